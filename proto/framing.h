@@ -10,13 +10,15 @@ inline constexpr uint32_t kFormatVersion = 1;
 
 // The value of Packet.magic. The first byte is not text, and the line endings show a transfer
 // that rewrote them.
-inline constexpr std::string_view kMagic = "\x89"
-                                           "fpprobe trace\r\n\x1a\n";
+inline constexpr std::string_view kMagic =
+    "\x89"
+    "fpprobe trace\r\n\x1a\n";
 
 // The magic packet as it stands in a file: Trace.packet's tag and length, Packet.magic's tag and
 // length, and kMagic. A reader resynchronises on it.
-inline constexpr std::string_view kMagicPacket = "\x0a\x14\x0a\x12\x89"
-                                                 "fpprobe trace\r\n\x1a\n";
+inline constexpr std::string_view kMagicPacket =
+    "\x0a\x14\x0a\x12\x89"
+    "fpprobe trace\r\n\x1a\n";
 static_assert(kMagicPacket.substr(4) == kMagic && kMagic.size() == 0x12);
 
 }  // namespace fpprobe::framing

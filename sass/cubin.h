@@ -53,6 +53,8 @@ class Cubin {
   std::optional<uint32_t> AttributeSection(uint32_t text_section) const;
 
  private:
+  // The function symbols that the code in `text_section` names.
+  std::vector<uint32_t> Callees(uint32_t text_section) const;
   void AddRoutines(uint32_t section, uint32_t base, KernelCode& code) const;
 
   ElfFile elf_;

@@ -31,8 +31,17 @@ enum class MemorySpace : uint8_t { kNone, kGlobal, kShared, kLocal, kConstant, k
 enum class MemoryAccess : uint8_t { kNone, kLoad, kStore, kAtomic, kCopy, kOther };
 
 enum class SpecialFunction : uint8_t {
-  kNone, kCos, kSin, kExp2, kLog2, kReciprocal, kReciprocalRoot, kReciprocal64High,
-  kReciprocalRoot64High, kRoot, kTanh,
+  kNone,
+  kCos,
+  kSin,
+  kExp2,
+  kLog2,
+  kReciprocal,
+  kReciprocalRoot,
+  kReciprocal64High,
+  kReciprocalRoot64High,
+  kRoot,
+  kTanh,
 };
 
 // kFp64High is the upper word of a double, which MUFU.RCP64H and MUFU.RSQ64H work on.

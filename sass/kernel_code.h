@@ -10,6 +10,9 @@
 
 namespace fpprobe::sass {
 
+// 256 MiB of code, several hundred times the largest kernel in NVIDIA's libraries.
+inline constexpr uint32_t kMaxInstructions = 1 << 24;
+
 // The kernel itself, or a function that it calls. Routines don't overlap. The compiler's helpers
 // have names such as "$__internal_1_$__cuda_sm3x_div_rn_noftz_f32_slowpath".
 struct Routine {

@@ -1,0 +1,32 @@
+// The records of a cubin's .nv.info sections, which tell the driver what each function needs.
+// Numbers and names were read from `cuobjdump -elf`.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace fpprobe::sass {
+
+enum class AttributeId : uint8_t {
+  kMaxThreads = 0x05,
+  kFrameSize = 0x11,
+  kMinStackSize = 0x12,
+  kRegisterCount = 0x2f,
+  kBarrierCount = 0x4c,
+};
+
+struct Attribute {
+  // Formats 1 to 3 hold at most `value`. Format 4 has a payload of `value` bytes.
+  static constexpr uint8_t kSizedFormat = 4;
+
+  uint8_t format = 0;
+  AttributeId id{};
+  uint16_t value = 0;
+  std::vector<uint32_t> payload;
+};
+
+// Throws FormatError.
+std::vector<Attribute> ReadAttributes(std::string_view section);
+
+}  // namespace fpprobe::sass
