@@ -1,0 +1,58 @@
+#ifndef FPPROBE_SAMPLES_DEVICE_ARRAY_H_
+#define FPPROBE_SAMPLES_DEVICE_ARRAY_H_
+
+#include <cuda_runtime.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+// Ends the program if a call of any CUDA API fails. All of them report success as 0.
+#define CHECK_CUDA(call) ::sample::CheckStatus(static_cast<int>(call), #call, __FILE__, __LINE__)
+
+namespace sample {
+
+inline void CheckStatus(int status, const char* call, const char* file, int line) {
+  if (status == 0) return;
+  std::fprintf(stderr, "%s:%d: %s failed with status %d (last runtime error: %s)\n", file, line,
+               call, status, cudaGetErrorString(cudaGetLastError()));
+  std::exit(EXIT_FAILURE);
+}
+
+// Owns an array in global memory.
+template <typename T>
+class DeviceArray {
+ public:
+  // Holds `count` zeros.
+  explicit DeviceArray(size_t count) : count_(count) {
+    CHECK_CUDA(cudaMalloc(&data_, bytes()));
+    CHECK_CUDA(cudaMemset(data_, 0, bytes()));
+  }
+
+  explicit DeviceArray(const std::vector<T>& values) : count_(values.size()) {
+    CHECK_CUDA(cudaMalloc(&data_, bytes()));
+    CHECK_CUDA(cudaMemcpy(data_, values.data(), bytes(), cudaMemcpyHostToDevice));
+  }
+
+  DeviceArray(const DeviceArray&) = delete;
+  DeviceArray& operator=(const DeviceArray&) = delete;
+  ~DeviceArray() { cudaFree(data_); }
+
+  T* data() const { return data_; }
+
+  std::vector<T> Download() const {
+    std::vector<T> values(count_);
+    CHECK_CUDA(cudaMemcpy(values.data(), data_, bytes(), cudaMemcpyDeviceToHost));
+    return values;
+  }
+
+ private:
+  size_t bytes() const { return count_ * sizeof(T); }
+
+  size_t count_;
+  T* data_ = nullptr;
+};
+
+}  // namespace sample
+
+#endif  // FPPROBE_SAMPLES_DEVICE_ARRAY_H_
