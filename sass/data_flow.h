@@ -26,6 +26,9 @@ struct Definitions {
 // The operand that a plain copy reads: MOV, and the forms of IMAD that compilers use for one.
 std::optional<Operand> MovedOperand(const Instruction& instruction);
 
+// Whether the instruction sets per-thread predicate `number`, if it runs.
+bool WritesPredicate(const Instruction& instruction, uint32_t number);
+
 // Answers by searching backwards within a routine, a bounded distance. A call is taken to write
 // nothing, so a function's result looks like whatever the register held before the call.
 class DataFlow {
@@ -45,11 +48,13 @@ class DataFlow {
   // For FP64 they are the upper word. The reading instruction's sign modifiers are not applied.
   std::optional<uint32_t> Constant(uint32_t at, const Operand& operand) const;
 
-  // The comparisons whose result instruction `at` may see in predicate `number`. Incomplete if
-  // something else may have written it.
+  // The writes of per-thread predicate `number` that instruction `at` may see.
   Definitions ReachingPredicate(uint32_t at, uint32_t number) const;
 
  private:
+  // Constant() for an operand that is no per-thread register.
+  std::optional<uint32_t> UnvaryingValue(uint32_t at, const Operand& operand) const;
+
   std::span<const Instruction> instructions_;
   const ControlFlow& flow_;
 };

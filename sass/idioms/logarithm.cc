@@ -1,0 +1,105 @@
+// logf, log2f and powf scale a subnormal argument, split off its exponent with integer arithmetic,
+// and evaluate a polynomial in the mantissa. powf goes on to a second one, for the power of two.
+#include <algorithm>
+#include <optional>
+
+#include "sass/idioms/recognisers.h"
+
+namespace fpprobe::sass::idioms {
+namespace {
+
+// Subtracted from the argument's bits, to centre the mantissa on 1.
+constexpr uint32_t kTwoThirds = 0x3f2aaaab;
+constexpr uint32_t kRootOfHalf = 0x3f3504f3;
+constexpr uint32_t kLn2 = 0x3f317218;
+constexpr uint32_t kLog2e = 0x3fb8aa3b;
+constexpr uint32_t kInfinity = 0x7f800000;
+constexpr uint32_t kMinusInfinity = 0xff800000;
+constexpr uint32_t kPowerCoefficient = 0x3aaf85ed;  // 0.00133914, in powf's second polynomial.
+constexpr uint32_t kLogarithmReach = 1024;
+// With the copies of unoptimised code.
+constexpr size_t kMaxLogarithmSteps = 64;
+constexpr size_t kMaxPowerSteps = 160;
+
+// The split, after the comparison, product and selection that scale its argument.
+Positions ScalingAndSplit(const Listing& listing, uint32_t split) {
+  const std::optional<uint32_t> scaled = listing.Producer(split, 0);
+  if (!scaled) return {split};
+  for (const uint32_t check : listing.Conditions(*scaled)) {
+    if (listing[check].mnemonic != "FSETP" || !listing.HasConstant(check, {kSmallestNormal}))
+      continue;
+    Positions seeds = {check, *scaled, split};
+    for (const uint32_t product : listing.Producers(*scaled)) {
+      constexpr uint32_t kTwoToThe23 = 0x4b000000;
+      constexpr uint32_t kTwoToThe24 = 0x4b800000;
+      if (listing.HasConstant(product, {kTwoToThe23, kTwoToThe24})) seeds.push_back(product);
+    }
+    return seeds;
+  }
+  return {split};
+}
+
+void AddFunction(Listing& listing, SequenceKind kind, uint32_t anchor, const Positions& seeds,
+                 const Trail& trail) {
+  listing.Add({.kind = kind, .anchor = anchor}, trail.members);
+  if (listing[seeds.front()].mnemonic == "FSETP") listing.role(seeds.front()).reads_operands = true;
+}
+
+// Ends with the change of base and the answers for zero and infinity.
+bool AddLogarithm(Listing& listing, uint32_t split) {
+  bool has_estimate = false;
+  const auto judge = [&](uint32_t at, Reads reads) {
+    if (!reads.scratch) return Yield::kNotMember;
+    if (listing[at].mnemonic == "MUFU") {
+      has_estimate = true;
+      return Yield::kNotMember;
+    }
+    const bool ends = listing[at].destination.type == ValueType::kFp32 &&
+                      listing.HasConstant(at, {kLn2, kLog2e, kInfinity, kMinusInfinity});
+    return ends || reads.result ? Yield::kResult : Yield::kScratch;
+  };
+  const Positions seeds = ScalingAndSplit(listing, split);
+  const Trail trail = Follow(listing, seeds, split + kLogarithmReach, judge);
+  const bool is_power = has_estimate && listing.HasConstant(split, {kRootOfHalf, -kRootOfHalf});
+  if (is_power || trail.results.empty() || trail.members.size() > kMaxLogarithmSteps) return false;
+  AddFunction(listing, SequenceKind::kLibraryLog, split, seeds, trail);
+  return true;
+}
+
+// The second polynomial ends by adding 1, and is then scaled. The branches for special arguments
+// that follow read only the program's values, and are left to it.
+void AddPower(Listing& listing, const Positions& seeds) {
+  std::optional<uint32_t> anchor;
+  const auto judge = [&](uint32_t at, Reads reads) {
+    if (!reads.scratch) return Yield::kNotMember;
+    const Instruction& step = listing[at];
+    if (step.mnemonic == "MUFU" && step.special_function != SpecialFunction::kReciprocal) {
+      return Yield::kNotMember;
+    }
+    if (!anchor && listing.IsFree(at, "FFMA", kPowerCoefficient)) anchor = at;
+    const bool ends = (step.mnemonic == "FFMA" && listing.Constant(at, 2) == kOne) ||
+                      (step.mnemonic == "FSEL" && listing.HasConstant(at, {kInfinity}));
+    return ends || reads.result ? Yield::kResult : Yield::kScratch;
+  };
+  const Trail trail = Follow(listing, seeds, std::ranges::max(seeds) + kLogarithmReach, judge);
+  if (!anchor || trail.results.empty() || trail.members.size() > kMaxPowerSteps) return;
+  AddFunction(listing, SequenceKind::kLibraryPow, *anchor, seeds, trail);
+}
+
+}  // namespace
+
+void FindLogarithmsAndPowers(Listing& listing) {
+  for (uint32_t at = 0; at < listing.size(); ++at) {
+    if (listing.Claimed(at) || !listing.BlockOf(at).reachable) continue;
+    const Instruction& instruction = listing[at];
+    if (instruction.mnemonic.find("IADD") != std::string_view::npos &&
+        listing.HasConstant(at, {kTwoThirds, -kTwoThirds, kRootOfHalf, -kRootOfHalf})) {
+      if (!AddLogarithm(listing, at)) AddPower(listing, ScalingAndSplit(listing, at));
+    } else if (instruction.mnemonic == "FFMA" && listing.Constant(at, 2) == kPowerCoefficient) {
+      // The logarithm of the base was folded into a constant, or taken outside the loop.
+      if (const auto fraction = listing.Producer(at, 0)) AddPower(listing, {*fraction});
+    }
+  }
+}
+
+}  // namespace fpprobe::sass::idioms
