@@ -93,6 +93,11 @@ std::optional<Fork> FindFork(const Listing& listing, uint32_t call_block) {
     return std::nullopt;
   }
   Fork fork{.begin = head.begin, .branch = head.end - 1};
+  // A barrier ends a block, but the compiler moves arithmetic across it.
+  while (fork.begin > 0 && listing[fork.begin - 1].mnemonic == "BAR" &&
+         listing.BlockOf(fork.begin).predecessors.size() == 1) {
+    fork.begin = listing.BlockOf(fork.begin - 1).begin;
+  }
   for (const uint32_t block : heads) {
     for (const uint32_t check : listing.Conditions(blocks[block].end - 1)) {
       fork.checks.push_back(check);
@@ -128,11 +133,14 @@ Positions RangeCheck(const Listing& listing, const Fork& fork) {
   return members;
 }
 
-void AddForkedSequence(Listing& listing, SequenceKind kind, const Fork& fork, uint32_t call_block) {
+// Returns false if the branch is the program's own: a division of a constant zero is always slow,
+// so nothing is left of it but the call.
+bool AddForkedSequence(Listing& listing, SequenceKind kind, const Fork& fork, uint32_t call_block) {
   Positions slow_arm = listing.Region(call_block, kMaxCallArm);
   const Block& block = listing.flow().blocks[call_block];
   if (slow_arm.empty()) slow_arm = {block.end - 1};
   Refinement refinement = FindRefinement(listing, kind, fork);
+  if (refinement.members.empty() && !HelperCheckedBy(listing, fork.checks)) return false;
   Positions members = RangeCheck(listing, fork);
   members.push_back(fork.branch);
   for (const uint32_t at : refinement.members) members.push_back(at);
@@ -155,6 +163,7 @@ void AddForkedSequence(Listing& listing, SequenceKind kind, const Fork& fork, ui
   for (const uint32_t at : slow_arm) listing.role(at).slow_path = true;
   if (kind == SequenceKind::kIeeeDivision) refinement.operand_readers = fork.checks;
   for (const uint32_t at : refinement.operand_readers) listing.role(at).reads_operands = true;
+  return true;
 }
 
 }  // namespace
@@ -184,11 +193,11 @@ void FindHelperCalls(Listing& listing, std::span<const Routine> routines) {
       }
     }
     if (!helper) continue;
-    if (helper->slow_path && fork) {
-      AddForkedSequence(listing, helper->kind, *fork, b);
-    } else {
-      listing.Add({.kind = helper->kind, .anchor = call}, {});
-    }
+    if (helper->slow_path && fork && AddForkedSequence(listing, helper->kind, *fork, b)) continue;
+    Sequence bare_call{.kind = helper->kind, .anchor = call};
+    if (helper->slow_path) bare_call.slow_entry = call;
+    listing.Add(bare_call, {});
+    listing.role(call).slow_path = helper->slow_path;
   }
 }
 

@@ -13,8 +13,11 @@ std::optional<uint32_t> NearestBefore(uint32_t at, const Definitions& definition
   return *std::prev(after);
 }
 
+// Adding -0 changes no value, whereas the program may mean to add +0.
 bool OnlyChangesSign(const Instruction& instruction) {
+  constexpr BitField kFirstSourceSign{72, 1};
   return (instruction.mnemonic == "FADD" || instruction.mnemonic == "DADD") &&
+         instruction.word.Get(kFirstSourceSign) != 0 &&
          instruction.sources[0].value == kZeroRegister && instruction.sources[1].IsRegister();
 }
 
