@@ -12,6 +12,8 @@ target_include_directories(fpprobe_field_numbers SYSTEM INTERFACE ${generated})
 
 # For the analyzer: "proto/fpprobe.pb.h".
 if(FPPROBE_BUILD_ANALYZER)
+  # Static, so that the analyzer can be copied to a machine that has no libprotobuf.
+  set(Protobuf_USE_STATIC_LIBS ON)
   find_package(Protobuf REQUIRED)
   add_custom_command(OUTPUT ${generated}/proto/fpprobe.pb.cc ${generated}/proto/fpprobe.pb.h
     COMMAND protobuf::protoc -I${PROJECT_SOURCE_DIR} --cpp_out=${generated} ${schema}

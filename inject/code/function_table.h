@@ -1,0 +1,66 @@
+// Gives launched functions their ids in the trace, and finds the id for an activity record, which
+// has only a name and the correlation id of the call that launched it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inject/code/module_registry.h"
+#include "inject/trace/trace_writer.h"
+
+namespace fpprobe::inject {
+
+// Thread-safe.
+class FunctionTable {
+ public:
+  FunctionTable(ModuleRegistry& modules, TraceWriter& writer)
+      : modules_(modules), writer_(writer) {}
+
+  // `module` is null if it is unknown. Loading the same cubin again gives the same ids.
+  uint32_t Intern(std::string_view name, const std::shared_ptr<const Module>& module);
+
+  // Takes no lock.
+  void NoteLaunch(uint32_t correlation, uint32_t id) {
+    recent_launches_[correlation % kRecentLaunches].store(uint64_t{correlation} << 32 | id,
+                                                          std::memory_order_relaxed);
+  }
+
+  // `registers` tells namesakes apart in graphs, whose kernels no call announces.
+  uint32_t Identify(uint32_t correlation, std::string_view name, uint32_t registers);
+
+  // Puts the function in the trace unless it is there. Slow, so kept off the host's threads.
+  void Write(uint32_t id);
+
+ private:
+  // More than the API calls that a program can make between two flushes.
+  static constexpr size_t kRecentLaunches = 1 << 19;
+
+  struct Entry {
+    std::string name;
+    std::optional<uint64_t> module_hash;
+    std::optional<uint32_t> registers;
+    std::shared_ptr<const Module> module;  // Until it is written.
+    bool written = false;
+  };
+
+  std::vector<uint32_t> Namesakes(std::string_view name, uint32_t registers);
+
+  ModuleRegistry& modules_;
+  TraceWriter& writer_;
+  std::array<std::atomic<uint64_t>, kRecentLaunches> recent_launches_{};
+
+  std::mutex write_mutex_;  // Taken before `mutex_`.
+  std::mutex mutex_;
+  std::deque<Entry> entries_;  // At id - 1.
+  std::map<std::string, std::vector<uint32_t>, std::less<>> ids_by_name_;
+};
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,26 @@
+#include "inject/code/module.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace fpprobe::inject {
+
+uint64_t Module::Hash() const {
+  const std::lock_guard lock(mutex_);
+  if (!hash_) hash_ = XXH64(bytes_.data(), bytes_.size(), 0);
+  return *hash_;
+}
+
+sass::KernelCode Module::Code(uint32_t kernel) const {
+  sass::KernelCode code = cubin_.Code(kernel);
+  const std::lock_guard lock(mutex_);
+  try {
+    if (!lines_) lines_.emplace(cubin_.elf());
+    code.lines = lines_->TableFor(cubin_.TextSections(kernel));
+  } catch (const sass::FormatError&) {
+    code.lines = {};  // The code is worth having without them.
+  }
+  return code;
+}
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,37 @@
+// A cubin that the host has loaded. CUPTI shows it only while it loads, so this is a copy.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sass/cubin.h"
+#include "sass/line_program.h"
+
+namespace fpprobe::inject {
+
+// Thread-safe.
+class Module {
+ public:
+  // Throws sass::FormatError.
+  explicit Module(std::string_view bytes) : bytes_(bytes), cubin_(bytes_) {}
+
+  std::string_view bytes() const { return bytes_; }
+  const sass::Cubin& cubin() const { return cubin_; }
+  uint64_t Hash() const;
+  // With source lines. Throws sass::FormatError.
+  sass::KernelCode Code(uint32_t kernel) const;
+
+ private:
+  const std::string bytes_;
+  const sass::Cubin cubin_;
+
+  // Most modules have no kernel that is ever launched, so these wait until they are asked for.
+  mutable std::mutex mutex_;
+  mutable std::optional<uint64_t> hash_;
+  mutable std::optional<sass::LineProgram> lines_;
+};
+
+}  // namespace fpprobe::inject

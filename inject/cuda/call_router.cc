@@ -1,0 +1,103 @@
+#include "inject/cuda/call_router.h"
+
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+#include "inject/host/guarded.h"
+
+namespace fpprobe::inject {
+namespace {
+
+thread_local bool making_own_calls = false;
+
+}  // namespace
+
+CallRouter::OwnCalls::OwnCalls() : outer_(std::exchange(making_own_calls, true)) {}
+
+CallRouter::OwnCalls::~OwnCalls() { making_own_calls = outer_; }
+
+CallRouter::CallRouter(const CuptiApi& cupti, FailureHandler on_failure)
+    : cupti_(cupti), on_failure_(std::move(on_failure)) {
+  for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
+    const std::string_view name = cupti_.FunctionName(CUPTI_CB_DOMAIN_DRIVER_API, id);
+    if (!name.empty()) ids_by_name_.emplace(name, id);
+  }
+}
+
+void CallRouter::Add(HandlerTable& table, std::initializer_list<std::string_view> names,
+                     const CallHandler& handler) {
+  for (const std::string_view name : names) {
+    for (auto [found, end] = ids_by_name_.equal_range(name); found != end; ++found) {
+      table[found->second].push_back(handler);
+    }
+  }
+}
+
+void CallRouter::OnEnter(std::initializer_list<std::string_view> names,
+                         const CallHandler& handler) {
+  Add(on_enter_, names, handler);
+}
+
+void CallRouter::OnExit(std::initializer_list<std::string_view> names, const CallHandler& handler) {
+  Add(on_exit_, names, handler);
+}
+
+void CallRouter::OnResource(CUpti_CallbackIdResource id, const ResourceHandler& handler) {
+  on_resource_.emplace(id, handler);
+}
+
+CUpti_SubscriberHandle CallRouter::BecomeSubscriber() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  std::array<char, 256> rival{};
+  CUpti_SubscriberParams parameters{.structSize = CUpti_SubscriberParams_STRUCT_SIZE,
+                                    .subscriberName = "fpprobe",
+                                    .oldSubscriberName = rival.data(),
+                                    .oldSubscriberSize = rival.size() - 1};
+  const CUptiResult result = cupti_.cuptiSubscribe_v2 != nullptr
+                                 ? cupti_.cuptiSubscribe_v2(&subscriber, Receive, this, &parameters)
+                                 : cupti_.cuptiSubscribe(&subscriber, Receive, this);
+  // CUPTI takes no more calls after this error.
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    throw std::runtime_error(std::string(rival[0] != 0 ? rival.data() : "another profiler") +
+                             " is using CUPTI in this process already");
+  }
+  cupti_.Check(result, "cuptiSubscribe");
+  return subscriber;
+}
+
+void CallRouter::Subscribe() {
+  CUpti_SubscriberHandle subscriber = BecomeSubscriber();
+  const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    cupti_.Check(cupti_.cuptiEnableCallback(1, subscriber, domain, id), "cuptiEnableCallback");
+  };
+  for (const auto& [id, handler] : on_resource_) enable(CUPTI_CB_DOMAIN_RESOURCE, id);
+  for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
+    if (!on_enter_[id].empty() || !on_exit_[id].empty()) enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
+  }
+}
+
+void CallRouter::Receive(void* router, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                         const void* data) {
+  const auto* self = static_cast<const CallRouter*>(router);
+  if (!self->muted_.load(std::memory_order_relaxed)) self->Route(domain, id, data);
+}
+
+void CallRouter::Route(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) const {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    const OwnCalls own;
+    for (auto [found, end] = on_resource_.equal_range(id); found != end; ++found) {
+      const ResourceHandler& handler = found->second;
+      RunGuarded([&] { handler(*static_cast<const CUpti_ResourceData*>(data)); }, on_failure_);
+    }
+  } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < kCallbackIdLimit && !making_own_calls) {
+    const OwnCalls own;
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    const HandlerTable& table = call.callbackSite == CUPTI_API_ENTER ? on_enter_ : on_exit_;
+    for (const CallHandler& handler : table[id]) {
+      RunGuarded([&] { handler(id, call); }, on_failure_);
+    }
+  }
+}
+
+}  // namespace fpprobe::inject

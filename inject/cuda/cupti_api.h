@@ -1,0 +1,64 @@
+// libcupti, found at run time: the host may have brought its own copy.
+#pragma once
+
+#include <cupti.h>
+#include <cupti_pcsampling.h>
+#include <cupti_profiler_target.h>
+#include <cupti_sass_metrics.h>
+#include <cupti_target.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace fpprobe::inject {
+
+#define FPPROBE_CUPTI_FUNCTIONS(X)     \
+  X(cuptiGetVersion)                   \
+  X(cuptiGetResultString)              \
+  X(cuptiGetCallbackName)              \
+  X(cuptiSubscribe)                    \
+  X(cuptiEnableCallback)               \
+  X(cuptiActivityRegisterCallbacks)    \
+  X(cuptiActivityEnable)               \
+  X(cuptiActivityGetNextRecord)        \
+  X(cuptiActivityGetNumDroppedRecords) \
+  X(cuptiActivityFlushAll)
+
+// Null where the library lacks them.
+#define FPPROBE_OPTIONAL_CUPTI_FUNCTIONS(X) \
+  X(cuptiSubscribe_v2)                      \
+  X(cuptiActivityEnableDriverApi)           \
+  X(cuptiActivityEnableRuntimeApi)          \
+  X(cuptiGetCubinCrc)                       \
+  X(cuptiProfilerInitialize)                \
+  X(cuptiDeviceGetChipName)                 \
+  X(cuptiSassMetricsGetProperties)          \
+  X(cuptiSassMetricsSetConfig)              \
+  X(cuptiSassMetricsEnable)                 \
+  X(cuptiSassMetricsGetDataProperties)      \
+  X(cuptiSassMetricsFlushData)
+
+struct CuptiApi {
+  // `path` is FPPROBE_CUPTI. Throws std::runtime_error, worded for the user, unless it finds a
+  // library whose records have the layouts that this one was built with.
+  static CuptiApi Load(const std::string& path, uint32_t driver_version);
+
+  // Throws std::runtime_error unless `result` is success.
+  void Check(CUptiResult result, std::string_view call) const;
+
+  // The API function's name less any _v2 or _ptsz, or empty if there is no such function.
+  std::string_view FunctionName(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
+
+  uint32_t version = 0;
+
+#define FPPROBE_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT
+  FPPROBE_CUPTI_FUNCTIONS(FPPROBE_DECLARE)
+  FPPROBE_OPTIONAL_CUPTI_FUNCTIONS(FPPROBE_DECLARE)
+#undef FPPROBE_DECLARE
+};
+
+// Above every callback id of the driver and runtime domains, with room for newer libraries.
+inline constexpr CUpti_CallbackId kCallbackIdLimit = 1280;
+
+}  // namespace fpprobe::inject

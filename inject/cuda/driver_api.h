@@ -1,0 +1,99 @@
+// The CUDA driver that loaded the library, which therefore needs no link to it.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string_view>
+
+namespace fpprobe::inject {
+
+// cuda.h renames some of these by macro, to the versions whose types it declares.
+#define FPPROBE_DRIVER_FUNCTIONS(X)              \
+  X(cuCtxGetDevice)                              \
+  X(cuCtxPopCurrent)                             \
+  X(cuCtxPushCurrent)                            \
+  X(cuDeviceGetAttribute)                        \
+  X(cuDeviceGetCount)                            \
+  X(cuDeviceGetName)                             \
+  X(cuDeviceGetUuid)                             \
+  X(cuDriverGetVersion)                          \
+  X(cuFuncGetAttribute)                          \
+  X(cuFuncGetModule)                             \
+  X(cuFuncGetName)                               \
+  X(cuFuncLoad)                                  \
+  X(cuFuncSetAttribute)                          \
+  X(cuGetErrorName)                              \
+  X(cuGraphExecKernelNodeSetParams)              \
+  X(cuGraphGetNodes)                             \
+  X(cuGraphKernelNodeGetAttribute)               \
+  X(cuGraphKernelNodeGetParams)                  \
+  X(cuGraphNodeGetType)                          \
+  X(cuKernelGetFunction)                         \
+  X(cuMemHostGetDevicePointer)                   \
+  X(cuMemHostRegister)                           \
+  X(cuMemcpyDtoDAsync)                           \
+  X(cuMemcpyDtoHAsync)                           \
+  X(cuModuleGetFunction)                         \
+  X(cuModuleGetGlobal)                           \
+  X(cuModuleLoadData)                            \
+  X(cuModuleUnload)                              \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+  X(cuStreamCreate)                              \
+  X(cuStreamGetCtx)                              \
+  X(cuStreamIsCapturing)                         \
+  X(cuStreamQuery)                               \
+  X(cuStreamSynchronize)                         \
+  X(cuStreamWriteValue32)                        \
+  X(cuThreadExchangeStreamCaptureMode)
+
+class DriverError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// A function that the driver lacks returns CUDA_ERROR_NOT_SUPPORTED.
+struct DriverApi {
+  // Throws std::runtime_error if the process has no driver.
+  static DriverApi Load();
+
+  // Throws DriverError unless `result` is success.
+  void Check(CUresult result, std::string_view call) const;
+
+  std::optional<uint32_t> DeviceAttribute(CUdevice device, CUdevice_attribute attribute) const;
+  // 90 for Hopper.
+  std::optional<uint32_t> ComputeCapability(CUdevice device) const;
+  std::optional<uint32_t> FunctionAttribute(CUfunction function,
+                                            CUfunction_attribute attribute) const;
+
+  bool IsStreamOf(CUstream stream, CUcontext context) const;
+
+  uint32_t version = 0;
+
+#define FPPROBE_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT
+  FPPROBE_DRIVER_FUNCTIONS(FPPROBE_DECLARE)
+#undef FPPROBE_DECLARE
+};
+
+// While any thread captures a graph, the driver takes many harmless calls as a reason to spoil
+// the capture. This lifts that rule for the calls that fpprobe makes.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const DriverApi& driver) : driver_(driver) {
+    exchanged_ = driver_.cuThreadExchangeStreamCaptureMode(&mode_) == CUDA_SUCCESS;
+  }
+  ~RelaxedCapture() {
+    if (exchanged_) driver_.cuThreadExchangeStreamCaptureMode(&mode_);
+  }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  const DriverApi& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  bool exchanged_ = false;
+};
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,37 @@
+// Facts about the host process, from the kernel and the dynamic linker.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace fpprobe::inject {
+
+// On CUPTI's clock.
+uint64_t NowNs();
+
+struct ProcessInfo {
+  std::vector<std::string> command_line;
+  std::string executable;
+  std::string build_id;
+  std::string host_name;
+  std::string cpu_model;
+  uint32_t id = 0;
+  std::optional<uint32_t> rank;
+  std::optional<uint64_t> start_ns;
+  // Only variables that affect speed: traces get attached to bug reports.
+  std::vector<std::pair<std::string, std::string>> environment;
+};
+
+// What can't be found out is left empty.
+ProcessInfo DescribeProcess();
+
+// The shared libraries in the process now, by the names that they were loaded under.
+std::vector<std::string> LoadedLibraries();
+
+// NVIDIA's among them, with links resolved.
+std::vector<std::string> LoadedCudaLibraries();
+
+}  // namespace fpprobe::inject

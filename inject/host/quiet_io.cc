@@ -1,0 +1,49 @@
+#include "inject/host/quiet_io.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+#include <string>
+
+namespace fpprobe::inject {
+
+SignalBlock::SignalBlock() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &previous_);
+}
+
+SignalBlock::~SignalBlock() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+int WriteFully(int descriptor, std::string_view bytes) {
+  const SignalBlock block;
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written > 0) {
+      bytes.remove_prefix(written);
+      continue;
+    }
+    const int error = written == 0 ? EIO : errno;
+    if (error == EINTR) continue;
+    if (error == EPIPE || error == EFBIG) {
+      sigset_t raised;
+      sigemptyset(&raised);
+      sigaddset(&raised, error == EPIPE ? SIGPIPE : SIGXFSZ);
+      const timespec now{};
+      sigtimedwait(&raised, nullptr, &now);
+    }
+    return error;
+  }
+  return 0;
+}
+
+void PrintLine(std::string_view text) {
+  std::string line = "fpprobe: " + std::string(text);
+  std::ranges::replace_if(
+      line, [](char c) { return static_cast<unsigned char>(c) < ' '; }, ' ');
+  WriteFully(STDERR_FILENO, line + "\n");
+}
+
+}  // namespace fpprobe::inject

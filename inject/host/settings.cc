@@ -1,0 +1,82 @@
+#include "inject/host/settings.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <string_view>
+
+#include "inject/host/name_filter.h"
+
+namespace fpprobe::inject {
+namespace {
+
+// A keyword or a number, less the blanks and capitals that a script may have given it.
+std::string GetKeyword(const char* name) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  std::string word = GetVariable(name);
+  word.erase(0, word.find_first_not_of(kBlanks));
+  word.erase(word.find_last_not_of(kBlanks) + 1);
+  std::ranges::transform(word, word.begin(), [](char c) {
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  });
+  return word;
+}
+
+void Complain(Settings& settings, const char* name, std::string_view problem) {
+  settings.complaints.push_back(std::string(name) + "=" + GetVariable(name) + " " +
+                                std::string(problem));
+}
+
+// The index of the variable's value among `choices`; 0 if it is unset or none of them.
+size_t Choose(Settings& settings, const char* name, const std::vector<std::string_view>& choices) {
+  const std::string word = GetKeyword(name);
+  const auto found = std::ranges::find(choices, word);
+  if (found != choices.end()) return found - choices.begin();
+  if (word.empty()) return 0;
+  std::string list;
+  for (const std::string_view choice : choices)
+    list.append(list.empty() ? "" : ", ").append(choice);
+  Complain(settings, name, "is not one of " + list + "; using " + std::string(choices[0]));
+  return 0;
+}
+
+void ReadBudget(Settings& settings) {
+  constexpr const char* kName = "FPPROBE_PROBE_BUDGET";
+  std::string word = GetKeyword(kName);
+  if (word.empty()) return;
+  if (word.ends_with('%')) word.pop_back();
+  double percent = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), percent);
+  if (error == std::errc() && end == word.data() + word.size() && percent >= 0 && percent <= 100) {
+    settings.probe_budget_percent = percent;
+  } else {
+    Complain(settings, kName, "is not a percentage from 0 to 100, such as 2.5; using the default");
+  }
+}
+
+}  // namespace
+
+std::string GetVariable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+Settings ReadSettings() {
+  Settings settings;
+  settings.output = GetVariable("FPPROBE_OUTPUT");
+  settings.label = GetVariable("FPPROBE_LABEL");
+  settings.cupti_path = GetVariable("FPPROBE_CUPTI");
+  settings.mode = static_cast<Mode>(Choose(settings, "FPPROBE_MODE", {"auto", "timing", "count"}));
+  settings.quiet =
+      Choose(settings, "FPPROBE_QUIET", {"0", "1", "false", "true", "no", "yes"}) % 2 == 1;
+  settings.force_sass_metrics = Choose(settings, "FPPROBE_COUNTER", {"auto", "sass-metrics"}) == 1;
+  ReadBudget(settings);
+  settings.kernels = GetVariable("FPPROBE_KERNELS");
+  if (const NameFilter filter(settings.kernels); !filter.error().empty()) {
+    Complain(settings, "FPPROBE_KERNELS",
+             "is not a regular expression (" + filter.error() + "); no kernel will be probed");
+  }
+  return settings;
+}
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,169 @@
+#include "inject/record/activity_reader.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "inject/host/guarded.h"
+#include "sass/rewrite/twin_name.h"
+
+namespace fpprobe::inject {
+namespace {
+
+constexpr size_t kActivityBufferBytes = 1 << 20;
+
+ActivityReader* the_reader = nullptr;
+
+template <typename Record>
+const Record& RecordAs(const CUpti_Activity& record) {
+  return *reinterpret_cast<const Record*>(&record);
+}
+
+template <typename T>
+std::array<uint32_t, 3> Extents(T x, T y, T z) {
+  return {static_cast<uint32_t>(x), static_cast<uint32_t>(y), static_cast<uint32_t>(z)};
+}
+
+}  // namespace
+
+ActivityReader::ActivityReader(const CuptiApi& cupti, FunctionTable& functions, LaunchLog& launches,
+                               TransferLog& transfers, TraceWriter& writer)
+    : cupti_(cupti),
+      functions_(functions),
+      launches_(launches),
+      transfers_(transfers),
+      writer_(writer),
+      api_calls_(cupti, writer) {}
+
+void ActivityReader::Start() {
+  the_reader = this;
+  cupti_.Check(cupti_.cuptiActivityRegisterCallbacks(GiveBuffer, TakeBuffer),
+               "cuptiActivityRegisterCallbacks");
+  for (const CUpti_ActivityKind kind :
+       {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
+        CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_JIT,
+        CUPTI_ACTIVITY_KIND_OVERHEAD}) {
+    cupti_.Check(cupti_.cuptiActivityEnable(kind), "cuptiActivityEnable");
+  }
+  api_calls_.SilenceTrivialCalls();
+}
+
+void ActivityReader::StartKernels() {
+  // The other kind of kernel record would make kernels run one at a time.
+  cupti_.Check(cupti_.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
+               "cuptiActivityEnable");
+}
+
+void ActivityReader::Flush(bool forced) {
+  cupti_.Check(cupti_.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0),
+               "cuptiActivityFlushAll");
+  size_t dropped = 0;
+  cupti_.Check(cupti_.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped),
+               "cuptiActivityGetNumDroppedRecords");
+  writer_.AddLoss("dropped_activity_records", dropped);
+}
+
+// Without a buffer CUPTI drops records, and counts them.
+void ActivityReader::GiveBuffer(uint8_t** buffer, size_t* size, size_t* most_records) {
+  *buffer = static_cast<uint8_t*>(std::malloc(kActivityBufferBytes));
+  *size = *buffer != nullptr ? kActivityBufferBytes : 0;
+  *most_records = 0;
+}
+
+void ActivityReader::TakeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer,
+                                size_t /*size*/, size_t used) {
+  if (!the_reader->muted_ && used != 0) {
+    RunGuarded([&] { the_reader->ReadBuffer(buffer, used); },
+               [](const std::string& error) {
+                 the_reader->writer_.AddLoss("unread_activity_buffers", 1);
+                 the_reader->writer_.Notice(error + "; some records are lost");
+               });
+  }
+  std::free(buffer);
+}
+
+void ActivityReader::ReadBuffer(uint8_t* buffer, size_t used) {
+  const std::lock_guard lock(mutex_);
+  CUpti_Activity* record = nullptr;
+  CUptiResult result = CUPTI_SUCCESS;
+  while ((result = cupti_.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS) {
+    ReadRecord(*record);
+  }
+  launches_.Flush();
+  transfers_.Flush();
+  api_calls_.Flush();
+  writer_.AddLoss("untimed_launches", std::exchange(untimed_launches_, 0));
+  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) cupti_.Check(result, "cuptiActivityGetNextRecord");
+}
+
+void ActivityReader::ReadRecord(const CUpti_Activity& record) {
+  switch (record.kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return ReadKernel(RecordAs<CUpti_ActivityKernel10>(record));
+    case CUPTI_ACTIVITY_KIND_DRIVER:
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+      return api_calls_.Add(RecordAs<CUpti_ActivityAPI>(record));
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return transfers_.Add(RecordAs<CUpti_ActivityMemcpy6>(record));
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      return transfers_.Add(RecordAs<CUpti_ActivityMemcpyPtoP4>(record));
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      return transfers_.Add(RecordAs<CUpti_ActivityMemset4>(record));
+    case CUPTI_ACTIVITY_KIND_JIT:
+      return ReadJit(RecordAs<CUpti_ActivityJit2>(record));
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+      return ReadOverhead(RecordAs<CUpti_ActivityOverhead3>(record));
+    default:
+      return;  // A host that uses CUPTI too may have switched it on.
+  }
+}
+
+void ActivityReader::ReadKernel(const CUpti_ActivityKernel10& record) {
+  const std::string_view name = record.name != nullptr ? record.name : "unknown";
+  const std::optional<uint32_t> twin_of = sass::TagOfTwin(name);
+  LaunchConfig config{
+      .function_id =
+          twin_of ? *twin_of
+                  : functions_.Identify(record.correlationId, name, record.registersPerThread),
+      .device_id = record.deviceId,
+      .grid = Extents(record.gridX, record.gridY, record.gridZ),
+      .block = Extents(record.blockX, record.blockY, record.blockZ),
+      .cluster = Extents(record.clusterX, record.clusterY, record.clusterZ),
+      .static_shared_bytes = static_cast<uint32_t>(record.staticSharedMemory),
+      .dynamic_shared_bytes = static_cast<uint32_t>(record.dynamicSharedMemory),
+      .launched_registers = uint32_t{record.registersPerThread},
+      .in_graph = record.graphId != 0,
+      .cooperative = record.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE ||
+                     record.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE,
+      .probed = twin_of.has_value()};
+  if (record.isSharedMemoryCarveoutRequested != 0 && record.sharedMemoryCarveoutRequested <= 100) {
+    config.carveout_percent = uint32_t{record.sharedMemoryCarveoutRequested};
+  }
+  const Execution execution{record.start, record.end, record.streamId, record.correlationId};
+  if (!execution.Timed()) ++untimed_launches_;
+  launches_.Add(config, execution);
+}
+
+void ActivityReader::ReadJit(const CUpti_ActivityJit2& record) {
+  field::SpanKind kind = field::SpanKind::SPAN_KIND_JIT_COMPILE;
+  if (record.jitOperationType == CUPTI_ACTIVITY_JIT_OPERATION_CACHE_LOAD) {
+    kind = field::SpanKind::SPAN_KIND_JIT_CACHE_LOAD;
+  } else if (record.jitOperationType == CUPTI_ACTIVITY_JIT_OPERATION_CACHE_STORE) {
+    kind = field::SpanKind::SPAN_KIND_JIT_CACHE_STORE;
+  }
+  writer_.AddSpan(kind, record.start, record.end);
+}
+
+void ActivityReader::ReadOverhead(const CUpti_ActivityOverhead3& record) {
+  switch (record.overheadKind) {
+    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
+    case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
+      return writer_.AddSpan(field::SpanKind::SPAN_KIND_CODE_LOAD, record.start, record.end);
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION:
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE:
+      return writer_.AddSpan(field::SpanKind::SPAN_KIND_TOOL, record.start, record.end);
+    default:
+      return;  // The rest happen on threads that are not the program's.
+  }
+}
+
+}  // namespace fpprobe::inject

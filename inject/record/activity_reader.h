@@ -1,0 +1,57 @@
+// Takes CUPTI's buffers of activity records and sorts them into the trace.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <set>
+
+#include "inject/code/function_table.h"
+#include "inject/cuda/cupti_api.h"
+#include "inject/record/api_log.h"
+#include "inject/record/launch_log.h"
+#include "inject/record/transfer_log.h"
+#include "inject/trace/trace_writer.h"
+
+namespace fpprobe::inject {
+
+// CUPTI's buffer callbacks take no context, so a process has one of these, and never destroys it.
+class ActivityReader {
+ public:
+  ActivityReader(const CuptiApi& cupti, FunctionTable& functions, LaunchLog& launches,
+                 TransferLog& transfers, TraceWriter& writer);
+
+  // Records all but kernels. Both throw std::runtime_error.
+  void Start();
+  void StartKernels();
+
+  // Has CUPTI deliver what is finished, or with `forced` everything. Never call it from a CUPTI
+  // callback or while holding a lock.
+  void Flush(bool forced);
+  // Later records are thrown away. Safe in a forked child.
+  void Mute() { muted_ = true; }
+
+ private:
+  static void CUPTIAPI GiveBuffer(uint8_t** buffer, size_t* size, size_t* most_records);
+  static void CUPTIAPI TakeBuffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size,
+                                  size_t used);
+  void ReadBuffer(uint8_t* buffer, size_t used);
+  void ReadRecord(const CUpti_Activity& record);
+  void ReadKernel(const CUpti_ActivityKernel10& record);
+  void ReadJit(const CUpti_ActivityJit2& record);
+  void ReadOverhead(const CUpti_ActivityOverhead3& record);
+
+  const CuptiApi& cupti_;
+  FunctionTable& functions_;
+  LaunchLog& launches_;
+  TransferLog& transfers_;
+  TraceWriter& writer_;
+  std::atomic<bool> muted_ = false;
+
+  std::mutex mutex_;
+  ApiLog api_calls_;
+  uint64_t untimed_launches_ = 0;
+};
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,84 @@
+#include "inject/record/api_log.h"
+
+#include <algorithm>
+#include <array>
+
+namespace fpprobe::inject {
+namespace {
+
+// These only read a value from the calling thread's state. Frameworks make ten of them for each
+// launch, and recording one takes longer than making it.
+constexpr auto kTrivialCalls = std::to_array<std::string_view>({"__cudaPopCallConfiguration",
+                                                                "__cudaPushCallConfiguration",
+                                                                "cuCtxGetCurrent",
+                                                                "cuCtxGetDevice",
+                                                                "cuCtxPopCurrent",
+                                                                "cuCtxPushCurrent",
+                                                                "cuCtxSetCurrent",
+                                                                "cuDeviceGetAttribute",
+                                                                "cuDevicePrimaryCtxGetState",
+                                                                "cuFuncGetName",
+                                                                "cuGetProcAddress",
+                                                                "cuKernelGetName",
+                                                                "cuStreamGetCaptureInfo",
+                                                                "cuStreamIsCapturing",
+                                                                "cudaGetDevice",
+                                                                "cudaGetLastError",
+                                                                "cudaPeekAtLastError",
+                                                                "cudaStreamGetCaptureInfo",
+                                                                "cudaStreamGetPriority",
+                                                                "cudaStreamIsCapturing"});
+
+bool IsTrivialCall(std::string_view name) {
+  return std::ranges::find(kTrivialCalls, name) != kTrivialCalls.end();
+}
+
+}  // namespace
+
+void ApiLog::SilenceTrivialCalls() const {
+  const auto silence = [&](CUpti_CallbackDomain domain, auto enable) {
+    for (CUpti_CallbackId id = 1; id < kCallbackIdLimit && enable != nullptr; ++id) {
+      if (IsTrivialCall(cupti_.FunctionName(domain, id))) enable(id, 0);
+    }
+  };
+  silence(CUPTI_CB_DOMAIN_DRIVER_API, cupti_.cuptiActivityEnableDriverApi);
+  silence(CUPTI_CB_DOMAIN_RUNTIME_API, cupti_.cuptiActivityEnableRuntimeApi);
+}
+
+uint32_t ApiLog::NameId(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  const auto [found, added] = name_ids_.try_emplace({domain, id}, 0);
+  if (added) {
+    const std::string_view name = cupti_.FunctionName(domain, id);
+    if (!IsTrivialCall(name)) found->second = writer_.InternName(name.empty() ? "unknown" : name);
+  }
+  return found->second;
+}
+
+void ApiLog::Add(const CUpti_ActivityAPI& record) {
+  const uint32_t name_id =
+      NameId(record.kind == CUPTI_ACTIVITY_KIND_DRIVER ? CUPTI_CB_DOMAIN_DRIVER_API
+                                                       : CUPTI_CB_DOMAIN_RUNTIME_API,
+             record.cbid);
+  // A call without an end was still in progress at exit.
+  if (name_id == 0 || record.start == 0 || record.end < record.start) return;
+  const uint32_t thread = record.threadId;
+  batch_.name_ids.Add(name_id);
+  batch_.starts.AddDelta(record.start);
+  batch_.durations.Add(record.end - record.start);
+  batch_.threads.Add(thread_numbers_.try_emplace(thread, thread_numbers_.size()).first->second);
+  batch_.correlations.AddDelta(record.correlationId);
+}
+
+void ApiLog::Flush() {
+  if (batch_.name_ids.bytes().empty()) return;
+  using F = field::ApiCalls;
+  writer_.Add(field::Packet::api_calls, Message<F>()
+                                            .Packed(F::name_id, batch_.name_ids)
+                                            .Packed(F::start_delta_ns, batch_.starts)
+                                            .Packed(F::duration_ns, batch_.durations)
+                                            .Packed(F::thread, batch_.threads)
+                                            .Packed(F::correlation_delta, batch_.correlations));
+  batch_ = {};
+}
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,40 @@
+// Gathers the program's CUDA API calls into columns.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <unordered_map>
+
+#include "inject/cuda/cupti_api.h"
+#include "inject/trace/trace_writer.h"
+
+namespace fpprobe::inject {
+
+// Not thread-safe.
+class ApiLog {
+ public:
+  ApiLog(const CuptiApi& cupti, TraceWriter& writer) : cupti_(cupti), writer_(writer) {}
+
+  // Asks CUPTI not to record the calls that Add would leave out.
+  void SilenceTrivialCalls() const;
+
+  void Add(const CUpti_ActivityAPI& record);
+  void Flush();
+
+ private:
+  struct Batch {
+    Column name_ids, starts, durations, threads, correlations;
+  };
+
+  // 0 for a call to leave out.
+  uint32_t NameId(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+
+  const CuptiApi& cupti_;
+  TraceWriter& writer_;
+  std::map<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, uint32_t> name_ids_;
+  std::unordered_map<uint32_t, uint32_t> thread_numbers_;
+  Batch batch_;
+};
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,118 @@
+#include "inject/record/driver_watch.h"
+
+#include "inject/record/process_packets.h"
+#include "inject/trace/timed_span.h"
+
+namespace fpprobe::inject {
+namespace {
+
+using Call = const CUpti_CallbackData&;
+using Resource = const CUpti_ResourceData&;
+
+void WatchStartup(CallRouter& router, Services& services, uint64_t attach_ns) {
+  constexpr auto kStartup = field::SpanKind::SPAN_KIND_DRIVER_STARTUP;
+  router.OnResource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, [&services, attach_ns](Resource) {
+    services.writer.AddSpan(kStartup, attach_ns, NowNs());
+    int devices = 0;
+    services.driver.cuDeviceGetCount(&devices);
+    for (int device = 0; device < devices; ++device) {
+      WriteDevice(services.writer, services.driver, device);
+    }
+  });
+  const std::initializer_list<std::string_view> calls = {
+      "cuCtxCreate", "cuCtxDestroy", "cuDevicePrimaryCtxRetain", "cuDevicePrimaryCtxRelease",
+      "cuDevicePrimaryCtxReset"};
+  router.OnEnter(calls, [](CUpti_CallbackId, Call call) { *call.correlationData = NowNs(); });
+  router.OnExit(calls, [&services](CUpti_CallbackId, Call call) {
+    services.writer.AddSpan(kStartup, *call.correlationData, NowNs());
+  });
+}
+
+// A call that may load a module, and whose first argument receives a handle to it or into it.
+void WatchLoadingCalls(CallRouter& router, Services& services) {
+  const std::initializer_list<std::string_view> giving_modules = {
+      "cuModuleLoad", "cuModuleLoadData", "cuModuleLoadDataEx", "cuModuleLoadFatBinary",
+      "cuLibraryGetModule"};
+  const auto begin = [](CUpti_CallbackId, Call) { ModuleRegistry::BeginCall(); };
+  const auto loaded = [](Call call) {
+    return CallRouter::Succeeded(call) && ModuleRegistry::LoadedDuringCall();
+  };
+  router.OnEnter(giving_modules, begin);
+  router.OnExit(giving_modules, [&services, loaded](CUpti_CallbackId, Call call) {
+    if (loaded(call)) services.modules.TieLoadedModuleTo(*ParametersOf<CUmodule*>(call));
+  });
+  router.OnEnter({"cuKernelGetFunction"}, begin);
+  router.OnExit({"cuKernelGetFunction"}, [&services, loaded](CUpti_CallbackId, Call call) {
+    CUmodule module = nullptr;
+    if (loaded(call) && services.driver.cuFuncGetModule(
+                            &module, *ParametersOf<CUfunction*>(call)) == CUDA_SUCCESS) {
+      services.modules.TieLoadedModuleTo(module);
+    }
+  });
+}
+
+void WatchModules(CallRouter& router, Services& services, LaunchHook* hook) {
+  const auto module_of = [](Resource resource) {
+    return *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
+  };
+  router.OnResource(CUPTI_CBID_RESOURCE_MODULE_LOADED, [&services, module_of](Resource resource) {
+    if (ModuleRegistry::LoadingOwnModule()) return;
+    const TimedSpan span(services.writer, field::SpanKind::SPAN_KIND_TOOL);
+    const CUpti_ModuleResourceData module = module_of(resource);
+    try {
+      services.modules.Add(module.moduleId, resource.context, {module.pCubin, module.cubinSize});
+    } catch (const sass::FormatError&) {
+      services.writer.AddLoss("unreadable_modules", 1);
+    }
+  });
+  router.OnResource(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+                    [&services, module_of, hook](Resource resource) {
+                      const auto handle = services.modules.Unload(module_of(resource).moduleId);
+                      if (!handle) return;
+                      services.kernels.ForgetModule(*handle);
+                      if (hook != nullptr) hook->ForgetModule(*handle);
+                    });
+  router.OnResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                    [&services, hook](Resource resource) {
+                      services.modules.UnloadContext(resource.context);
+                      services.kernels.ForgetContext(resource.context);
+                      if (hook != nullptr) hook->ForgetContext(resource.context);
+                    });
+}
+
+void WatchLaunches(CallRouter& router, Services& services, LaunchHook* hook) {
+  const std::initializer_list<std::string_view> calls = {"cuLaunchKernel", "cuLaunchKernelEx",
+                                                         "cuLaunchCooperativeKernel"};
+  router.OnEnter(calls, [&services, hook](CUpti_CallbackId id, Call data) {
+    const LaunchCall call = ReadLaunchCall(id, data);
+    if (call.function == nullptr) return;
+    Kernel* kernel = services.kernels.Find(*call.function, call.context);
+    if (kernel != nullptr) services.functions.NoteLaunch(call.correlation, kernel->function_id);
+    *data.correlationData = kernel != nullptr ? 1 : 0;
+    ModuleRegistry::BeginCall();
+    if (hook != nullptr) hook->BeforeLaunch(call, kernel);
+  });
+  router.OnExit(calls, [&services, hook](CUpti_CallbackId id, Call data) {
+    const LaunchCall call = ReadLaunchCall(id, data);
+    if (call.function == nullptr) return;
+    const bool succeeded = CallRouter::Succeeded(data);
+    if (hook != nullptr) hook->AfterLaunch(call, succeeded);
+    if (!succeeded || *data.correlationData != 0) return;
+    // The launch has loaded the kernel, so asking about it now changes nothing for the host.
+    const TimedSpan span(services.writer, field::SpanKind::SPAN_KIND_TOOL);
+    if (const Kernel* kernel = services.kernels.Resolve(call)) {
+      services.functions.NoteLaunch(call.correlation, kernel->function_id);
+    }
+  });
+}
+
+}  // namespace
+
+void WatchDriver(CallRouter& router, Services& services, uint64_t attach_ns, LaunchHook* hook) {
+  WatchStartup(router, services, attach_ns);
+  WatchLoadingCalls(router, services);
+  WatchModules(router, services, hook);
+  WatchLaunches(router, services, hook);
+}
+
+}  // namespace fpprobe::inject

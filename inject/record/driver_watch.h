@@ -1,0 +1,36 @@
+// Follows the driver calls that every recording needs: start-up, devices, modules and launches.
+#pragma once
+
+#include <cstdint>
+
+#include "inject/cuda/call_router.h"
+#include "inject/cuda/launch_call.h"
+#include "inject/record/services.h"
+
+namespace fpprobe::inject {
+
+// Gets a say in the host's launches. Thread-safe.
+class LaunchHook {
+ public:
+  virtual ~LaunchHook() = default;
+
+  // `kernel` is null if this is its first launch. The hook may replace `*call.function`.
+  virtual void BeforeLaunch(const LaunchCall& call, Kernel* kernel) = 0;
+  // On the same thread. The hook must put `*call.function` back.
+  virtual void AfterLaunch(const LaunchCall& call, bool succeeded) = 0;
+
+  // The handles are about to die. These run inside the driver, and must not call it. `module`
+  // is null if it is unknown.
+  virtual void ForgetModule(CUmodule module) = 0;
+  virtual void ForgetContext(CUcontext context) = 0;
+
+  // Writes what has come back from the GPU. Called now and then, by the recorder's thread.
+  virtual void Poll() = 0;
+  // Called once, at exit.
+  virtual void Finish() = 0;
+};
+
+// `hook` may be null.
+void WatchDriver(CallRouter& router, Services& services, uint64_t attach_ns, LaunchHook* hook);
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,61 @@
+#include "inject/record/launch_log.h"
+
+namespace fpprobe::inject {
+
+uint32_t LaunchLog::Intern(const LaunchConfig& config) {
+  if (const auto found = config_ids_.find(config); found != config_ids_.end()) return found->second;
+  // A program whose shapes never repeat must not make memory grow. Forgetting only costs a
+  // second id for the same configuration.
+  constexpr size_t kMostRemembered = 100'000;
+  if (config_ids_.size() >= kMostRemembered) config_ids_.clear();
+
+  functions_.Write(config.function_id);
+  using F = field::LaunchConfig;
+  Message<F> message;
+  message.Number(F::id, ++last_config_id_)
+      .Number(F::function_id, config.function_id)
+      .Number(F::device_id, config.device_id)
+      .Packed(F::grid, config.grid)
+      .Packed(F::block, config.block)
+      .Number(F::static_shared_bytes, config.static_shared_bytes)
+      .Number(F::dynamic_shared_bytes, config.dynamic_shared_bytes)
+      .Number(F::carveout_percent, config.carveout_percent)
+      .Number(F::launched_registers, config.launched_registers)
+      .Number(F::in_graph, config.in_graph)
+      .Number(F::cooperative, config.cooperative)
+      .Number(F::probed, config.probed);
+  if (config.cluster[0] != 0) message.Packed(F::cluster, config.cluster);
+  writer_.Add(field::Packet::launch_config, message);
+  return config_ids_[config] = last_config_id_;
+}
+
+void LaunchLog::Add(const LaunchConfig& config, const Execution& execution) {
+  const std::lock_guard lock(mutex_);
+  batch_.config_ids.Add(Intern(config));
+  batch_.starts.AddDelta(execution.start_ns);
+  batch_.durations.Add(execution.DurationNs());
+  batch_.streams.Add(execution.stream);
+  batch_.correlations.AddDelta(execution.correlation);
+  ++totals_.launches;
+  if (config.probed) ++totals_.probed;
+}
+
+void LaunchLog::Flush() {
+  const std::lock_guard lock(mutex_);
+  if (batch_.config_ids.bytes().empty()) return;
+  using F = field::Launches;
+  writer_.Add(field::Packet::launches, Message<F>()
+                                           .Packed(F::config_id, batch_.config_ids)
+                                           .Packed(F::start_delta_ns, batch_.starts)
+                                           .Packed(F::duration_ns, batch_.durations)
+                                           .Packed(F::stream, batch_.streams)
+                                           .Packed(F::correlation_delta, batch_.correlations));
+  batch_ = {};
+}
+
+LaunchLog::Totals LaunchLog::totals() {
+  const std::lock_guard lock(mutex_);
+  return totals_;
+}
+
+}  // namespace fpprobe::inject

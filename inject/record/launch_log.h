@@ -1,0 +1,78 @@
+// Gathers launches into columns, with all that they have in common written once.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "inject/code/function_table.h"
+#include "inject/trace/trace_writer.h"
+
+namespace fpprobe::inject {
+
+// As LaunchConfig in the schema.
+struct LaunchConfig {
+  uint32_t function_id = 0;
+  uint32_t device_id = 0;
+  std::array<uint32_t, 3> grid{};
+  std::array<uint32_t, 3> block{};
+  std::array<uint32_t, 3> cluster{};  // Zeros without clusters.
+  std::optional<uint32_t> static_shared_bytes;
+  uint32_t dynamic_shared_bytes = 0;
+  std::optional<uint32_t> carveout_percent;
+  std::optional<uint32_t> launched_registers;
+  bool in_graph = false;
+  bool cooperative = false;
+  bool probed = false;
+
+  friend auto operator<=>(const LaunchConfig&, const LaunchConfig&) = default;
+};
+
+// When and where a piece of GPU work ran. Either time is 0 if it is unknown.
+struct Execution {
+  uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
+  uint32_t stream = 0;
+  uint32_t correlation = 0;
+
+  bool Timed() const { return start_ns != 0 && end_ns >= start_ns; }
+  // As the schema has it: 0 only if unknown.
+  uint64_t DurationNs() const { return Timed() ? std::max<uint64_t>(end_ns - start_ns, 1) : 0; }
+};
+
+// Thread-safe.
+class LaunchLog {
+ public:
+  LaunchLog(FunctionTable& functions, TraceWriter& writer)
+      : functions_(functions), writer_(writer) {}
+
+  void Add(const LaunchConfig& config, const Execution& execution);
+  // Hands the launches so far to the writer.
+  void Flush();
+
+  struct Totals {
+    uint64_t launches = 0;
+    uint64_t probed = 0;
+  };
+  Totals totals();
+
+ private:
+  struct Batch {
+    Column config_ids, starts, durations, streams, correlations;
+  };
+
+  uint32_t Intern(const LaunchConfig& config);
+
+  FunctionTable& functions_;
+  TraceWriter& writer_;
+  std::mutex mutex_;
+  std::map<LaunchConfig, uint32_t> config_ids_;
+  uint32_t last_config_id_ = 0;
+  Batch batch_;
+  Totals totals_;
+};
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,10 @@
+// The life of a recording: from the driver's call, through a thread that keeps the file up to
+// date, to the process's exit.
+#pragma once
+
+namespace fpprobe::inject {
+
+// Does nothing the second time. On a failure it prints one line and leaves the host alone.
+void StartRecorder();
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,86 @@
+#include "inject/record/transfer_log.h"
+
+namespace fpprobe::inject {
+namespace {
+
+using field::TransferKind;
+
+TransferKind KindOfCopy(uint8_t kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+      return TransferKind::TRANSFER_KIND_HOST_TO_DEVICE;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+      return TransferKind::TRANSFER_KIND_DEVICE_TO_HOST;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
+      return TransferKind::TRANSFER_KIND_DEVICE_TO_DEVICE;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+      return TransferKind::TRANSFER_KIND_HOST_TO_HOST;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+      return TransferKind::TRANSFER_KIND_PEER_TO_PEER;
+    default:
+      return TransferKind::TRANSFER_KIND_UNSPECIFIED;
+  }
+}
+
+}  // namespace
+
+void TransferLog::ExpectOwnCopy(uint32_t correlation, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  own_copies_.emplace(correlation, bytes);
+}
+
+template <typename Record>
+void TransferLog::AddRow(const Record& record, TransferKind kind, bool pageable) {
+  const Execution execution{record.start, record.end, record.streamId, record.correlationId};
+  const uint64_t bytes = record.bytes;
+  const std::lock_guard lock(mutex_);
+  if (const auto own = own_copies_.find({execution.correlation, bytes}); own != own_copies_.end()) {
+    own_copies_.erase(own);
+    return;
+  }
+  batch_.kinds.Add(kind);
+  batch_.starts.AddDelta(execution.start_ns);
+  batch_.durations.Add(execution.DurationNs());
+  batch_.bytes.Add(bytes);
+  batch_.pageable.Add(pageable);
+  batch_.devices.Add(record.deviceId);
+  batch_.streams.Add(execution.stream);
+  batch_.correlations.AddDelta(execution.correlation);
+}
+
+void TransferLog::Add(const CUpti_ActivityMemcpy6& record) {
+  AddRow(record, KindOfCopy(record.copyKind),
+         record.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+             record.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
+}
+
+void TransferLog::Add(const CUpti_ActivityMemcpyPtoP4& record) {
+  AddRow(record, TransferKind::TRANSFER_KIND_PEER_TO_PEER, /*pageable=*/false);
+}
+
+void TransferLog::Add(const CUpti_ActivityMemset4& record) {
+  AddRow(record, TransferKind::TRANSFER_KIND_MEMSET, /*pageable=*/false);
+}
+
+void TransferLog::Flush() {
+  const std::lock_guard lock(mutex_);
+  if (batch_.kinds.bytes().empty()) return;
+  using F = field::Transfers;
+  writer_.Add(field::Packet::transfers, Message<F>()
+                                            .Packed(F::kind, batch_.kinds)
+                                            .Packed(F::start_delta_ns, batch_.starts)
+                                            .Packed(F::duration_ns, batch_.durations)
+                                            .Packed(F::bytes, batch_.bytes)
+                                            .Packed(F::pageable, batch_.pageable)
+                                            .Packed(F::device_id, batch_.devices)
+                                            .Packed(F::stream, batch_.streams)
+                                            .Packed(F::correlation_delta, batch_.correlations));
+  batch_ = {};
+}
+
+}  // namespace fpprobe::inject

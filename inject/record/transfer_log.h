@@ -1,0 +1,43 @@
+// Gathers the program's copies and memsets into columns, and leaves fpprobe's own out.
+#pragma once
+
+#include <cupti.h>
+
+#include <cstdint>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "inject/record/launch_log.h"
+#include "inject/trace/trace_writer.h"
+
+namespace fpprobe::inject {
+
+// Thread-safe.
+class TransferLog {
+ public:
+  explicit TransferLog(TraceWriter& writer) : writer_(writer) {}
+
+  // A copy that fpprobe makes inside a call of the host's gets that call's correlation id.
+  void ExpectOwnCopy(uint32_t correlation, uint64_t bytes);
+
+  void Add(const CUpti_ActivityMemcpy6& record);
+  void Add(const CUpti_ActivityMemcpyPtoP4& record);
+  void Add(const CUpti_ActivityMemset4& record);
+  void Flush();
+
+ private:
+  struct Batch {
+    Column kinds, starts, durations, bytes, pageable, devices, streams, correlations;
+  };
+
+  template <typename Record>
+  void AddRow(const Record& record, field::TransferKind kind, bool pageable);
+
+  TraceWriter& writer_;
+  std::mutex mutex_;
+  std::multiset<std::pair<uint32_t, uint64_t>> own_copies_;
+  Batch batch_;
+};
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,73 @@
+#include "inject/trace/trace_writer.h"
+
+#include <array>
+
+#include "inject/host/quiet_io.h"
+#include "proto/framing.h"
+
+namespace fpprobe::inject {
+
+TraceWriter::TraceWriter(const ClaimedFile& file) : pending_(framing::kMagicPacket), file_(file) {}
+
+void TraceWriter::AddPacket(field::Packet kind, std::string_view body) {
+  Message<field::Trace> trace;
+  trace.Nested(field::Trace::packet, Message<field::Packet>().Element(kind, body));
+  const std::lock_guard lock(pending_mutex_);
+  pending_ += trace.bytes();
+}
+
+uint32_t TraceWriter::InternName(std::string_view name) {
+  const std::lock_guard lock(names_mutex_);
+  const auto [found, added] = name_ids_.emplace(name, name_ids_.size() + 1);
+  using F = field::Name;
+  if (added)
+    Add(field::Packet::name, Message<F>().Number(F::id, found->second).Text(F::text, name));
+  return found->second;
+}
+
+void TraceWriter::AddLoss(std::string_view name, uint64_t count) {
+  if (count == 0) return;
+  using F = field::Loss;
+  Add(field::Packet::loss, Message<F>().Text(F::name, name).Number(F::count, count));
+}
+
+void TraceWriter::AddSpan(field::SpanKind kind, uint64_t start_ns, uint64_t end_ns) {
+  if (start_ns == 0 || end_ns <= start_ns) return;
+  Column start;
+  start.AddDelta(start_ns);
+  using F = field::Spans;
+  Add(field::Packet::spans, Message<F>()
+                                .Packed(F::kind, std::array{kind})
+                                .Packed(F::start_delta_ns, start)
+                                .Packed(F::duration_ns, std::array{end_ns - start_ns}));
+}
+
+void TraceWriter::Notice(const std::string& text) {
+  constexpr size_t kMostNotices = 20;
+  {
+    const std::lock_guard lock(pending_mutex_);
+    if (notices_.size() >= kMostNotices || !notices_.insert(text).second) return;
+  }
+  PrintLine(text);
+  Add(field::Packet::notice, Message<field::Notice>().Text(field::Notice::text, text));
+}
+
+void TraceWriter::Flush() {
+  const std::lock_guard file_lock(file_mutex_);
+  std::string bytes;
+  {
+    const std::lock_guard lock(pending_mutex_);
+    bytes.swap(pending_);
+  }
+  file_.Append(bytes);
+}
+
+bool TraceWriter::Finish(uint64_t end_ns) {
+  Add(field::Packet::end, Message<field::End>().Number(field::End::time_ns, end_ns));
+  Flush();
+  const std::lock_guard lock(file_mutex_);
+  file_.Close();
+  return !file_.failed();
+}
+
+}  // namespace fpprobe::inject

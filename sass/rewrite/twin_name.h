@@ -1,0 +1,29 @@
+// A twin's name shows, in any record of a launch, that the twin ran and whose twin it is.
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace fpprobe::sass {
+
+inline constexpr std::string_view kTwinPrefix = "fpprobe_twin_";
+
+// The kernel's own name stays in it, for whoever meets the twin in a debugger.
+inline std::string TwinName(std::string_view kernel, uint32_t tag) {
+  return std::string(kTwinPrefix).append(std::to_string(tag)).append("_").append(kernel);
+}
+
+// Absent if `name` is not a twin's.
+inline std::optional<uint32_t> TagOfTwin(std::string_view name) {
+  if (!name.starts_with(kTwinPrefix)) return std::nullopt;
+  uint32_t tag = 0;
+  const auto result =
+      std::from_chars(name.data() + kTwinPrefix.size(), name.data() + name.size(), tag);
+  if (result.ec != std::errc()) return std::nullopt;
+  return tag;
+}
+
+}  // namespace fpprobe::sass
