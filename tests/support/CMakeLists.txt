@@ -1,0 +1,2 @@
+add_library(fpprobe_test_support STATIC shell.cc)
+target_link_libraries(fpprobe_test_support PUBLIC fpprobe_options)
