@@ -1,0 +1,120 @@
+"""A folder in which programs are compiled and recorded, and which keeps all that they leave."""
+
+import functools
+import json
+import shutil
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rig import machine
+from rig.trace import Trace
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+PROGRAMS = machine.ROOT / "tests/gpu/programs"
+
+# A job may hold three CUDA contexts, each of which takes up to half a gigabyte on the GPU.
+CONCURRENT_JOBS = 4
+# For tests of what probes do, not of when they run: on a shared GPU they soon pass the default.
+GENEROUS_BUDGET = {"FPPROBE_PROBE_BUDGET": "100"}
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    output: str
+
+    @functools.cached_property
+    def trace(self) -> Trace:
+        return Trace(self.path)
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One command's output without fpprobe, and its recordings in two modes."""
+
+    bare_output: str
+    auto: Recording
+    count: Recording
+
+    def assert_same_output(self) -> None:
+        bare = self.bare_output.splitlines()
+        assert any(line.startswith("checksum ") for line in bare), self.bare_output
+        for recording in (self.auto, self.count):
+            lines = recording.output.splitlines()
+            assert lines == bare, f"{recording.path.name} differs: {sorted(set(lines) - set(bare))}"
+
+
+def analyze(*sides: Path) -> Any:
+    """The JSON report."""
+    return json.loads(machine.run([machine.ANALYZER, *sides, "--format", "json"]))
+
+
+def explain(*sides: Path) -> Any:
+    """Prints the text report and returns the JSON one."""
+    print(machine.run([machine.ANALYZER, *sides]))
+    return analyze(*sides)
+
+
+def kernel_named(report: Any, name: str) -> Any:
+    """The report's one kernel whose mangled name contains `name`."""
+    found = [kernel for kernel in report["kernels"] if name in kernel["mangled_name"]]
+    assert len(found) == 1, f"{name} among {[k['mangled_name'] for k in report['kernels']]}"
+    return found[0]
+
+
+def target_architecture() -> int:
+    return machine.gpu_architecture() or machine.PROBED_ARCHITECTURE
+
+
+class Workspace:
+    def __init__(self, name: str) -> None:
+        self.folder = machine.OUTPUT / name
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
+        self.folder.mkdir(parents=True)
+        self._pool = ThreadPoolExecutor(CONCURRENT_JOBS)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def start(self, job: Callable[[Key], Value], keys: Iterable[Key]) -> dict[Key, Future[Value]]:
+        """Runs the jobs concurrently. A job's failure reaches only those who ask for its result."""
+        return {key: self._pool.submit(job, key) for key in keys}
+
+    def path(self, name: str) -> Path:
+        return self.folder / name.replace("/", "-")
+
+    def compile(self, name: str, source: Path, *flags: str, code: str = "sm") -> Path:
+        """Builds machine code for this GPU, or with code="compute" only PTX."""
+        architecture = target_architecture()
+        toolkit = Path(machine.find_cuda_tool("nvcc") or "nvcc").resolve().parents[1]
+        output = self.path(name)
+        options = [
+            "-std=c++17",
+            "-Werror=all-warnings",
+            f"-gencode=arch=compute_{architecture},code={code}_{architecture}",
+            f"-I{machine.ROOT}",
+            f"-L{toolkit}/lib64/stubs",
+            f"-Xlinker=-rpath={toolkit}/lib64",
+        ]
+        machine.run([toolkit / "bin/nvcc", *options, source, *flags, "-o", output])
+        return output
+
+    def record(
+        self, name: str, command: machine.Command, loader: str = "CUDA_INJECTION64_PATH", **env: str
+    ) -> Recording:
+        path = self.path(f"{name}.pb")
+        variables = {loader: str(machine.LIBRARY), "FPPROBE_OUTPUT": str(path), **env}
+        return Recording(path, machine.run(command, variables))
+
+    def run_in_all_modes(self, name: str, command: machine.Command) -> Runs:
+        with ThreadPoolExecutor() as pool:
+            bare = pool.submit(machine.run, command)
+            auto = pool.submit(lambda: self.record(f"{name}.auto", command, **GENEROUS_BUDGET))
+            count = pool.submit(self.record, f"{name}.count", command, FPPROBE_MODE="count")
+            return Runs(bare.result(), auto.result(), count.result())

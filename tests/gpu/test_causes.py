@@ -1,0 +1,156 @@
+"""Pairs of runs with one known difference get the right answer, from figures that are right."""
+
+import functools
+import re
+
+import pytest
+from rig import machine
+from rig.workspace import PROGRAMS, analyze, explain, kernel_named
+
+pytestmark = pytest.mark.alone
+
+APPROXIMATE = ["-prec-div=false", "-prec-sqrt=false"]
+
+
+def with_probes(*values):
+    return pytest.param(*values, marks=pytest.mark.probes)
+
+
+@pytest.fixture(scope="module")
+def programs(workspace):
+    """The programs that are not samples. All are built before anything is timed."""
+    gravity = machine.sample_source("precise-math")
+    builds = {
+        "same-code": (PROGRAMS / "same_code.cu", [], "sm"),
+        "unfused": (machine.sample_source("branchless"), ["-fmad=false"], "sm"),
+        "flushing": (gravity, [*APPROXIMATE, "-ftz=true"], "sm"),
+        "preserving": (gravity, APPROXIMATE, "sm"),
+        "ptx-only": (gravity, [], "compute"),
+    }
+
+    def build(name):
+        source, flags, code = builds[name]
+        # As the samples are built, so that a pair's host sides are alike.
+        common = ["-O2", "-lineinfo", "-cudart=shared"]
+        return workspace.compile(name, source, *common, *flags, code=code)
+
+    return {name: job.result() for name, job in workspace.start(build, builds).items()}
+
+
+@pytest.fixture(scope="module")
+def recording(workspace, programs):
+    """Records a sample's build, one of `programs` or a workload of same_code, once."""
+
+    @functools.cache
+    def record(name):
+        if name in machine.SAMPLE_BUILDS:
+            command = [machine.sample_program(name)]
+        elif name in programs:
+            command = [programs[name]]
+        else:
+            command = [programs["same-code"], name]
+        return workspace.record(name, command, CUDA_CACHE_DISABLE="1")
+
+    return record
+
+
+def assert_first_cause(report, verdict, cause):
+    assert report["verdict"] == verdict
+    assert [found["id"] for found in report["causes"][:1]] == [cause]
+    explained = sum(found["delta_ns"] for found in report["causes"])
+    assert explained + report["unexplained_ns"] == report["delta_ns"]
+
+
+@pytest.mark.parametrize(
+    ("fast", "slow", "cause"),
+    [
+        ("precise-math/a", "precise-math/b", "precise-math"),
+        ("fp64-literal/a", "fp64-literal/b", "fp64-promotion"),
+        ("debug-build/a", "debug-build/b", "debug-build"),
+        ("occupancy/a", "occupancy/b", "occupancy"),
+        ("spills/a", "spills/b", "local-memory"),
+        ("sqrt-variants/a", "sqrt-variants/b", "precise-math"),
+        ("branchless/a", "unfused", "fma-contraction"),
+        ("flushing", "preserving", "denormal-handling"),
+        ("small-angles", "few-blocks", "launch-shape"),
+        ("precise-math/b", "ptx-only", "jit-compilation"),
+        with_probes("ftz/a", "ftz/b", "subnormal-slow-path"),
+        with_probes("branchless/a", "branchless/b", "extra-work"),
+        with_probes("small-angles", "huge-angles", "math-slow-path"),
+        with_probes("layered-phases", "mixed-phases", "divergence"),
+    ],
+)
+def test_first_cause_is_right_in_both_directions(recording, fast, slow, cause):
+    paths = recording(fast).path, recording(slow).path
+    assert_first_cause(explain(*paths), "slower", cause)
+    assert_first_cause(analyze(*reversed(paths)), "faster", cause)
+
+
+def test_promotion_points_at_the_line_with_the_literals(recording):
+    source = machine.sample_source("fp64-literal")
+    line = source.read_text().splitlines().index("#ifdef DOUBLE_LITERALS") + 2
+    report = analyze(recording("fp64-literal/a").path, recording("fp64-literal/b").path)
+    first = report["causes"][0]["source"][0]
+    assert (first["file"].rpartition("/")[2], first["line"]) == (source.name, line)
+
+
+def test_only_the_float_root_is_blamed_on_precise_math(recording):
+    report = analyze(recording("sqrt-variants/a").path, recording("sqrt-variants/b").path)
+    blamed = {cause["kernel"] for cause in report["causes"] if cause["id"] == "precise-math"}
+    assert blamed == {kernel_named(report, "FloatRoot")["id"]}
+
+
+def test_sqrt_and_sqrtf_are_the_same(recording):
+    report = explain(recording("sqrt-same/a").path, recording("sqrt-same/b").path)
+    assert (report["verdict"], report["causes"]) == ("same", [])
+
+
+@pytest.mark.parametrize("name", machine.GPU_SAMPLES)
+def test_a_build_is_the_same_as_another_run_of_itself(workspace, recording, name):
+    build = f"{name}/b"
+    again = workspace.record(
+        f"{build}.again", [machine.sample_program(build)], CUDA_CACHE_DISABLE="1"
+    )
+    report = analyze(recording(build).path, again.path)
+    assert (report["verdict"], report["causes"]) == ("same", []), report["parts"]
+
+
+@pytest.mark.parametrize("build", machine.SAMPLE_BUILDS)
+def test_figures_agree_with_the_cuda_api(recording, build):
+    output = machine.run([machine.sample_program(build), "--measure"])
+    rows = re.findall(
+        r"^kernel (\w+) median_ns=(\d+) registers=(\d+) occupancy=(\S+)", output, re.M
+    )
+    report = analyze(recording(build).path)
+    assert len(rows) == len(report["kernels"]) > 0
+    for name, event_ns, registers, occupancy in rows:
+        side = kernel_named(report, name)["a"]
+        error = side["median_ns"] / int(event_ns) - 1
+        print(f"{build} {name}: {side['median_ns']} ns, events {event_ns} ns ({error:+.2%})")
+        assert side["registers"] == int(registers)
+        assert side["occupancy"] == pytest.approx(float(occupancy), abs=1e-4)
+        if int(event_ns) > 500_000:
+            assert abs(error) <= 0.02
+
+
+@pytest.mark.probes
+def test_a_single_launch_is_timed_cleanly_and_counted_by_a_second_trace(
+    workspace, programs, recording
+):
+    once = recording("one-launch")
+    alone = kernel_named(explain(once.path), "SumSines")["a"]
+    repeated = kernel_named(analyze(recording("small-angles").path), "SumSines")["a"]
+    assert (alone["launches"], alone["probed_launches"]) == (1, 0)
+    assert alone["instructions"]["basis"] == "static"
+    assert alone["median_ns"] == pytest.approx(repeated["median_ns"], rel=0.1)
+
+    side = workspace.path("one-launch-side")
+    side.mkdir()
+    (side / "timed.pb").write_bytes(once.path.read_bytes())
+    command = [programs["same-code"], "one-launch"]
+    counted = workspace.record("counted", command, FPPROBE_MODE="count", CUDA_CACHE_DISABLE="1")
+    counted.path.rename(side / "counted.pb")
+    both = kernel_named(explain(side), "SumSines")["a"]
+    assert both["median_ns"] == alone["median_ns"]
+    assert both["instructions"]["basis"] == "executed"
+    assert both["instructions"]["total"] == repeated["instructions"]["total"]

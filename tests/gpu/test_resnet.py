@@ -1,0 +1,57 @@
+"""A hundred steps of ResNet-18, recorded with the default settings."""
+
+import pytest
+from rig import machine
+from rig.python_workload import python_workload
+from rig.workspace import analyze
+
+STEPS = 100
+
+
+@pytest.fixture(scope="module")
+def command():
+    return python_workload(["torch_resnet.py", str(STEPS)], ["torch", "torchvision"])
+
+
+@pytest.fixture(scope="module")
+def bare_output(workspace, command):
+    return workspace.start(lambda _: machine.run(command), ["bare"])["bare"]
+
+
+@pytest.fixture(scope="module")
+def recording(workspace, command):
+    return workspace.record("resnet", command)
+
+
+@pytest.fixture(scope="module")
+def kernels(recording):
+    return analyze(recording.path)["kernels"]
+
+
+def test_output_is_unchanged(bare_output, recording):
+    assert "checksum" in recording.output
+    assert recording.output == bare_output.result()
+
+
+def test_the_trace_is_at_most_5_mb(recording):
+    size = recording.path.stat().st_size
+    launches = len(recording.trace.launches)
+    print(f"{size:,} bytes for {launches:,} launches")
+    assert launches > 100 * STEPS
+    assert size <= 5_000_000
+
+
+def test_every_kernel_has_its_instruction_mix(kernels):
+    assert len(kernels) > 20
+    assert [k["name"] for k in kernels if not (k["a"]["instructions"] or {}).get("total")] == []
+
+
+@pytest.mark.probes
+def test_four_in_five_kernels_are_probed_and_the_rest_have_reasons(kernels):
+    in_each_step = [kernel for kernel in kernels if kernel["a"]["launches"] >= STEPS - 1]
+    others = [kernel for kernel in in_each_step if kernel["a"]["probed_launches"] == 0]
+    print(f"{len(in_each_step) - len(others)} of {len(in_each_step)} kernels probed")
+    for kernel in others:
+        print(f"  {kernel['name'][:70]}: {'; '.join(kernel['a']['not_probed'])}")
+    assert len(others) <= 0.2 * len(in_each_step)
+    assert all(kernel["a"]["not_probed"] for kernel in others)
