@@ -119,7 +119,7 @@ bool WritesPredicate(const Instruction& instruction, uint32_t number) {
   if (name.ends_with("SETP") || name == "HSETP2" || name == "PLOP3" || name == "IADD3") return true;
   static constexpr auto kWithOneResult =
       std::to_array<std::string_view>({"FCHK", "LOP3", "LEA", "IADD", "IMAD", "FLO", "VOTE", "SHFL",
-                                       "MATCH", "ELECT", "ATOM", "ATOMG", "QSPC"});
+                                       "MATCH", "ELECT", "ATOM", "ATOMG", "QSPC", "B2R"});
   return first && std::ranges::find(kWithOneResult, name) != kWithOneResult.end();
 }
 

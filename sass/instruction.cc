@@ -20,10 +20,14 @@ constexpr BitField kAccessSize{73, 3};
 constexpr BitField kFloatAtomicType{73, 4};
 constexpr BitField kMatrixCount{72, 2};
 constexpr BitField kMemoryOrder{77, 4};
-constexpr BitField kUniformRegisterB{32, 6};
+constexpr BitField kCopySize{74, 2};  // Of LDGSTS, from Blackwell on.
+constexpr BitField kUniformRegisterB{32, 8};
 constexpr BitField kBranchCondition{32, 2};  // BRA.U, BRA.DIV or BRA.CONV.
-constexpr BitField kWideMove{80, 1};         // CS2R, less .32.
+constexpr BitField kWideMove{80, 1};         // CS2R less .32, MOV.64 and ISETP.S64.
+constexpr BitField kWideAddition{73, 1};
+constexpr BitField kWideMinimum{74, 1};
 constexpr uint64_t kWideMultiplyOperation = 0x025;
+constexpr uint64_t kUniformSyncsOperation = 0x1b2;
 
 template <typename... Names>
 bool IsOneOf(std::string_view mnemonic, Names... names) {
@@ -117,6 +121,8 @@ void DecodeConversion(Instruction& out) {
     SetFormat(out.destination, out.word.Get(kResultFormat), name != "F2I");
     SetFormat(out.sources[0], out.word.Get(kSourceFormat), name != "I2F");
     out.ftz = name != "I2F" && out.word.Get(kFtzModifier) != 0;
+  } else if (name == "UF2I") {
+    out.ftz = out.word.Get(kFtzModifier) != 0;
   } else if (name == "I2FP") {
     out.destination.type = ValueType::kFp32;
   } else if (name == "F2IP" || (name == "F2FP" && out.word.Get(kPackUnpacks) == 0)) {
@@ -173,6 +179,8 @@ void DecodeMemory(uint32_t architecture, Instruction& out) {
     DecodeAtomicSize(architecture, out);
   } else if (IsOneOf(out.mnemonic, "LDSM", "STSM")) {
     out.access_bytes = 4 << out.word.Get(kMatrixCount);
+  } else if (out.mnemonic == "LDGSTS" && architecture >= 100) {
+    out.access_bytes = 4 << out.word.Get(kCopySize);
   } else if (operation == 0x17e || operation == 0x17f) {  // LDG.256 and STG.256
     out.access_bytes = 32;
   } else {
@@ -181,6 +189,22 @@ void DecodeMemory(uint32_t architecture, Instruction& out) {
         IsOneOf(out.mnemonic, "LDG", "STG", "LD", "ST") && IsStrongAccess(out.word, architecture);
   }
   SetAllTypes(out, ValueType::kOther, std::clamp(out.access_bytes / 4, 1, 4));
+}
+
+// sm_120 added 64-bit forms of a few integer instructions.
+void DecodeWideInteger(Instruction& out) {
+  const Word word = out.word;
+  const uint64_t form = word.Get(bits::kForm);
+  const std::string_view name = out.mnemonic;
+  if (name == "SEL" && form == 3) out.sources[1] = RegisterAt(word, bits::kRegisterB);
+  // Its immediate has 64 bits, from bit 24.
+  if (name == "MOV" && form == 2) out.sources[0].value = word.Get({24, 32});
+  if ((IsOneOf(name, "MOV", "SEL") && (form == 2 || form == 3)) ||
+      (IsOneOf(name, "MOV", "ISETP") && word.Get(kWideMove) != 0) ||
+      (name == "IADD" && word.Get(kWideAddition) != 0) ||
+      (name == "IMNMX" && word.Get(kWideMinimum) != 0)) {
+    SetAllTypes(out, ValueType::kOther, 2);
+  }
 }
 
 void DecodeFlow(uint32_t address, uint32_t architecture, Instruction& out) {
@@ -223,7 +247,8 @@ Instruction Decode(Word word, uint32_t address, uint32_t architecture) {
   if (opcode == nullptr) return out;
   out.mnemonic = opcode->mnemonic;
   out.instruction_class = opcode->instruction_class;
-  out.uniform = out.mnemonic.starts_with('U') || IsOneOf(out.mnemonic, "S2UR", "CS2UR", "LDCU");
+  out.uniform = out.mnemonic.starts_with('U') || IsOneOf(out.mnemonic, "S2UR", "CS2UR", "LDCU") ||
+                opcode->operation == kUniformSyncsOperation;
   out.guard = word.Get(bits::kGuard);
   out.guard_negated = word.Get(bits::kGuardNegated) != 0;
   out.flow = opcode->flow;
@@ -257,6 +282,8 @@ Instruction Decode(Word word, uint32_t address, uint32_t architecture) {
         out.destination.registers = out.sources[2].registers = 2;
       } else if (out.mnemonic == "LEPC" || (out.mnemonic == "CS2R" && word.Get(kWideMove) != 0)) {
         out.destination.registers = 2;
+      } else if (architecture >= 120) {
+        DecodeWideInteger(out);
       }
   }
   return out;

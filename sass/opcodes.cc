@@ -79,6 +79,7 @@ constexpr auto kOpcodes = std::to_array<Opcode>({
     Compute(0x111, "F2I", Class::kConversion, Layout::kB),
     Compute(0x106, "I2F", Class::kConversion, Layout::kB),
     Compute(0x112, "I2F", Class::kConversion, Layout::kB),
+    Compute(0x107, "FRND", Class::kConversion, Layout::kB),
     Compute(0x113, "FRND", Class::kConversion, Layout::kB),
     Compute(0x03e, "F2FP", Class::kConversion, Layout::kAB),
     Compute(0x043, "F2IP", Class::kConversion, Layout::kAB),

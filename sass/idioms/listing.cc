@@ -13,12 +13,18 @@ std::optional<uint32_t> NearestBefore(uint32_t at, const Definitions& definition
   return *std::prev(after);
 }
 
-// Adding -0 changes no value, whereas the program may mean to add +0.
-bool OnlyChangesSign(const Instruction& instruction) {
-  constexpr BitField kFirstSourceSign{72, 1};
-  return (instruction.mnemonic == "FADD" || instruction.mnemonic == "DADD") &&
-         instruction.word.Get(kFirstSourceSign) != 0 &&
-         instruction.sources[0].value == kZeroRegister && instruction.sources[1].IsRegister();
+// The source whose sign is all that an addition of -0 can change. The program may mean to add +0.
+std::optional<int> ResignedSource(const Instruction& instruction) {
+  if (instruction.mnemonic != "FADD" && instruction.mnemonic != "DADD") return std::nullopt;
+  const BitField second_sign = instruction.mnemonic == "FADD" ? BitField{63, 1} : BitField{75, 1};
+  for (const int slot : {0, 1}) {
+    const Operand& zero = instruction.sources[slot];
+    if (zero.kind == Operand::Kind::kRegister && !zero.IsRegister() &&
+        instruction.word.Get(slot == 0 ? BitField{72, 1} : second_sign) != 0) {
+      return 1 - slot;
+    }
+  }
+  return std::nullopt;
 }
 
 bool LoadsLiteral(const Instruction& instruction) {
@@ -77,9 +83,11 @@ std::optional<uint32_t> Listing::Producer(uint32_t at, int slot) const {
     Operand source = instructions_[at].sources[slot];
     if (source.IsRegister() && source.type == ValueType::kFp64) ++source.value;
     const std::optional<uint32_t> origin = NearestBefore(at, data_.Origins(at, source));
-    if (!origin || !OnlyChangesSign(instructions_[*origin])) return origin;
+    const std::optional<int> resigned =
+        origin ? ResignedSource(instructions_[*origin]) : std::nullopt;
+    if (!resigned) return origin;
     at = *origin;
-    slot = 1;
+    slot = *resigned;
   }
 }
 
@@ -155,11 +163,12 @@ void Listing::Add(const Sequence& sequence, const Positions& members) {
   claim(sequence.anchor);
   for (const uint32_t member : members) {
     claim(member);
-    for (const uint32_t input : Inputs(member)) {
-      // A constant that is loaded further away is likely to have other readers.
-      if ((LoadsLiteral(instructions_[input]) || OnlyChangesSign(instructions_[input])) &&
-          flow_.block_of[input] == flow_.block_of[member]) {
-        claim(input);
+    for (const Operand& source : instructions_[member].sources) {
+      // What is prepared further away is likely to have other readers.
+      const std::optional<uint32_t> origin = NearestBefore(member, data_.Origins(member, source));
+      if (origin && flow_.block_of[*origin] == flow_.block_of[member] &&
+          (LoadsLiteral(instructions_[*origin]) || ResignedSource(instructions_[*origin]))) {
+        claim(*origin);
       }
     }
   }

@@ -1,0 +1,31 @@
+// The kernels of tests/sass/kernels, as the build compiled them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sass/control_flow.h"
+#include "sass/cubin.h"
+#include "sass/instruction.h"
+
+namespace fpprobe::sass {
+
+// One file for each architecture that `source` was compiled for in that `build`. Never empty.
+std::vector<std::filesystem::path> TestCubins(const std::string& source, const std::string& build);
+std::filesystem::path HopperCubin(const std::string& source, const std::string& build);
+
+struct CompiledKernel {
+  CompiledKernel(const std::filesystem::path& cubin, std::string_view name);
+
+  // The positions of the reachable instructions with that mnemonic.
+  std::vector<uint32_t> Find(std::string_view mnemonic) const;
+
+  KernelCode code;
+  std::vector<Instruction> instructions;
+  ControlFlow flow;
+};
+
+}  // namespace fpprobe::sass
