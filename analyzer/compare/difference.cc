@@ -1,0 +1,75 @@
+#include "analyzer/compare/difference.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "analyzer/load/launch_times.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+// Some differences between two sessions, such as a GPU's temperature, don't average out.
+constexpr double kMostFloorReduction = 3;
+
+// Two-sided 95% points of Student's t distribution.
+double StudentT(size_t degrees_of_freedom) {
+  static constexpr std::array kPoints = {12.71, 4.30, 3.18, 2.78, 2.57,
+                                         2.45,  2.36, 2.31, 2.26, 2.23};
+  return kPoints[std::min(degrees_of_freedom, kPoints.size()) - 1];
+}
+
+double SquaredDeviations(const std::vector<double>& values) {
+  const double mean = std::reduce(values.begin(), values.end()) / std::ssize(values);
+  double sum = 0;
+  for (const double value : values) sum += (value - mean) * (value - mean);
+  return sum;
+}
+
+}  // namespace
+
+Outcome Difference::Judge() const {
+  const double steady_ns = delta_ns() - stray_ns;
+  const double size_ns = std::min(std::abs(delta_ns()), std::abs(steady_ns));
+  if (steady_ns * delta_ns() <= 0 || size_ns <= floor_ns) return Outcome::kSame;
+  return size_ns > spread_ns ? Outcome::kChanged : Outcome::kUnsettled;
+}
+
+size_t Difference::RunsNeeded() const {
+  constexpr size_t kMostRuns = 1000;
+  const auto interval = [](size_t n) { return StudentT(2 * n - 2) / std::sqrt(n); };
+  const size_t now = std::max<size_t>(runs, 2);
+  size_t needed = now + 1;
+  while (needed < kMostRuns &&
+         spread_ns * interval(needed) / interval(now) >= std::abs(delta_ns())) {
+    ++needed;
+  }
+  return needed;
+}
+
+void Difference::Add(const Difference& other) {
+  ns = {ns[0] + other.ns[0], ns[1] + other.ns[1]};
+  floor_ns += other.floor_ns;
+  spread_ns = std::hypot(spread_ns, other.spread_ns);
+  stray_ns += other.stray_ns;
+  runs = runs == 0 ? other.runs : std::min(runs, other.runs);
+}
+
+Difference Measure(const Sides<std::vector<double>>& runs_ns, const NoiseFloor& floor,
+                   double events) {
+  const auto& [a, b] = runs_ns;
+  Difference difference{.ns = {Median(a).value_or(0), Median(b).value_or(0)},
+                        .runs = std::min(a.size(), b.size())};
+  difference.floor_ns = (floor.share * std::ranges::min(difference.ns) +
+                         floor.per_event_ns * events + floor.fixed_ns) /
+                        std::min(std::sqrt(difference.runs), kMostFloorReduction);
+  const size_t freedom = a.size() + b.size() - 2;
+  if (freedom > 0) {
+    const double variance = (SquaredDeviations(a) + SquaredDeviations(b)) / freedom;
+    difference.spread_ns = StudentT(freedom) * std::sqrt(variance / a.size() + variance / b.size());
+  }
+  return difference;
+}
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,45 @@
+// Judges a change in time against its noise.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "analyzer/match/processes.h"
+
+namespace fpprobe::analyzer {
+
+// How far two runs of one build may differ. It stands in for the spread that one run can't show,
+// and so shrinks as repeats are added.
+struct NoiseFloor {
+  double share = 0;  // Of the shorter time.
+  double per_event_ns = 0;
+  double fixed_ns = 0;
+};
+
+enum class Outcome : uint8_t {
+  kSame,       // Within the floor.
+  kUnsettled,  // Beyond the floor, but within the spread of the repeats.
+  kChanged,
+};
+
+struct Difference {
+  Sides<double> ns = {};  // Medians of the repeats.
+  double floor_ns = 0;
+  double spread_ns = 0;  // Half the width of a 95% interval; 0 without repeats.
+  double stray_ns = 0;   // The part of the change that single outlying launches made.
+  size_t runs = 0;       // On the side with fewer.
+
+  double delta_ns() const { return ns[1] - ns[0]; }
+  double noise_ns() const { return floor_ns > spread_ns ? floor_ns : spread_ns; }
+  Outcome Judge() const;
+  // How many runs a side would settle a change of this size.
+  size_t RunsNeeded() const;
+  void Add(const Difference& other);
+};
+
+// Each side needs at least one run.
+Difference Measure(const Sides<std::vector<double>>& runs_ns, const NoiseFloor& floor,
+                   double events);
+
+}  // namespace fpprobe::analyzer

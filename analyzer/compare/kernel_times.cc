@@ -1,0 +1,88 @@
+#include "analyzer/compare/kernel_times.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fpprobe::analyzer {
+namespace {
+
+constexpr double kJitterSigmas = 3;
+
+// Launches of one side that are set against launches of the other.
+struct LaunchGroup {
+  LaunchTimes times;
+  Shape shape;  // The one that took longest.
+  double shape_ns = -1;
+
+  void Add(const Shape& more_shape, const LaunchTimes& more) {
+    times.Add(more);
+    if (more.total_ns <= shape_ns) return;
+    shape = more_shape;
+    shape_ns = more.total_ns;
+  }
+};
+
+// A group for each shape that both sides used, and a last one for all other shapes.
+std::vector<Sides<LaunchGroup>> GroupByShape(const Sides<const KernelRun*>& runs) {
+  std::map<Shape, Sides<LaunchGroup>> shared;
+  Sides<LaunchGroup> others;
+  for (size_t side = 0; side < runs.size(); ++side) {
+    for (const auto& [shape, times] : runs[side]->shapes) {
+      (runs[1 - side]->shapes.contains(shape) ? shared[shape] : others)[side].Add(shape, times);
+    }
+  }
+  std::vector<Sides<LaunchGroup>> groups = {others};
+  for (const auto& [shape, group] : shared) groups.push_back(group);
+  std::erase_if(groups, [](const Sides<LaunchGroup>& group) {
+    return group[0].times.launches == 0 || group[1].times.launches == 0;
+  });
+  return groups;
+}
+
+// A long launch that the other side has too is the program's doing, not an accident.
+double StrayNs(double a_outlier_ns, double b_outlier_ns) {
+  constexpr double kAlike = 0.2;
+  const auto [low, high] = std::minmax(a_outlier_ns, b_outlier_ns);
+  return low < kAlike * high ? b_outlier_ns - a_outlier_ns : 0;
+}
+
+}  // namespace
+
+std::optional<KernelTimes> CompareKernelTimes(const KernelMatch& match) {
+  const auto& [a, b] = match.sides;
+  if (!a || !b || a->launch_ns.empty() || b->launch_ns.empty()) return std::nullopt;
+  KernelTimes result;
+  Sides<double> total_ns = {};
+  double stray_ns = 0;
+  double largest_ns = -1;
+  for (const auto& [in_a, in_b] : GroupByShape({&a->run, &b->run})) {
+    const double launches = std::min(in_a.times.launches, in_b.times.launches);
+    const Sides<double> share = {launches / in_a.times.launches, launches / in_b.times.launches};
+    const Sides<double> ns = {in_a.times.total_ns * share[0], in_b.times.total_ns * share[1]};
+    total_ns = {total_ns[0] + ns[0], total_ns[1] + ns[1]};
+    result.launches += launches;
+    stray_ns += StrayNs(in_a.times.outlier_ns * share[0], in_b.times.outlier_ns * share[1]);
+    result.jitter_ns =
+        std::hypot(result.jitter_ns, kJitterSigmas * std::hypot(in_a.times.jitter_ns * share[0],
+                                                                in_b.times.jitter_ns * share[1]));
+    if (std::abs(ns[1] - ns[0]) > largest_ns) {
+      largest_ns = std::abs(ns[1] - ns[0]);
+      result.shapes = {in_a.shape, in_b.shape};
+    }
+  }
+  if (total_ns[0] <= 0 || total_ns[1] <= 0) return std::nullopt;
+
+  Sides<std::vector<double>> runs_ns;
+  for (size_t side = 0; side < runs_ns.size(); ++side) {
+    const LaunchTimes& typical = match.sides[side]->run.times;
+    for (const double launch_ns : match.sides[side]->launch_ns) {
+      runs_ns[side].push_back(total_ns[side] * (launch_ns / (typical.total_ns / typical.launches)));
+    }
+  }
+  result.difference = Measure(runs_ns, kGpuWorkFloor, result.launches);
+  result.difference.floor_ns += result.jitter_ns;
+  result.difference.stray_ns = stray_ns;
+  return result;
+}
+
+}  // namespace fpprobe::analyzer

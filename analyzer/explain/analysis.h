@@ -1,0 +1,69 @@
+// The result of an analysis, from which every report format is written.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/compare/kernel_times.h"
+#include "analyzer/compare/parts.h"
+#include "analyzer/explain/attribution.h"
+#include "analyzer/load/side.h"
+
+namespace fpprobe::analyzer {
+
+enum class Verdict : uint8_t { kSlower, kFaster, kSame, kInconclusive };
+
+struct KernelEntry {
+  std::string test;  // The process that launched it.
+  Sides<std::optional<KernelProfile>> sides;
+  std::optional<KernelTimes> times;
+  bool by_position = false;
+
+  // Side b's, if it has the kernel.
+  const KernelProfile& any() const { return sides[1] ? *sides[1] : *sides[0]; }
+  double LongestNs() const;
+  // Absent unless both sides have the code.
+  std::optional<bool> IdenticalCode() const;
+  bool Changed() const { return times && times->difference.Judge() == Outcome::kChanged; }
+};
+
+struct Finding {
+  const char* id = "";
+  const char* side = "";  // "a", "b" or "both".
+  Account account;
+  std::optional<size_t> kernel;
+  double weight_ns = 0;  // For ranking only.
+  double share = 0;      // See Observation.
+};
+
+// Kernels are referred to by index. Source lines point into them.
+struct Analysis {
+  bool comparing = false;  // Otherwise there is only side a, and no verdict.
+  bool timed = false;      // Otherwise `parts` is unknown.
+  Sides<SideProfile> sides;
+  Parts parts;
+
+  Verdict verdict = Verdict::kInconclusive;
+  std::string why_inconclusive;
+  // Whole nanoseconds, as are the causes', so that they add up exactly.
+  double delta_ns = 0;
+  double unexplained_ns = 0;
+  std::vector<Attribution> causes;  // Largest first.
+  std::vector<std::string> unexplained_notes;
+  std::vector<std::string> ruled_out;  // For the kernel that changed most.
+
+  std::vector<Finding> findings;     // Weightiest first.
+  std::vector<KernelEntry> kernels;  // Longest first.
+  std::vector<std::string> warnings;
+  std::vector<std::string> hints;  // How to get better evidence.
+
+  size_t SideCount() const { return comparing ? 2 : 1; }
+};
+
+Analysis AnalyzeOne(const Side& side);
+// With `kernels_only`, nothing but GPU work is judged.
+Analysis AnalyzeTwo(const Side& a, const Side& b, bool kernels_only);
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,37 @@
+// Shares a measured change in time among the causes that claim it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/compare/kernel_times.h"
+#include "analyzer/compare/parts.h"
+#include "analyzer/explain/cause.h"
+
+namespace fpprobe::analyzer {
+
+struct Attribution {
+  const char* id = "";
+  double delta_ns = 0;  // b minus a.
+  Confidence confidence = Confidence::kLow;
+  Account account;
+  std::optional<size_t> kernel;
+};
+
+struct KernelExplanation {
+  std::vector<Attribution> causes;  // They never add up to more than the change.
+  std::vector<std::string> ruled_out;
+};
+
+// How much of `lost_ns` each claim gets: firm ones what they expect, scaled down if that is too
+// much; elastic ones what is left; and then each a share of the rest, up to its bound.
+std::vector<double> ShareOut(const std::vector<Claim>& claims, double lost_ns);
+
+KernelExplanation ExplainKernel(const Sides<const KernelProfile*>& profiles,
+                                const KernelTimes& times);
+
+// For a part other than GPU work, whose time changed by `delta_ns`.
+std::vector<Attribution> ExplainPart(Part part, double delta_ns, const Sides<SideProfile>& sides);
+
+}  // namespace fpprobe::analyzer

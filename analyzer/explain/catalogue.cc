@@ -1,0 +1,20 @@
+#include <array>
+
+#include "analyzer/explain/cause.h"
+
+namespace fpprobe::analyzer {
+
+// Each is defined in the file of its name in causes/.
+extern const Cause kDebugBuild, kPreciseMath, kDenormalHandling, kSubnormalSlowPath, kMathSlowPath,
+    kFp64Promotion, kFmaContraction, kLocalMemory, kOccupancy, kLaunchShape, kDivergence,
+    kExtraWork, kJitCompilation;
+
+std::span<const Cause* const> Catalogue() {
+  static constexpr std::array kCauses = {
+      &kDebugBuild,    &kPreciseMath,    &kDenormalHandling, &kSubnormalSlowPath, &kMathSlowPath,
+      &kFp64Promotion, &kFmaContraction, &kLocalMemory,      &kOccupancy,         &kLaunchShape,
+      &kDivergence,    &kExtraWork,      &kJitCompilation};
+  return kCauses;
+}
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,97 @@
+// What a cause must offer. To add one, write a file in causes/ and list it in catalogue.cc.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analyzer/profile/kernel_profile.h"
+
+namespace fpprobe::analyzer {
+
+enum class Confidence : uint8_t { kLow, kMedium, kHigh };
+
+// What the reader is told about a cause or a finding.
+struct Account {
+  std::string title;
+  std::vector<std::string> evidence;
+  std::vector<SourceLine> source;
+  std::string advice;
+};
+
+// A cause's bid for a part of the time that a launch lost.
+struct Claim {
+  enum class Kind : uint8_t {
+    kFirm,     // The model can price it.
+    kElastic,  // The model can only bound it, so it takes what firm claims leave.
+    kRoot,     // It takes everything, and the other claims are its effects.
+  };
+  Account account;
+  Kind kind = Kind::kFirm;
+  double expected_ns = 0;
+  double at_most_ns = 0;
+  double cycles = 0;  // Of the slow side's workload, which later causes must not claim again.
+  Confidence confidence = Confidence::kMedium;
+};
+
+// A fact about one side, whatever it costs.
+struct Observation {
+  Account account;
+  double share = 0;  // A rough part of the kernel's time, by which findings are ranked.
+};
+
+struct Build {
+  const char* side = "";
+  const KernelProfile* profile = nullptr;
+  double launch_ns = 0;
+  Shape shape;
+  std::optional<Residency> residency;  // Of that shape.
+  // On the same basis for both builds. Null for both if either lacks its code.
+  const Workload* work = nullptr;
+};
+
+// A kernel whose time changed. Causes see it as fast and slow, never as a and b, so that swapping
+// the sides only changes signs.
+struct KernelChange {
+  Build fast;
+  Build slow;
+  double claimed_cycles = 0;  // By the causes earlier in the catalogue.
+
+  // "x → y", always from a to b. `describe` takes a Build.
+  template <typename Describe>
+  std::string FromTo(Describe describe) const {
+    const bool a_is_fast = fast.side[0] == 'a';
+    return describe(a_is_fast ? fast : slow) + " → " + describe(a_is_fast ? slow : fast);
+  }
+};
+
+// One side as a whole.
+struct SideProfile {
+  const char* side = "";
+  std::string path;
+  size_t runs = 0;  // Timed repeats of the process that has fewest.
+  JitTimes jit;     // In a typical run.
+  double coldest_jit_ns = 0;
+  double estimated_ns = 0;  // GPU work that stands in for probed launches.
+};
+
+// Any of the functions may be null.
+struct Cause {
+  const char* id = "";
+  std::optional<Claim> (*claim)(const KernelChange&) = nullptr;
+  std::optional<Observation> (*inspect)(const KernelProfile&) = nullptr;
+  // A few words on why it isn't the cause, for a usual suspect that got none of the time.
+  std::optional<std::string> (*rule_out)(const KernelChange&) = nullptr;
+
+  // For causes outside kernels: the part of the time that they explain.
+  Part part = Part::kGpuWork;
+  std::optional<Claim> (*claim_part)(const SideProfile& fast, const SideProfile& slow) = nullptr;
+  std::optional<Account> (*inspect_side)(const SideProfile&) = nullptr;
+};
+
+// Narrower causes come before broader ones.
+std::span<const Cause* const> Catalogue();
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,44 @@
+// debug-build: -G turns the device optimiser off, which is the root of every other difference.
+
+#include <absl/strings/str_format.h>
+
+#include "analyzer/explain/cause.h"
+#include "analyzer/explain/evidence.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+Account DebugAccount(const KernelProfile& profile) {
+  const std::string& options = profile.kernel().compiler_options;
+  return {.title = "debug build (-G)",
+          .evidence = {options.empty() ? "the cubin has the debug sections that only -G adds"
+                                       : "ptxas ran with: " + options},
+          .advice =
+              "remove -G, which an IDE's debug configuration adds; -lineinfo gives source "
+              "lines at no cost"};
+}
+
+std::optional<Claim> ClaimDebugBuild(const KernelChange& change) {
+  if (!change.slow.profile->IsDebugBuild() || change.fast.profile->IsDebugBuild()) {
+    return std::nullopt;
+  }
+  Claim claim{.account = DebugAccount(*change.slow.profile),
+              .kind = Claim::Kind::kRoot,
+              .confidence = Confidence::kHigh};
+  std::vector<std::string>& evidence = claim.account.evidence;
+  evidence.insert(evidence.begin(), absl::StrFormat("%s was built with -G, %s was not",
+                                                    change.slow.side, change.fast.side));
+  if (change.slow.work != nullptr) evidence.push_back(InstructionGrowth(change));
+  return claim;
+}
+
+std::optional<Observation> InspectDebugBuild(const KernelProfile& profile) {
+  if (!profile.IsDebugBuild()) return std::nullopt;
+  return Observation{DebugAccount(profile), 1};
+}
+
+}  // namespace
+
+extern const Cause kDebugBuild = {"debug-build", ClaimDebugBuild, InspectDebugBuild};
+
+}  // namespace fpprobe::analyzer

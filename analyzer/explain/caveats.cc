@@ -1,0 +1,140 @@
+#include "analyzer/explain/caveats.h"
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "analyzer/explain/figures.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+// Gathers the kernels of which the same thing is to be said, so that it is said once.
+class KernelRemarks {
+ public:
+  void Add(const std::string& remark, const KernelProfile& profile) {
+    std::vector<std::string>& names = names_[remark];
+    const std::string name = ShortName(profile.kernel());
+    if (names.empty() || names.back() != name) names.push_back(name);
+  }
+
+  void AppendTo(std::vector<std::string>& lines) const {
+    for (const auto& [remark, names] : names_) {
+      const std::string others =
+          names.size() > 1
+              ? " and " + FormatCountOf(std::ssize(names) - 1.0, "other kernel", "other kernels")
+              : "";
+      lines.push_back(absl::StrFormat("%s%s: %s", names.front(), others, remark));
+    }
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> names_;
+};
+
+void RemarkOnSide(const KernelProfile& profile, KernelRemarks& warnings, KernelRemarks& hints) {
+  const Kernel& kernel = profile.kernel();
+  const KernelRun& run = profile.run;
+  if (!kernel.code) {
+    const std::string& reason = kernel.code_missing_reason;
+    warnings.Add("no machine code was recorded" + (reason.empty() ? "" : " (" + reason + ")"),
+                 profile);
+  } else if (!profile.code) {
+    warnings.Add(absl::StrFormat("sm_%d code can't be decoded", kernel.code->architecture),
+                 profile);
+  } else if (profile.code->static_mix.all[sass::InstructionClass::kUnknown] > 0) {
+    warnings.Add("some instructions are unknown to the decoder, and are counted as such", profile);
+  }
+  if (run.times.total_ns > 0 && run.times.timed_launches == 0) {
+    warnings.Add("no launch was timed", profile);
+  }
+  for (const std::string& reason : run.not_probed) {
+    hints.Add((run.counts ? "some launches not probed: " : "not probed: ") + reason, profile);
+  }
+  for (const std::string& reason : run.values_not_checked) {
+    hints.Add("values not checked: " + reason, profile);
+  }
+  if (profile.code && !run.counts && run.not_probed.empty()) {
+    hints.Add(
+        "static evidence only. For executed counts, record again with FPPROBE_MODE=count and "
+        "give a folder that holds both traces",
+        profile);
+  }
+}
+
+void RemarkOnPair(const KernelEntry& kernel, KernelRemarks& warnings) {
+  const auto& [a, b] = kernel.sides;
+  if (!a || !b) {
+    warnings.Add(a ? "ran only in a" : "ran only in b", kernel.any());
+    return;
+  }
+  if (a->run.times.launches != b->run.times.launches) {
+    warnings.Add("launched a different number of times, so the sides did different work", *b);
+  }
+  if (a->run.gpu.name != b->run.gpu.name) {
+    warnings.Add(absl::StrFormat("ran on different GPUs (%s and %s), which may be the whole cause",
+                                 a->run.gpu.name, b->run.gpu.name),
+                 *b);
+  }
+  if (!kernel.times || kernel.Changed()) return;
+  const Difference& difference = kernel.times->difference;
+  constexpr double kNotableShare = 0.1;
+  if (std::abs(difference.stray_ns) >
+      std::max(difference.floor_ns, kNotableShare * std::ranges::min(difference.ns))) {
+    warnings.Add("one launch took far longer than the rest, and was not held against its side", *b);
+  }
+}
+
+void HintAtSourceLines(const Analysis& analysis, KernelRemarks& hints) {
+  const auto check = [&](std::optional<size_t> index, size_t side) {
+    if (!index) return;
+    const std::optional<KernelProfile>& profile = analysis.kernels[*index].sides[side];
+    if (profile && profile->code && !profile->HasSourceLines()) {
+      hints.Add("no source lines. Build with -lineinfo, which doesn't change the code", *profile);
+    }
+  };
+  std::set<std::pair<std::optional<size_t>, size_t>> mentioned;
+  for (const Attribution& cause : analysis.causes)
+    mentioned.emplace(cause.kernel, cause.delta_ns > 0);
+  for (const Finding& finding : analysis.findings) {
+    mentioned.emplace(finding.kernel, finding.side[0] == 'b');
+  }
+  for (const auto& [index, side] : mentioned) check(index, side);
+}
+
+}  // namespace
+
+void WarnOfEnvironment(const Sides<Process>& pair, std::vector<std::string>& warnings) {
+  std::map<std::string, Sides<std::optional<std::string>>> values;
+  for (size_t side = 0; side < pair.size(); ++side) {
+    for (const auto& [name, value] : pair[side].first().environment) values[name][side] = value;
+  }
+  for (const auto& [name, value] : values) {
+    if (value[0] == value[1]) continue;
+    warnings.push_back(absl::StrFormat("%s is %s in a and %s in b", name,
+                                       value[0].value_or("unset"), value[1].value_or("unset")));
+  }
+}
+
+void AddCaveats(Analysis& analysis) {
+  KernelRemarks warnings;
+  KernelRemarks hints;
+  for (const KernelEntry& kernel : analysis.kernels) {
+    for (const std::optional<KernelProfile>& profile : kernel.sides) {
+      if (profile) RemarkOnSide(*profile, warnings, hints);
+    }
+    if (analysis.comparing) RemarkOnPair(kernel, warnings);
+  }
+  HintAtSourceLines(analysis, hints);
+  warnings.AppendTo(analysis.warnings);
+  hints.AppendTo(analysis.hints);
+  if (analysis.kernels.empty()) analysis.warnings.emplace_back("there is no kernel to report on");
+  std::set<std::string> said;
+  std::erase_if(analysis.warnings,
+                [&](const std::string& text) { return !said.insert(text).second; });
+}
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,36 @@
+// Sentences of evidence that several causes and reports share. Each says what it rests on.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analyzer/explain/cause.h"
+
+namespace fpprobe::analyzer {
+
+// "the 3 of 10 launches probed"
+std::string ProbedLaunches(const KernelProfile& profile, double launches);
+
+// "32 → 40"
+std::string RegisterChange(const KernelChange& change);
+
+// How the whole kernel's instructions changed, and then those of one purpose, which `what` names.
+std::string InstructionGrowth(const KernelChange& change);
+std::string InstructionGrowth(const KernelChange& change, std::span<const Purpose> purposes,
+                              const char* what);
+
+// A finding about a purpose, with its amount and lines. Absent if the kernel spends no more than
+// `least_share` of its cycles on it.
+std::optional<Observation> Observe(const KernelProfile& profile, std::span<const Purpose> purposes,
+                                   const char* what, double least_share = 0);
+
+// "IEEE square root (a.cu:4), approximate division (a.cu:5)". Empty if `wanted` picks no site.
+std::string ListMath(const CodeProfile& code, bool (*wanted)(const MathSite&));
+
+// Which subnormals the kernel met, when they began, and whether they cost anything.
+std::string SubnormalSummary(const KernelProfile& profile);
+
+// Whether -ftz would change this kernel's values. It goes before any advice that implies -ftz.
+std::string FlushWarning(const KernelProfile& profile);
+
+}  // namespace fpprobe::analyzer

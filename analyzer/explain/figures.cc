@@ -1,0 +1,85 @@
+#include "analyzer/explain/figures.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <cmath>
+
+namespace fpprobe::analyzer {
+namespace {
+
+// Three significant digits, for values from 1 to 999.
+std::string ThreeDigits(double value, const char* unit) {
+  const int decimals = std::abs(value) < 9.995 ? 2 : std::abs(value) < 99.95 ? 1 : 0;
+  return absl::StrFormat("%.*f %s", decimals, value, unit);
+}
+
+std::string FormatExtent(const Shape::Extent& extent) {
+  std::string text = absl::StrCat(extent[0]);
+  if (extent[1] > 1 || extent[2] > 1) absl::StrAppend(&text, "×", extent[1]);
+  if (extent[2] > 1) absl::StrAppend(&text, "×", extent[2]);
+  return text;
+}
+
+}  // namespace
+
+std::string FormatTime(double ns) {
+  const double size = std::abs(ns);
+  if (size < 999.5) return absl::StrFormat("%.0f ns", ns);
+  if (size < 999.5e3) return ThreeDigits(ns / 1e3, "µs");
+  if (size < 999.5e6) return ThreeDigits(ns / 1e6, "ms");
+  return ThreeDigits(ns / 1e9, "s");
+}
+
+std::string FormatTimeChange(double ns) { return (ns >= 0 ? "+" : "") + FormatTime(ns); }
+
+std::string FormatCount(double count) {
+  if (count >= 1e12) return ThreeDigits(count / 1e12, "trillion");
+  if (count >= 1e9) return ThreeDigits(count / 1e9, "billion");
+  if (count >= 1e6) return ThreeDigits(count / 1e6, "million");
+  if (count < 10) return absl::StrFormat("%.2g", count);
+  std::string digits = absl::StrFormat("%.0f", count);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string FormatCountOf(double count, const char* one, const char* many) {
+  return absl::StrCat(FormatCount(count), " ", count == 1 ? one : many);
+}
+
+std::string FormatShare(double share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return absl::StrFormat("%d%%", std::llround(100 * share));
+}
+
+std::string FormatShape(const Shape& shape) {
+  return absl::StrCat(FormatExtent(shape.grid), shape.Blocks() == 1 ? " block of " : " blocks of ",
+                      FormatExtent(shape.block));
+}
+
+std::string ShortName(const Kernel& kernel) {
+  constexpr size_t kLongest = 44;
+  const KernelName& name = kernel.name;
+  if (name.full.size() <= kLongest) return name.full;
+  if (name.qualified.size() <= kLongest) return name.qualified;
+  std::string text = name.bare + (name.bare == name.qualified ? "" : "<…>");
+  if (text.size() <= kLongest) return text;
+  size_t cut = text.size() - kLongest;
+  if (const size_t scope = text.find("::", cut); scope != std::string::npos)
+    return text.substr(scope + 2);
+  while (IsContinuationByte(text[cut])) ++cut;
+  return "…" + text.substr(cut);
+}
+
+std::string FormatLines(std::span<const SourceLine> lines) {
+  return absl::StrJoin(lines, ", ",
+                       [](std::string* out, const SourceLine& line) { *out += FormatLine(line); });
+}
+
+std::string FormatLine(const SourceLine& line) {
+  return absl::StrCat(std::string(line.file.substr(line.file.find_last_of("/\\") + 1)), ":",
+                      line.line);
+}
+
+}  // namespace fpprobe::analyzer

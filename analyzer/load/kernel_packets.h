@@ -1,0 +1,26 @@
+// Reads and checks the packets that describe one kernel. Everything here throws InvalidTrace.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "analyzer/load/run.h"
+#include "proto/fpprobe.pb.h"
+
+namespace fpprobe::analyzer {
+
+// Keeps one copy of a kernel, however many repeats of a run hold it.
+class KernelPool {
+ public:
+  std::shared_ptr<const Kernel> Read(Function function);
+
+ private:
+  std::unordered_map<std::string, std::shared_ptr<const Kernel>> by_packet_;
+};
+
+Shape ReadShape(const LaunchConfig& config);
+
+void AddCounts(const ProbeCounts& packet, const sass::KernelCode& code, Counts& counts);
+
+}  // namespace fpprobe::analyzer

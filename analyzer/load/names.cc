@@ -1,0 +1,73 @@
+#include "analyzer/load/names.h"
+
+#include <re2/re2.h>
+
+// Otherwise libiberty declares basename(), in conflict with the C library.
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+namespace fpprobe::analyzer {
+namespace {
+
+// The longest names in CUTLASS and PyTorch demangle to a few tens of kilobytes.
+constexpr size_t kMaxDemangledBytes = 1 << 18;
+
+std::string DemangleWith(const std::string& symbol, int options) {
+  std::string text;
+  const auto append = [](const char* piece, size_t size, void* target) {
+    auto& so_far = *static_cast<std::string*>(target);
+    if (so_far.size() < kMaxDemangledBytes) so_far.append(piece, size);
+  };
+  const bool done = cplus_demangle_v3_callback(symbol.c_str(), options, append, &text) != 0;
+  return done && text.size() < kMaxDemangledBytes ? Printable(text) : symbol;
+}
+
+std::string WithoutTemplateArguments(const std::string& name) {
+  std::string bare;
+  int depth = 0;
+  for (const char c : name) {
+    if (c == '<') ++depth;
+    if (depth == 0) bare += c;
+    if (c == '>' && depth > 0) --depth;
+  }
+  return bare.empty() ? name : bare;
+}
+
+}  // namespace
+
+std::string Printable(std::string_view bytes) {
+  // Well-formed UTF-8 by table 3-7 of the Unicode Standard, less the C0 and C1 controls.
+  static const RE2 kWellFormed(
+      R"((?:[\x20-\x7e]|\xc2[\xa0-\xbf]|[\xc3-\xdf][\x80-\xbf]|\xe0[\xa0-\xbf][\x80-\xbf])"
+      R"(|[\xe1-\xec\xee\xef][\x80-\xbf]{2}|\xed[\x80-\x9f][\x80-\xbf])"
+      R"(|\xf0[\x90-\xbf][\x80-\xbf]{2}|[\xf1-\xf3][\x80-\xbf]{3}|\xf4[\x80-\x8f][\x80-\xbf]{2})+)",
+      RE2::Latin1);
+  static const RE2 kLayoutMarks(R"([\x{2028}-\x{202e}\x{2066}-\x{2069}])");
+  std::string text;
+  re2::StringPiece rest(bytes.data(), bytes.size());
+  while (!rest.empty()) {
+    const char* begin = rest.data();
+    if (RE2::Consume(&rest, kWellFormed)) {
+      text.append(begin, rest.data());
+    } else {
+      text += '?';
+      rest.remove_prefix(1);
+    }
+  }
+  RE2::GlobalReplace(&text, kLayoutMarks, "?");
+  return text;
+}
+
+KernelName Demangle(std::string_view symbol) {
+  // With -rdc, nvcc puts a hash of the file in front of a static kernel's name.
+  static const RE2 kStaticPrefix(R"(^__nv_static_\d+_.*?_(_Z))");
+  KernelName name{.mangled = Printable(symbol)};
+  std::string plain = name.mangled;
+  RE2::Replace(&plain, kStaticPrefix, R"(\1)");
+  name.full = DemangleWith(plain, DMGL_PARAMS | DMGL_ANSI);
+  name.qualified = DemangleWith(plain, DMGL_ANSI);
+  name.bare = WithoutTemplateArguments(name.qualified);
+  return name;
+}
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,87 @@
+#include "analyzer/load/packet_reader.h"
+
+#include <google/protobuf/io/coded_stream.h>
+
+#include <optional>
+
+#include "proto/framing.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+using framing::kMagicPacket;
+
+constexpr size_t kReadChunkBytes = 1 << 18;
+// The largest packets hold one kernel's compressed code, a few megabytes at most.
+constexpr uint64_t kMaxPacketBytes = 1 << 27;
+constexpr size_t kMaxPrefixBytes = 11;  // A tag and a 64-bit varint.
+
+struct PacketExtent {
+  size_t prefix = 0;
+  size_t size = 0;  // With the prefix.
+};
+
+std::optional<PacketExtent> ReadPacketPrefix(std::string_view bytes) {
+  if (bytes.front() != kMagicPacket.front()) return std::nullopt;
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()) + 1,
+                                               static_cast<int>(bytes.size() - 1));
+  uint64_t length = 0;
+  if (!input.ReadVarint64(&length) || length > kMaxPacketBytes) return std::nullopt;
+  const size_t prefix = 1 + input.CurrentPosition();
+  return PacketExtent{prefix, prefix + length};
+}
+
+}  // namespace
+
+std::string_view PacketReader::Peek(size_t size) {
+  while (buffer_.size() - position_ < size && input_.good()) {
+    buffer_.erase(0, position_);
+    position_ = 0;
+    const size_t held = buffer_.size();
+    buffer_.resize(held + kReadChunkBytes);
+    input_.read(&buffer_[held], kReadChunkBytes);
+    buffer_.resize(held + input_.gcount());
+  }
+  return std::string_view(buffer_).substr(position_, size);
+}
+
+void PacketReader::Skip(size_t size) {
+  position_ += size;
+  offset_ += size;
+}
+
+void PacketReader::Resynchronise() {
+  while (true) {
+    const std::string_view ahead = Peek(kReadChunkBytes);
+    const size_t magic = ahead.find(kMagicPacket);
+    if (magic != std::string_view::npos || ahead.size() < kReadChunkBytes) {
+      Skip(std::min(magic, ahead.size()));
+      return;
+    }
+    Skip(ahead.size() - kMagicPacket.size());
+  }
+}
+
+Frame PacketReader::Next() {
+  const uint64_t offset = offset_;
+  const std::string_view start = Peek(kMagicPacket.size());
+  if (start.empty()) return {.kind = Frame::Kind::kEnd, .offset = offset};
+  if (start == kMagicPacket) {
+    Skip(kMagicPacket.size());
+    return {.kind = Frame::Kind::kMagic, .offset = offset};
+  }
+  if (const auto extent = ReadPacketPrefix(start.substr(0, kMaxPrefixBytes))) {
+    // A cut packet's length reaches into the trace that `cat` put after it, whose magic packet
+    // may begin as late as this packet's last byte.
+    const std::string_view bytes = Peek(extent->size + kMagicPacket.size() - 1);
+    if (bytes.size() >= extent->size && bytes.find(kMagicPacket) == std::string_view::npos) {
+      Skip(extent->size);
+      return {Frame::Kind::kPacket, bytes.substr(extent->prefix, extent->size - extent->prefix),
+              offset};
+    }
+  }
+  Resynchronise();
+  return {.kind = Frame::Kind::kBroken, .offset = offset};
+}
+
+}  // namespace fpprobe::analyzer

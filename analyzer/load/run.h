@@ -1,0 +1,146 @@
+// One recorded process, reduced to what later stages need. Its size doesn't grow with the number
+// of launches. All text is printable.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analyzer/load/names.h"
+#include "sass/kernel_code.h"
+#include "sass/occupancy.h"
+
+namespace fpprobe::analyzer {
+
+inline constexpr double kWarpLanes = 32;
+
+// A figure of 0 is unknown.
+struct Gpu {
+  std::string name;
+  sass::MultiprocessorLimits limits;
+  uint32_t sm_count = 0;
+  uint32_t sm_clock_khz = 0;
+  uint32_t fp32_to_fp64_ratio = 0;
+};
+
+// A kernel as it was built.
+struct Kernel {
+  KernelName name;
+  std::optional<uint32_t> registers;
+  std::optional<uint32_t> local_bytes;
+  uint32_t barriers = 0;
+  std::optional<uint32_t> max_threads_per_block;
+  std::string compiler_version;
+  std::string compiler_options;
+  bool has_debug_sections = false;
+  std::optional<sass::KernelCode> code;
+  std::string code_missing_reason;
+  size_t code_hash = 0;  // Of the instructions alone.
+};
+
+struct Shape {
+  using Extent = std::array<uint32_t, 3>;
+  Extent grid = {1, 1, 1};
+  Extent block = {1, 1, 1};
+  Extent cluster = {1, 1, 1};
+  uint32_t shared_bytes = 0;  // Static and dynamic.
+  std::optional<uint32_t> carveout_percent;
+
+  double Blocks() const { return 1.0 * grid[0] * grid[1] * grid[2]; }
+  uint32_t BlockThreads() const { return block[0] * block[1] * block[2]; }
+  double Threads() const { return Blocks() * BlockThreads(); }
+  friend auto operator<=>(const Shape&, const Shape&) = default;
+};
+
+// A set of launches. Those that were probed or not timed count as their neighbours do.
+struct LaunchTimes {
+  double launches = 0;
+  double timed_launches = 0;
+  double total_ns = 0;
+  double estimated_ns = 0;  // The part of the total that stands in for launches without a time.
+  double outlier_ns = 0;    // By how much the longest launch outlasted the next.
+  double jitter_ns = 0;     // The standard error of the total, from launch-to-launch changes.
+  std::optional<double> median_ns;
+
+  // Leaves the median, which doesn't add up.
+  void Add(const LaunchTimes& other);
+};
+
+// What one instruction did, summed over the probed launches.
+struct InstructionCounts {
+  double warps = 0;
+  double active_threads = 0;
+  double threads = 0;  // Those whose guard was true.
+  double subnormal_inputs = 0;
+  double subnormal_results = 0;
+  double new_nonfinite_results = 0;
+  // The earliest probed launch in which each happened; 0 for none, or for a launch in a graph.
+  uint64_t first_subnormal_input = 0;
+  uint64_t first_subnormal_result = 0;
+};
+
+struct Counts {
+  double launches = 0;
+  double checked_launches = 0;  // Those whose values were checked too.
+  std::set<uint64_t> checked_launch_numbers;
+  std::optional<double> launched_threads = 0;  // Absent if a probe didn't give its shape.
+  std::vector<InstructionCounts> instructions;
+};
+
+struct KernelRun {
+  std::shared_ptr<const Kernel> kernel;
+  Gpu gpu;
+  LaunchTimes times;
+  std::map<Shape, LaunchTimes> shapes;
+  std::shared_ptr<const Counts> counts;  // Null if no launch was probed.
+  std::set<std::string> not_probed;
+  std::set<std::string> values_not_checked;
+};
+
+// Every moment of a process belongs to the first of these that applies.
+enum class Part : uint8_t {
+  kGpuWork,
+  kFilteredOut,
+  kCopies,
+  kTool,
+  kCodeLoading,
+  kDriverStartup,
+  kGpuIdle,
+  kHost,
+};
+inline constexpr size_t kPartCount = static_cast<size_t>(Part::kHost) + 1;
+
+struct JitTimes {
+  double compilations = 0;
+  double compile_ns = 0;
+  double cache_loads = 0;
+  double cache_load_ns = 0;
+};
+inline constexpr std::array kJitFields = {&JitTimes::compilations, &JitTimes::compile_ns,
+                                          &JitTimes::cache_loads, &JitTimes::cache_load_ns};
+
+struct Run {
+  std::string path;
+  std::string label;
+  std::vector<std::string> command;
+  std::string build_id;
+  std::optional<uint32_t> rank;
+  std::optional<uint64_t> run_id;
+  std::map<std::string, std::string> environment;
+  bool timed = true;  // False in count mode.
+  bool complete = false;
+
+  std::array<double, kPartCount> part_ns = {};
+  double device_transfers = 0;  // Memsets and copies within a GPU, which are GPU work.
+  double host_copies = 0;
+  JitTimes jit;
+  std::vector<KernelRun> kernels;  // In order of first launch.
+};
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,7 @@
+#include <iostream>
+
+#include "analyzer/command_line.h"
+
+int main(int argc, char** argv) {
+  return fpprobe::analyzer::RunAnalyzer({argv + 1, argv + argc}, std::cout, std::cerr);
+}

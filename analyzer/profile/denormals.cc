@@ -1,0 +1,101 @@
+#include "analyzer/profile/denormals.h"
+
+#include <algorithm>
+#include <array>
+
+#include "analyzer/profile/program.h"
+#include "analyzer/profile/promotion.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+// The multiplication by 1/(2 pi) before MUFU.SIN and MUFU.COS has no .FTZ in either mode.
+bool ScalesAngle(const sass::Instruction& instruction) {
+  constexpr uint32_t kInverseTwoPiBits = 0x3e22f983;
+  const sass::Operand& factor = instruction.sources[1];
+  return factor.kind == sass::Operand::Kind::kImmediate && factor.value == kInverseTwoPiBits;
+}
+
+void Accumulate(ValueCounts& sum, const ValueCounts& more) {
+  sum.inputs += more.inputs;
+  sum.results += more.results;
+  sum.flushed_inputs += more.flushed_inputs;
+  sum.new_nonfinite_results += more.new_nonfinite_results;
+}
+
+void DivideBy(double launches, ValueCounts& sum) {
+  sum = {sum.inputs / launches, sum.results / launches, sum.flushed_inputs / launches,
+         sum.new_nonfinite_results / launches};
+}
+
+void NoteOnset(uint64_t launch, ValueProfile& profile) {
+  if (launch > 0) profile.first_launch = std::min(launch, profile.first_launch.value_or(launch));
+}
+
+}  // namespace
+
+const char* NameOf(DenormalMode mode) {
+  static constexpr std::array kNames = {"unknown", "preserved", "flushed", "mixed"};
+  return kNames[static_cast<size_t>(mode)];
+}
+
+DenormalMode InferDenormalMode(const Program& program) {
+  bool flushes = false;
+  bool preserves = false;
+  for (size_t i = 0; i < program.size(); ++i) {
+    const sass::Instruction& instruction = program.instructions[i];
+    const std::string_view name = instruction.mnemonic;
+    if ((name != "FADD" && name != "FMUL" && name != "FFMA") || !program.IsOwn(i) ||
+        !program.Reachable(i) || ScalesAngle(instruction)) {
+      continue;
+    }
+    (instruction.FlushesInputs() ? flushes : preserves) = true;
+  }
+  if (flushes) return preserves ? DenormalMode::kMixed : DenormalMode::kFlushed;
+  return preserves ? DenormalMode::kPreserved : DenormalMode::kUnknown;
+}
+
+std::optional<ValueProfile> ProfileValues(const Program& program, const Counts& counts,
+                                          DenormalMode mode) {
+  if (counts.checked_launches == 0) return std::nullopt;
+  ValueProfile profile;
+  for (size_t i = 0; i < program.size(); ++i) {
+    const InstructionCounts& seen = counts.instructions[i];
+    if (seen.subnormal_inputs + seen.subnormal_results + seen.new_nonfinite_results == 0) continue;
+    const sass::Instruction& instruction = program.instructions[i];
+    const bool is_fp32 = !TouchesFp64(instruction) ||
+                         instruction.sources[0].type == sass::ValueType::kFp32 ||
+                         instruction.destination.type == sass::ValueType::kFp32;
+    ValueCounts rest{seen.subnormal_inputs, seen.subnormal_results,
+                     instruction.FlushesInputs() ? seen.subnormal_inputs : 0,
+                     seen.new_nonfinite_results};
+    ValueCounts own;
+    if (program.IsOwn(i)) {
+      std::swap(own, rest);
+      NoteOnset(seen.first_subnormal_result, profile);
+    } else if (program.sequences.roles[i].reads_operands) {
+      // Whether the operation as a whole flushes is up to the mode, not to this one instruction.
+      own.inputs = rest.inputs;
+      own.flushed_inputs = is_fp32 && mode == DenormalMode::kFlushed ? own.inputs : 0;
+      rest.inputs = rest.flushed_inputs = 0;
+    }
+    if (own.inputs > 0) NoteOnset(seen.first_subnormal_input, profile);
+    if (is_fp32) profile.flushable += own.inputs - own.flushed_inputs + own.results;
+    Accumulate(profile.own, own);
+    Accumulate(profile.scratch, rest);
+    if (program.lines[i].known() && (own.AnySubnormal() || own.new_nonfinite_results > 0)) {
+      Accumulate(profile.by_line[program.lines[i]], own);
+    }
+  }
+  profile.flushable /= counts.checked_launches;
+  DivideBy(counts.checked_launches, profile.own);
+  DivideBy(counts.checked_launches, profile.scratch);
+  for (auto& [line, sum] : profile.by_line) DivideBy(counts.checked_launches, sum);
+  const auto first = counts.checked_launch_numbers.find(profile.first_launch.value_or(0));
+  if (profile.first_launch && first != counts.checked_launch_numbers.begin()) {
+    profile.last_clean_launch = *std::prev(first);
+  }
+  return profile;
+}
+
+}  // namespace fpprobe::analyzer

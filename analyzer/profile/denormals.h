@@ -1,0 +1,47 @@
+// How a kernel treats subnormal values, and which ones it met.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "analyzer/load/run.h"
+#include "analyzer/profile/source_lines.h"
+
+namespace fpprobe::analyzer {
+
+struct Program;
+
+enum class DenormalMode : uint8_t { kUnknown, kPreserved, kFlushed, kMixed };
+const char* NameOf(DenormalMode mode);
+
+// Executions by a thread in a launch.
+struct ValueCounts {
+  double inputs = 0;  // Those that were flushed too.
+  double results = 0;
+  double flushed_inputs = 0;
+  double new_nonfinite_results = 0;
+
+  bool AnySubnormal() const { return inputs + results > 0; }
+};
+
+struct ValueProfile {
+  ValueCounts own;
+  ValueCounts scratch;  // Inside the compiler's sequences.
+  std::map<SourceLine, ValueCounts> by_line;
+  // The program's FP32 subnormals that are kept now, and that -ftz would turn to zero.
+  double flushable = 0;
+  // The first checked launch that met a subnormal of the program's, and the checked one before it.
+  std::optional<uint64_t> first_launch;
+  std::optional<uint64_t> last_clean_launch;
+};
+
+// From the program's own FP32 additions and multiplications alone. The compiler's sequences and
+// atomics use .FTZ whatever the flags say.
+DenormalMode InferDenormalMode(const Program& program);
+
+// Absent if no launch had its values checked.
+std::optional<ValueProfile> ProfileValues(const Program& program, const Counts& counts,
+                                          DenormalMode mode);
+
+}  // namespace fpprobe::analyzer

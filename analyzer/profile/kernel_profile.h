@@ -1,0 +1,46 @@
+// All that is known of one kernel on one side.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analyzer/load/run.h"
+#include "analyzer/profile/denormals.h"
+#include "analyzer/profile/math_sites.h"
+#include "analyzer/profile/mix.h"
+#include "analyzer/profile/residency.h"
+#include "analyzer/profile/workload.h"
+
+namespace fpprobe::analyzer {
+
+// What the machine code tells, with or without counts.
+struct CodeProfile {
+  KernelMix static_mix;
+  std::optional<KernelMix> executed_mix;
+  Workload estimated_work;
+  std::optional<Workload> executed_work;
+  DenormalMode denormal_mode = DenormalMode::kUnknown;
+  std::optional<ValueProfile> values;
+  std::vector<MathSite> math;
+
+  // The best that there is.
+  const KernelMix& mix() const { return executed_mix ? *executed_mix : static_mix; }
+  const Workload& work() const { return executed_work ? *executed_work : estimated_work; }
+};
+
+struct KernelProfile {
+  KernelRun run;
+  std::optional<Shape> main_shape;  // The one that took most time.
+  std::optional<Residency> residency;
+  std::optional<CodeProfile> code;  // Absent if the code is missing, or its architecture unknown.
+
+  const Kernel& kernel() const { return *run.kernel; }
+  double probed_launches() const { return run.counts ? run.counts->launches : 0; }
+  bool HasSourceLines() const { return code && !code->static_mix.by_line.empty(); }
+  bool HasCompilerOption(const char* pattern) const;
+  bool IsDebugBuild() const;
+};
+
+KernelProfile ProfileKernel(KernelRun run);
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,50 @@
+#include "analyzer/profile/mix.h"
+
+#include "analyzer/profile/program.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+static_assert(kMixColumns.size() == static_cast<size_t>(sass::InstructionClass::kOther) + 1);
+
+// Divides last, so that whole counts stay whole.
+template <typename Count>
+KernelMix Tally(const Program& program, Count count_of, double launches) {
+  KernelMix mix;
+  for (size_t i = 0; i < program.size(); ++i) {
+    const double count = count_of(i);
+    if (count == 0) continue;
+    const auto add = [&](Mix& sum) {
+      sum.total += count;
+      sum.by_class[static_cast<size_t>(ClassOf(program.instructions[i]))] += count;
+    };
+    add(mix.all);
+    if (program.lines[i].known()) add(mix.by_line[program.lines[i]]);
+  }
+  const auto per_launch = [&](Mix& sum) {
+    sum.total /= launches;
+    for (double& count : sum.by_class) count /= launches;
+  };
+  per_launch(mix.all);
+  for (auto& [line, sum] : mix.by_line) per_launch(sum);
+  return mix;
+}
+
+}  // namespace
+
+sass::InstructionClass ClassOf(const sass::Instruction& instruction) {
+  return instruction.LoadsConstant() ? sass::InstructionClass::kMove
+                                     : instruction.instruction_class;
+}
+
+KernelMix StaticMix(const Program& program) {
+  return Tally(
+      program, [&](size_t i) { return program.Reachable(i) ? 1.0 : 0.0; }, 1);
+}
+
+KernelMix ExecutedMix(const Program& program, const Counts& counts) {
+  return Tally(
+      program, [&](size_t i) { return counts.instructions[i].threads; }, counts.launches);
+}
+
+}  // namespace fpprobe::analyzer

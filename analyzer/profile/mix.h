@@ -1,0 +1,56 @@
+// Instructions by class, for a kernel and for each of its source lines.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "analyzer/load/run.h"
+#include "analyzer/profile/source_lines.h"
+#include "sass/instruction.h"
+
+namespace fpprobe::analyzer {
+
+struct Program;
+
+struct MixColumn {
+  sass::InstructionClass instruction_class;
+  const char* id;
+  const char* title;
+};
+
+inline constexpr std::array<MixColumn, 12> kMixColumns = {{
+    {sass::InstructionClass::kFp16, "fp16", "FP16"},
+    {sass::InstructionClass::kFp32, "fp32", "FP32"},
+    {sass::InstructionClass::kFp64, "fp64", "FP64"},
+    {sass::InstructionClass::kConversion, "conversion", "conversion"},
+    {sass::InstructionClass::kSpecialFunction, "special_function", "special function"},
+    {sass::InstructionClass::kTensor, "tensor", "tensor"},
+    {sass::InstructionClass::kInteger, "integer", "integer"},
+    {sass::InstructionClass::kMove, "move", "move"},
+    {sass::InstructionClass::kMemory, "memory", "memory"},
+    {sass::InstructionClass::kControl, "control", "control"},
+    {sass::InstructionClass::kOther, "other", "other"},
+    {sass::InstructionClass::kUnknown, "unknown", "unknown"},
+}};
+
+struct Mix {
+  double total = 0;
+  std::array<double, kMixColumns.size()> by_class = {};
+
+  double operator[](sass::InstructionClass of) const { return by_class[static_cast<size_t>(of)]; }
+};
+
+struct KernelMix {
+  Mix all;
+  std::map<SourceLine, Mix> by_line;  // Known lines only.
+};
+
+// The decoder's class, except that loading a constant is a move whatever unit does it.
+sass::InstructionClass ClassOf(const sass::Instruction& instruction);
+
+// Each instruction in the code once, less padding.
+KernelMix StaticMix(const Program& program);
+// A launch's, by thread, with the guard true.
+KernelMix ExecutedMix(const Program& program, const Counts& counts);
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,34 @@
+// The user's own source line for each instruction.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "sass/kernel_code.h"
+
+namespace fpprobe::analyzer {
+
+struct SourceLine {
+  std::string_view file;  // Points into the kernel's line table.
+  uint32_t line = 0;      // 0 if unknown.
+
+  bool known() const { return line != 0; }
+  friend auto operator<=>(const SourceLine&, const SourceLine&) = default;
+};
+
+using LineWeights = std::map<SourceLine, double>;
+
+// Whether the file belongs to the CUDA Toolkit or the system rather than to the program.
+bool IsLibraryFile(std::string_view path);
+
+// For each instruction, the innermost position outside library files. Code that is all library,
+// such as a Thrust kernel, gets its outermost position.
+std::vector<SourceLine> UserLines(const sass::KernelCode& code);
+
+// The few known lines that hold most of the weight, heaviest first.
+std::vector<SourceLine> HeaviestLines(const LineWeights& weights);
+
+}  // namespace fpprobe::analyzer

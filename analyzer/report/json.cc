@@ -1,0 +1,254 @@
+// docs/reports.md describes every field. What is unknown is null, never 0.
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "analyzer/explain/analysis.h"
+#include "analyzer/explain/evidence.h"
+#include "analyzer/report/formats.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchemaVersion = 1;
+
+// Whole numbers are written without a fraction.
+Json Number(double value) {
+  constexpr double kLargestExact = 9e15;
+  if (value == std::round(value) && std::abs(value) < kLargestExact) return std::llround(value);
+  return value;
+}
+
+Json Nanoseconds(double ns, bool known = true) { return known ? Number(std::round(ns)) : Json(); }
+
+template <typename T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <typename Items, typename Convert>
+Json ArrayOf(const Items& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json LineJson(const SourceLine& line) {
+  if (!line.known()) return {{"file", nullptr}, {"line", nullptr}};
+  return {{"file", line.file}, {"line", line.line}};
+}
+
+Json Merged(Json first, const Json& second) {
+  first.update(second);
+  return first;
+}
+
+Json AccountJson(const Account& account) {
+  return {{"title", account.title},
+          {"evidence", account.evidence},
+          {"source", ArrayOf(account.source, LineJson)},
+          {"advice", account.advice}};
+}
+
+Json MixJson(const Mix& mix) {
+  Json json = {{"total", Number(mix.total)}};
+  for (const MixColumn& column : kMixColumns)
+    json[column.id] = Number(mix[column.instruction_class]);
+  return json;
+}
+
+Json InstructionsJson(const KernelMix& mix, bool executed) {
+  Json json = Merged({{"basis", executed ? "executed" : "static"}}, MixJson(mix.all));
+  json["lines"] = ArrayOf(mix.by_line, [](const auto& entry) {
+    return Merged(LineJson(entry.first), MixJson(entry.second));
+  });
+  return json;
+}
+
+Json ValueCountsJson(const ValueCounts* counts) {
+  const auto field = [&](double ValueCounts::*of) {
+    return counts != nullptr ? Number(counts->*of) : Json();
+  };
+  return {{"inputs", field(&ValueCounts::inputs)},
+          {"results", field(&ValueCounts::results)},
+          {"flushed_inputs", field(&ValueCounts::flushed_inputs)},
+          {"new_nonfinite_results", field(&ValueCounts::new_nonfinite_results)}};
+}
+
+Json DenormalsJson(const KernelProfile& profile) {
+  const ValueProfile* values =
+      profile.code && profile.code->values ? &*profile.code->values : nullptr;
+  const bool checked = values != nullptr;
+  const auto line = [](const auto& entry) {
+    return Merged(LineJson(entry.first), ValueCountsJson(&entry.second));
+  };
+  Json json = {
+      {"mode", NameOf(profile.code ? profile.code->denormal_mode : DenormalMode::kUnknown)}};
+  json.update(ValueCountsJson(checked ? &values->own : nullptr));
+  json.update({{"checked_launches", Number(checked ? profile.run.counts->checked_launches : 0)},
+               {"first_launch", checked ? OrNull(values->first_launch) : Json()},
+               {"last_clean_launch", checked ? OrNull(values->last_clean_launch) : Json()},
+               {"scratch", checked ? ValueCountsJson(&values->scratch) : Json()},
+               {"lines", checked ? ArrayOf(values->by_line, line) : Json()},
+               {"summary", SubnormalSummary(profile)}});
+  return json;
+}
+
+Json MathJson(const CodeProfile& code) {
+  return ArrayOf(code.math, [&](const MathSite& site) {
+    const bool counted = code.executed_mix.has_value();
+    return Merged(LineJson(site.line),
+                  {{"operation", site.operation.name},
+                   {"kind", NameOf(site.operation.precision)},
+                   {"in_code", site.copies},
+                   {"executed", counted ? Number(site.executed) : Json()},
+                   {"slow_path", counted ? Number(site.slow_trips) : Json()},
+                   {"slow_path_subnormal", code.values ? Number(site.subnormal_trips) : Json()}});
+  });
+}
+
+Json TimesJson(const LaunchTimes& times) {
+  return {{"launches", Number(times.launches)},
+          {"timed_launches", Number(times.timed_launches)},
+          {"median_ns", Nanoseconds(times.median_ns.value_or(0), times.median_ns.has_value())},
+          {"total_ns", Nanoseconds(times.total_ns, times.total_ns > 0)},
+          {"estimated_ns", Nanoseconds(times.estimated_ns, times.total_ns > 0)}};
+}
+
+Json ResidencyJson(const std::optional<Residency>& residency) {
+  Json step;
+  if (residency && residency->next_step) {
+    step = {{"registers", residency->next_step->registers_per_thread},
+            {"shared_bytes", residency->next_step->shared_bytes},
+            {"blocks_per_sm", residency->next_step->occupancy.blocks},
+            {"occupancy", residency->next_step->occupancy.fraction}};
+  }
+  return {{"occupancy", residency ? Json(residency->occupancy.fraction) : Json()},
+          {"occupancy_limiter", residency ? Json(NameOf(residency->occupancy.limiter)) : Json()},
+          {"blocks_per_sm", residency ? Json(residency->occupancy.blocks) : Json()},
+          {"waves", residency ? Number(residency->waves) : Json()},
+          {"next_occupancy_step", step}};
+}
+
+Json KernelSideJson(const KernelProfile& profile) {
+  const Kernel& kernel = profile.kernel();
+  const std::optional<CodeProfile>& code = profile.code;
+  const auto shape_json = [&](const auto& entry) {
+    const Shape& shape = entry.first;
+    return Merged(Merged({{"grid", shape.grid},
+                          {"block", shape.block},
+                          {"cluster", shape.cluster},
+                          {"shared_bytes", shape.shared_bytes}},
+                         TimesJson(entry.second)),
+                  ResidencyJson(ResidencyOf(kernel, shape, profile.run.gpu)));
+  };
+  Json json = Merged({{"mangled_name", kernel.name.mangled}}, TimesJson(profile.run.times));
+  json.update(
+      {{"probed_launches", Number(profile.probed_launches())},
+       {"not_probed", profile.run.not_probed},
+       {"values_not_checked", profile.run.values_not_checked},
+       {"gpu", TextOrNull(profile.run.gpu.name)},
+       {"architecture", kernel.code ? Json(kernel.code->architecture) : Json()},
+       {"compiler_version", TextOrNull(kernel.compiler_version)},
+       {"compiler_options", TextOrNull(kernel.compiler_options)},
+       {"registers", OrNull(kernel.registers)},
+       {"local_bytes", OrNull(kernel.local_bytes)},
+       {"shared_bytes", profile.main_shape ? Json(profile.main_shape->shared_bytes) : Json()}});
+  json.update(ResidencyJson(profile.residency));
+  const bool executed = code && code->executed_work;
+  json.update({{"shapes", ArrayOf(profile.run.shapes, shape_json)},
+               {"instructions", code ? InstructionsJson(code->mix(), executed) : Json()},
+               {"static_instructions", code ? InstructionsJson(code->static_mix, false) : Json()},
+               {"active_lanes", executed ? Json(code->work().LaneUse() * kWarpLanes) : Json()},
+               {"math", code ? MathJson(*code) : Json()},
+               {"denormals", DenormalsJson(profile)}});
+  return json;
+}
+
+Json KernelsJson(const Analysis& analysis) {
+  Json array = Json::array();
+  for (const KernelEntry& kernel : analysis.kernels) {
+    Json json = {{"id", array.size()},
+                 {"name", kernel.any().kernel().name.full},
+                 {"mangled_name", kernel.any().kernel().name.mangled},
+                 {"test", kernel.test}};
+    if (analysis.comparing) {
+      json.update(
+          {{"identical_code", OrNull(kernel.IdenticalCode())},
+           {"delta_ns", kernel.times ? Nanoseconds(kernel.times->difference.delta_ns()) : Json()},
+           {"significant", kernel.times ? Json(kernel.Changed()) : Json()}});
+    }
+    for (size_t side = 0; side < analysis.SideCount(); ++side) {
+      json[kSideNames[side]] = kernel.sides[side] ? KernelSideJson(*kernel.sides[side]) : Json();
+    }
+    array.push_back(std::move(json));
+  }
+  return array;
+}
+
+Json PartsJson(const Analysis& analysis) {
+  return ArrayOf(PartKinds(), [&](const PartKind& kind) -> Json {
+    const PartTimes& part = analysis.parts[kind.part];
+    const bool compared = analysis.comparing && analysis.timed;
+    return {{"name", kind.id},
+            {"a_ns", Nanoseconds(part.difference.ns[0], analysis.timed)},
+            {"b_ns", Nanoseconds(part.difference.ns[1], compared)},
+            {"noise_ns", Nanoseconds(part.difference.noise_ns(), compared && part.judged)},
+            {"significant", compared ? Json(part.Judge() == Outcome::kChanged) : Json()}};
+  });
+}
+
+Json SidesJson(const Analysis& analysis) {
+  Json json;
+  for (size_t index = 0; index < analysis.SideCount(); ++index) {
+    const SideProfile& side = analysis.sides[index];
+    json[side.side] = {{"path", side.path},
+                       {"runs", side.runs},
+                       {"wall_ns", Nanoseconds(analysis.parts.WallNs(index), analysis.timed)},
+                       {"estimated_ns", Nanoseconds(side.estimated_ns, analysis.timed)}};
+  }
+  return json;
+}
+
+Json CauseJson(const Attribution& cause) {
+  static constexpr std::array kConfidences = {"low", "medium", "high"};
+  return Merged({{"id", cause.id},
+                 {"kernel", OrNull(cause.kernel)},
+                 {"delta_ns", Nanoseconds(cause.delta_ns)},
+                 {"confidence", kConfidences[static_cast<size_t>(cause.confidence)]}},
+                AccountJson(cause.account));
+}
+
+Json FindingJson(const Finding& finding) {
+  return Merged({{"id", finding.id}, {"side", finding.side}, {"kernel", OrNull(finding.kernel)}},
+                AccountJson(finding.account));
+}
+
+}  // namespace
+
+std::string JsonReport(const Analysis& analysis) {
+  static constexpr std::array kVerdicts = {"slower", "faster", "same", "inconclusive"};
+  const bool compared = analysis.comparing && analysis.timed;
+  const Json json = {
+      {"schema_version", kSchemaVersion},
+      {"verdict",
+       analysis.comparing ? Json(kVerdicts[static_cast<size_t>(analysis.verdict)]) : Json()},
+      {"why_inconclusive", TextOrNull(analysis.why_inconclusive)},
+      {"delta_ns", Nanoseconds(analysis.delta_ns, compared)},
+      {"unexplained_ns", Nanoseconds(analysis.unexplained_ns, compared)},
+      {"unexplained_notes", analysis.unexplained_notes},
+      {"sides", SidesJson(analysis)},
+      {"parts", PartsJson(analysis)},
+      {"causes", ArrayOf(analysis.causes, CauseJson)},
+      {"not_the_cause", analysis.ruled_out},
+      {"findings", ArrayOf(analysis.findings, FindingJson)},
+      {"kernels", KernelsJson(analysis)},
+      {"warnings", analysis.warnings},
+      {"hints", analysis.hints}};
+  return json.dump(2) + "\n";
+}
+
+}  // namespace fpprobe::analyzer

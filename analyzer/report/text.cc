@@ -1,0 +1,232 @@
+// The report for a terminal: the answer on the first line, then the reasons, then the detail.
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "analyzer/explain/figures.h"
+#include "analyzer/report/formats.h"
+#include "analyzer/report/text_kernels.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+constexpr size_t kMostCauses = 5;
+constexpr size_t kMostFindings = 5;
+// Findings under this part of their kernel are left to the JSON report.
+constexpr double kLeastFindingShare = 0.02;
+
+std::string PartChange(const Analysis& analysis, const PartKind& kind) {
+  const Sides<double>& ns = analysis.parts[kind.part].difference.ns;
+  return absl::StrFormat("%s %s → %s", kind.title, FormatTime(ns[0]), FormatTime(ns[1]));
+}
+
+std::string Setting(const Analysis& analysis) {
+  if (analysis.kernels.empty()) return "no launches";
+  double launches = 0;
+  for (const KernelEntry& kernel : analysis.kernels) {
+    const std::optional<KernelProfile>& side = kernel.sides[analysis.SideCount() - 1];
+    if (side) launches += side->run.times.launches;
+  }
+  const std::string& gpu = analysis.kernels.front().any().run.gpu.name;
+  return FormatCountOf(launches, "launch", "launches") + (gpu.empty() ? "" : ", " + gpu);
+}
+
+// The factor is over the parts that changed, which the line then names.
+std::string ChangeHeadline(const Analysis& analysis) {
+  constexpr double kLargestUsefulFactor = 1000;
+  Sides<double> ns = {};
+  std::vector<std::string> parts;
+  for (const PartKind& kind : PartKinds()) {
+    const PartTimes& part = analysis.parts[kind.part];
+    if (part.Judge() != Outcome::kChanged) continue;
+    ns = {ns[0] + part.difference.ns[0], ns[1] + part.difference.ns[1]};
+    parts.push_back(PartChange(analysis, kind));
+  }
+  const auto [low, high] = std::ranges::minmax(ns);
+  const bool only_gpu_work =
+      parts.size() == 1 && analysis.parts[Part::kGpuWork].Judge() == Outcome::kChanged;
+  const std::string size = only_gpu_work && high < kLargestUsefulFactor * low
+                               ? absl::StrFormat("%.*f×", high < 2 * low ? 2 : 1, high / low)
+                               : FormatTime(high - low);
+  return absl::StrFormat("b is %s %s than a: %s", size,
+                         analysis.verdict == Verdict::kSlower ? "slower" : "faster",
+                         absl::StrJoin(parts, ", "));
+}
+
+std::string Headline(const Analysis& analysis) {
+  if (!analysis.comparing) {
+    if (!analysis.timed) return "Executed counts only: a count trace has no times";
+    return absl::StrFormat("GPU work took %s of %s",
+                           FormatTime(analysis.parts[Part::kGpuWork].difference.ns[0]),
+                           FormatTime(analysis.parts.WallNs(0)));
+  }
+  if (analysis.verdict == Verdict::kInconclusive)
+    return "Inconclusive: " + analysis.why_inconclusive;
+  if (analysis.verdict != Verdict::kSame) return ChangeHeadline(analysis);
+  const bool identical =
+      !analysis.kernels.empty() && std::ranges::all_of(analysis.kernels, [](const KernelEntry& k) {
+        return k.IdenticalCode() == true;
+      });
+  return absl::StrFormat("%s: %s", identical ? "Same time, identical machine code" : "Same time",
+                         PartChange(analysis, PartKinds().front()));
+}
+
+std::string TitleOf(const Analysis& analysis, const Account& account,
+                    std::optional<size_t> kernel) {
+  if (!kernel) return account.title;
+  return absl::StrCat(account.title, " in ", ShortName(analysis.kernels[*kernel].any().kernel()));
+}
+
+void WriteAccount(const std::string& lead, const std::string& title, const Account& account,
+                  Page& page) {
+  const std::string indent(Page::Width(lead), ' ');
+  page.Paragraph(lead, title, account.source.empty() ? "" : FormatLine(account.source.front()));
+  if (account.source.size() > 1) {
+    page.Paragraph(indent, "also at " + FormatLines(std::span(account.source).subspan(1)));
+  }
+  for (const std::string& evidence : account.evidence) page.Paragraph(indent, evidence);
+  page.Paragraph(indent + "fix: ", account.advice);
+}
+
+void WriteCauses(const Analysis& analysis, Page& page) {
+  const auto lead = [&](double ns) {
+    return absl::StrCat(Page::PadLeft(FormatTimeChange(ns), 10),
+                        Page::PadLeft(FormatShare(ns / analysis.delta_ns), 6), "  ");
+  };
+  page.Gap();
+  double folded_ns = 0;
+  for (size_t i = 0; i < analysis.causes.size(); ++i) {
+    const Attribution& cause = analysis.causes[i];
+    if (i >= kMostCauses) {
+      folded_ns += cause.delta_ns;
+      continue;
+    }
+    std::string title = TitleOf(analysis, cause.account, cause.kernel);
+    if (cause.confidence == Confidence::kMedium) title += " (likely)";
+    if (cause.confidence == Confidence::kLow) title += " (a guess)";
+    WriteAccount(lead(cause.delta_ns), title, cause.account, page);
+  }
+  if (analysis.causes.size() > kMostCauses) {
+    page.Paragraph(lead(folded_ns),
+                   absl::StrFormat("[%d smaller causes]", analysis.causes.size() - kMostCauses));
+  }
+  page.Paragraph(lead(analysis.unexplained_ns), "[unexplained]");
+  for (const std::string& note : analysis.unexplained_notes) {
+    page.Paragraph(std::string(Page::Width(lead(0)), ' '), note);
+  }
+  page.Gap();
+  if (!analysis.ruled_out.empty()) {
+    page.Paragraph("  Not the cause: ", absl::StrJoin(analysis.ruled_out, ", ") + ".");
+  }
+}
+
+std::string FindingLead(const Analysis& analysis, const Finding& finding) {
+  if (!analysis.comparing) return "  Worth a look: ";
+  return finding.side == std::string_view("both") ? "  In both builds: "
+                                                  : absl::StrCat("  Only in ", finding.side, ": ");
+}
+
+// Each id is told once, for its weightiest kernel, and not at all where it was told as a cause.
+void WriteFindings(const Analysis& analysis, Page& page) {
+  std::set<std::pair<std::string, std::optional<size_t>>> told;
+  for (const Attribution& cause : analysis.causes) told.emplace(cause.id, cause.kernel);
+  std::vector<std::pair<const Finding*, int>> shown;
+  for (const Finding& finding : analysis.findings) {
+    // FP64 that is next to free here may not be on another GPU.
+    const bool always = finding.id == std::string_view("fp64-promotion");
+    if (told.contains({finding.id, finding.kernel}) ||
+        (finding.share < kLeastFindingShare && !always)) {
+      continue;
+    }
+    const auto first = std::ranges::find_if(shown, [&](const auto& entry) {
+      return entry.first->id == finding.id && entry.first->side == finding.side;
+    });
+    if (first != shown.end()) {
+      ++first->second;
+    } else if (shown.size() < kMostFindings) {
+      shown.emplace_back(&finding, 0);
+    }
+  }
+  for (const auto& [finding, others] : shown) {
+    std::string title = TitleOf(analysis, finding->account, finding->kernel);
+    if (others > 0) title += " and " + FormatCountOf(others, "other kernel", "other kernels");
+    const std::vector<SourceLine>& source = finding->account.source;
+    if (analysis.comparing) {
+      page.Paragraph(FindingLead(analysis, *finding), title,
+                     source.empty() ? "" : FormatLine(source.front()));
+    } else {
+      page.Gap();
+      WriteAccount(FindingLead(analysis, *finding), title, finding->account, page);
+    }
+  }
+}
+
+std::string PartOutcome(const PartTimes& part) {
+  if (!part.judged) return "not judged";
+  if (part.Judge() == Outcome::kSame) return "~";
+  return FormatTimeChange(part.difference.delta_ns()) +
+         (part.Judge() == Outcome::kUnsettled ? "?" : "");
+}
+
+void WriteParts(const Analysis& analysis, Page& page) {
+  std::vector<std::vector<std::string>> rows = {{"Time", "a", "b", "change", "noise"}};
+  for (const PartKind& kind : PartKinds()) {
+    const PartTimes& part = analysis.parts[kind.part];
+    const Sides<double>& ns = part.difference.ns;
+    if (ns[0] + ns[1] == 0) continue;
+    rows.push_back({kind.title, FormatTime(ns[0]), FormatTime(ns[1]), PartOutcome(part),
+                    part.judged ? "±" + FormatTime(part.difference.noise_ns()) : ""});
+  }
+  rows.push_back(
+      {"wall", FormatTime(analysis.parts.WallNs(0)), FormatTime(analysis.parts.WallNs(1))});
+  if (!analysis.comparing) {
+    for (std::vector<std::string>& row : rows) row.resize(2);
+    rows.front().back().clear();
+  }
+  page.Gap();
+  page.Table(rows);
+
+  std::vector<std::string> runs;
+  std::vector<std::string> estimated;
+  for (size_t side = 0; side < analysis.SideCount(); ++side) {
+    const double work_ns = analysis.parts[Part::kGpuWork].difference.ns[side];
+    runs.push_back(absl::StrCat(analysis.sides[side].runs));
+    estimated.push_back(FormatShare(work_ns > 0 ? analysis.sides[side].estimated_ns / work_ns : 0));
+  }
+  std::string note = absl::StrCat("Runs: ", absl::StrJoin(runs, " and "), ".");
+  if (analysis.sides[0].estimated_ns + analysis.sides[1].estimated_ns > 0) {
+    absl::StrAppend(&note, " GPU work estimated for probed launches from their neighbours: ",
+                    absl::StrJoin(estimated, " and "), ".");
+  }
+  page.Paragraph("  ", note);
+}
+
+}  // namespace
+
+std::string TextReport(const Analysis& analysis) {
+  Page page;
+  const std::string headline = Headline(analysis);
+  const std::string setting = "(" + Setting(analysis) + ")";
+  if (Page::Width(headline) + Page::Width(setting) < Page::kColumns) {
+    page.Paragraph("", headline + " " + setting);
+  } else {
+    page.Paragraph("", headline);
+    page.Paragraph("", setting);
+  }
+  page.Gap();
+  for (const std::string& warning : analysis.warnings) page.Paragraph("  Warning: ", warning);
+  page.Gap();
+  if (analysis.delta_ns != 0) WriteCauses(analysis, page);
+  WriteFindings(analysis, page);
+  if (analysis.timed) WriteParts(analysis, page);
+  WriteKernels(analysis, page);
+  page.Gap();
+  for (const std::string& hint : analysis.hints) page.Paragraph("  Note: ", hint);
+  return page.text();
+}
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,186 @@
+#include "analyzer/report/text_kernels.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyzer/explain/evidence.h"
+#include "analyzer/explain/figures.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+using sass::InstructionClass;
+
+constexpr size_t kMostKernelRows = 10;
+constexpr size_t kMostKernelsInDetail = 4;
+constexpr size_t kMostLinesInDetail = 3;
+
+// One figure if both sides agree, or else "x → y".
+template <typename Describe>
+std::string Cell(const Analysis& analysis, const KernelEntry& kernel, Describe describe) {
+  const auto of = [&](size_t side) {
+    return kernel.sides[side] ? describe(*kernel.sides[side]) : std::string("-");
+  };
+  return !analysis.comparing || of(0) == of(1) ? of(0) : of(0) + " → " + of(1);
+}
+
+std::string ChangeOf(const KernelEntry& kernel) {
+  if (!kernel.times) return "";
+  return kernel.Changed() ? FormatTimeChange(kernel.times->difference.delta_ns()) : "~";
+}
+
+std::vector<std::string> KernelRow(const Analysis& analysis, const KernelEntry& kernel) {
+  const auto cell = [&](auto describe) { return Cell(analysis, kernel, describe); };
+  const double total_ns = kernel.LongestNs();
+  return {ShortName(kernel.any().kernel()),
+          cell([](const KernelProfile& p) { return FormatCount(p.run.times.launches); }),
+          cell([](const KernelProfile& p) {
+            return p.run.times.median_ns ? FormatTime(*p.run.times.median_ns) : "?";
+          }),
+          analysis.comparing ? ChangeOf(kernel)
+          : total_ns > 0     ? FormatTime(total_ns)
+                             : "?",
+          cell([](const KernelProfile& p) {
+            return p.kernel().registers ? FormatCount(*p.kernel().registers) : "?";
+          }),
+          cell([](const KernelProfile& p) {
+            return p.residency ? FormatShare(p.residency->occupancy.fraction) : "?";
+          })};
+}
+
+std::string FloatShares(const Mix& mix) {
+  return absl::StrFormat("%s FP32, %s FP64", FormatShare(mix[InstructionClass::kFp32] / mix.total),
+                         FormatShare(mix[InstructionClass::kFp64] / mix.total));
+}
+
+std::string DescribeLaunch(const KernelProfile& profile) {
+  const Shape& shape = *profile.main_shape;
+  std::string text = FormatShape(shape);
+  if (profile.run.shapes.size() > 1) {
+    absl::StrAppend(&text, " (1 of ", profile.run.shapes.size(), " shapes)");
+  }
+  absl::StrAppend(&text, ", ", FormatCount(shape.shared_bytes), " bytes shared");
+  if (const auto local = profile.kernel().local_bytes) {
+    absl::StrAppend(&text, ", ", FormatCount(*local), " local");
+  }
+  if (!profile.residency) return text;
+  absl::StrAppend(&text, "; occupancy limited by ", NameOf(profile.residency->occupancy.limiter));
+  if (const auto& step = profile.residency->next_step) {
+    absl::StrAppend(&text, ", ", FormatShare(step->occupancy.fraction), " at ",
+                    step->registers_per_thread < profile.kernel().registers
+                        ? absl::StrCat(step->registers_per_thread)
+                        : FormatCount(step->shared_bytes) + " bytes");
+  }
+  return text;
+}
+
+std::string DescribeMix(const CodeProfile& code) {
+  constexpr double kLeastShown = 0.05;
+  const Mix& mix = code.mix().all;
+  std::string text = absl::StrFormat(
+      "%s instructions %s: %s", FormatCount(mix.total),
+      code.executed_mix ? "executed a launch" : "in the code (static)", FloatShares(mix));
+  for (const MixColumn& column : kMixColumns) {
+    const InstructionClass of = column.instruction_class;
+    if (of != InstructionClass::kFp32 && of != InstructionClass::kFp64 &&
+        mix[of] >= kLeastShown * mix.total) {
+      absl::StrAppend(&text, ", ", FormatShare(mix[of] / mix.total), " ", column.title);
+    }
+  }
+  return text;
+}
+
+std::string DescribeLines(const KernelMix& mix) {
+  LineWeights weights;
+  for (const auto& [line, of_line] : mix.by_line) weights[line] = of_line.total;
+  std::vector<std::string> items;
+  for (const SourceLine& line : HeaviestLines(weights)) {
+    if (items.size() == kMostLinesInDetail) break;
+    items.push_back(absl::StrFormat("%s %s (%s)", FormatLine(line),
+                                    FormatShare(weights[line] / mix.all.total),
+                                    FloatShares(mix.by_line.at(line))));
+  }
+  return absl::StrJoin(items, ", ");
+}
+
+std::string DescribeDenormals(const KernelProfile& profile) {
+  std::string text = absl::StrCat("Denormal mode: ", NameOf(profile.code->denormal_mode), ".");
+  if (!profile.code->values) return text;
+  absl::StrAppend(&text, " ", SubnormalSummary(profile));
+  LineWeights weights;
+  for (const auto& [line, counts] : profile.code->values->by_line) {
+    weights[line] = counts.inputs + counts.results;
+  }
+  const std::vector<SourceLine> lines = HeaviestLines(weights);
+  if (!lines.empty()) absl::StrAppend(&text, " At ", FormatLines(lines), ".");
+  return text;
+}
+
+std::vector<std::string> Details(const KernelProfile& profile) {
+  std::vector<std::string> lines;
+  if (profile.main_shape) lines.push_back(DescribeLaunch(profile));
+  if (!profile.code || profile.code->mix().all.total == 0) return lines;
+  const CodeProfile& code = *profile.code;
+  lines.push_back(DescribeMix(code));
+  if (code.executed_mix) lines.push_back(DescribeLines(*code.executed_mix));
+  lines.push_back(ListMath(code, [](const MathSite&) { return true; }));
+  lines.push_back(DescribeDenormals(profile));
+  std::erase(lines, "");
+  return lines;
+}
+
+void WriteDetails(const Analysis& analysis, const KernelEntry& kernel, Page& page) {
+  page.Gap();
+  page.Paragraph("  ", ShortName(kernel.any().kernel()) +
+                           (kernel.IdenticalCode() == true ? ": identical machine code" : ""));
+  Sides<std::vector<std::string>> details;
+  for (size_t side = 0; side < details.size(); ++side) {
+    if (kernel.sides[side]) details[side] = Details(*kernel.sides[side]);
+  }
+  const auto in = [&](size_t side, const std::string& line) {
+    return std::ranges::count(details[side], line) > 0;
+  };
+  for (const std::string& line : details[0]) {
+    if (!analysis.comparing || in(1, line)) {
+      page.Paragraph(analysis.comparing ? "    both  " : "    ", line);
+    }
+  }
+  for (size_t side = 0; analysis.comparing && side < details.size(); ++side) {
+    for (const std::string& line : details[side]) {
+      if (!in(1 - side, line)) page.Paragraph(absl::StrFormat("    %-6s", kSideNames[side]), line);
+    }
+  }
+}
+
+}  // namespace
+
+void WriteKernels(const Analysis& analysis, Page& page) {
+  if (analysis.kernels.empty()) return;
+  std::vector<const KernelEntry*> kernels;
+  kernels.reserve(analysis.kernels.size());
+  for (const KernelEntry& kernel : analysis.kernels) kernels.push_back(&kernel);
+  std::ranges::stable_sort(kernels, std::greater(), [](const KernelEntry* kernel) {
+    return kernel->Changed() ? std::abs(kernel->times->difference.delta_ns()) : 0;
+  });
+  std::vector<std::vector<std::string>> rows = {{"Kernel", "launches", "median",
+                                                 analysis.comparing ? "change" : "total",
+                                                 "registers", "occupancy"}};
+  for (size_t i = 0; i < kernels.size() && i < kMostKernelRows; ++i) {
+    rows.push_back(KernelRow(analysis, *kernels[i]));
+  }
+  page.Gap();
+  page.Table(rows);
+  if (kernels.size() > kMostKernelRows) {
+    page.Paragraph("  ", absl::StrFormat("and %d more: see --format json, or pick with --kernel",
+                                         kernels.size() - kMostKernelRows));
+  }
+  for (size_t i = 0; i < kernels.size() && i < kMostKernelsInDetail; ++i) {
+    WriteDetails(analysis, *kernels[i], page);
+  }
+}
+
+}  // namespace fpprobe::analyzer
