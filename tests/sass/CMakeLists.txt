@@ -53,6 +53,7 @@ fpprobe_add_test_cubins(math debug FLAGS -G ARCHITECTURES ${spread})
 fpprobe_add_test_cubins(structure default FLAGS -lineinfo ARCHITECTURES ${spread})
 fpprobe_add_test_cubins(structure debug FLAGS -G ARCHITECTURES ${spread})
 add_custom_target(sass_test_cubins DEPENDS ${cubins})
+set_target_properties(sass_test_cubins PROPERTIES CUBIN_FOLDER ${cubin_folder})
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SASS_TEST REQUIRED IMPORTED_TARGET re2 absl_strings)

@@ -1,0 +1,166 @@
+// As much of CUPTI as the recorder needs. The environment makes it misbehave:
+//   FAKE_CUPTI_FAILS=FUNCTION   that function fails
+//   FAKE_CUPTI_VERSION=NUMBER   it claims that version
+//   FAKE_CUPTI_RIVAL=1          another tool has subscribed
+//   FAKE_CUPTI_DROPS=NUMBER     it drops that many records
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "tests/inject/fake/events.h"
+
+namespace fpprobe::fake {
+namespace {
+
+struct CuptiState {
+  const pid_t owner = getpid();
+  CUpti_CallbackFunc subscriber = nullptr;
+  void* subscriber_data = nullptr;
+  std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> callbacks;
+  std::set<CUpti_ActivityKind> kinds;
+  CUpti_BuffersCallbackRequestFunc request = nullptr;
+  CUpti_BuffersCallbackCompleteFunc complete = nullptr;
+  std::mutex mutex;
+  std::deque<ActivityRecord> records;
+};
+
+// Never destroyed, because the recorder flushes at exit.
+CuptiState& Cupti() {
+  static auto* const state = new CuptiState;
+  return *state;
+}
+
+uint32_t NumberIn(const char* variable, uint32_t otherwise) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? std::strtoul(value, nullptr, 10) : otherwise;
+}
+
+CUptiResult OutcomeOf(std::string_view function) {
+  const char* failing = std::getenv("FAKE_CUPTI_FAILS");
+  return failing != nullptr && function == failing ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
+}
+
+void Announce(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (Cupti().callbacks.contains({domain, id})) {
+    Cupti().subscriber(Cupti().subscriber_data, domain, id, data);
+  }
+}
+
+}  // namespace
+
+uint32_t NextCorrelation() {
+  static std::atomic<uint32_t> last = 0;
+  return ++last;
+}
+
+void AnnounceResource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  Announce(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+}
+
+void AnnounceCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  Announce(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
+void QueueActivity(const ActivityRecord& record) {
+  if (getpid() != Cupti().owner || !Cupti().kinds.contains(record.any.kind)) return;
+  const std::lock_guard lock(Cupti().mutex);
+  Cupti().records.push_back(record);
+}
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+CUptiResult cuptiGetVersion(uint32_t* version) {
+  *version = NumberIn("FAKE_CUPTI_VERSION", CUPTI_API_VERSION);
+  return OutcomeOf("cuptiGetVersion");
+}
+
+CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** text) {
+  *text = "CUPTI_ERROR_UNKNOWN";
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
+  *name = nullptr;
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return CUPTI_ERROR_INVALID_PARAMETER;
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData) *name = "cuModuleLoadData";
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) *name = "cuLaunchKernel";
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2) *name = "cuMemcpyHtoD_v2";
+  return *name != nullptr ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc callback,
+                           void* data) {
+  if (NumberIn("FAKE_CUPTI_RIVAL", 0) != 0) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  Cupti().subscriber = callback;
+  Cupti().subscriber_data = data;
+  return OutcomeOf("cuptiSubscribe");
+}
+
+CUptiResult cuptiEnableCallback(uint32_t /*enable*/, CUpti_SubscriberHandle /*handle*/,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  Cupti().callbacks.emplace(domain, id);
+  return OutcomeOf("cuptiEnableCallback");
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+  Cupti().request = request;
+  Cupti().complete = complete;
+  return OutcomeOf("cuptiActivityRegisterCallbacks");
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  Cupti().kinds.insert(kind);
+  return OutcomeOf("cuptiActivityEnable");
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t used, CUpti_Activity** record) {
+  uint8_t* next =
+      *record == nullptr ? buffer : reinterpret_cast<uint8_t*>(*record) + sizeof(ActivityRecord);
+  if (next == buffer + used) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  *record = reinterpret_cast<CUpti_Activity*>(next);
+  return OutcomeOf("cuptiActivityGetNextRecord");
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*stream*/,
+                                              size_t* dropped) {
+  static std::atomic<uint32_t> unreported = NumberIn("FAKE_CUPTI_DROPS", 0);
+  *dropped = unreported.exchange(0);
+  return OutcomeOf("cuptiActivityGetNumDroppedRecords");
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t /*flags*/) {
+  // The real one hangs in a forked child.
+  if (getpid() != Cupti().owner) std::abort();
+  std::deque<ActivityRecord> records;
+  {
+    const std::lock_guard lock(Cupti().mutex);
+    records.swap(Cupti().records);
+  }
+  while (!records.empty()) {
+    uint8_t* buffer = nullptr;
+    size_t size = 0;
+    size_t most_records = 0;
+    Cupti().request(&buffer, &size, &most_records);
+    size_t used = 0;
+    for (; !records.empty() && used + sizeof(ActivityRecord) <= size; records.pop_front()) {
+      std::memcpy(buffer + used, &records.front(), sizeof(ActivityRecord));
+      used += sizeof(ActivityRecord);
+    }
+    Cupti().complete(nullptr, 0, buffer, size, used);
+  }
+  return OutcomeOf("cuptiActivityFlushAll");
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+
+}  // namespace fpprobe::fake

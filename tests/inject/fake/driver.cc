@@ -1,0 +1,179 @@
+// As much of the CUDA driver as the recorder and fake_host need. It runs no kernel.
+#include <dlfcn.h>
+#include <elf.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "tests/inject/fake/events.h"
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+struct CUctx_st {};
+struct CUmod_st {};
+struct CUfunc_st {
+  CUmodule module;
+  std::string name;
+};
+
+namespace fpprobe::fake {
+namespace {
+
+CUctx_st the_context;
+
+uint64_t TimeNs() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+ActivityRecord BlankRecord(CUpti_ActivityKind kind) {
+  ActivityRecord record;
+  std::memset(&record, 0, sizeof(record));
+  record.any.kind = kind;
+  return record;
+}
+
+// Runs `body`, which is given the call's correlation id, between the callbacks of an API call.
+template <typename Body>
+CUresult TracedCall(CUpti_CallbackId id, const void* parameters, const Body& body) {
+  CUresult result = CUDA_SUCCESS;
+  uint64_t subscriber_slot = 0;
+  CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
+                          .functionParams = parameters,
+                          .functionReturnValue = &result,
+                          .context = &the_context,
+                          .correlationData = &subscriber_slot,
+                          .correlationId = NextCorrelation()};
+  cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &data.functionName);
+  ActivityRecord record = BlankRecord(CUPTI_ACTIVITY_KIND_DRIVER);
+  record.call.cbid = id;
+  record.call.correlationId = data.correlationId;
+  record.call.start = TimeNs();
+  AnnounceCall(id, data);
+  body(data.correlationId);
+  data.callbackSite = CUPTI_API_EXIT;
+  AnnounceCall(id, data);
+  record.call.end = TimeNs();
+  QueueActivity(record);
+  return result;
+}
+
+// A cubin ends with its tables of sections and segments. Anything else counts as a text.
+size_t SizeOfImage(const char* image) {
+  if (std::strncmp(image, ELFMAG, SELFMAG) != 0) return std::strlen(image);
+  Elf64_Ehdr header;
+  std::memcpy(&header, image, sizeof(header));
+  return std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
+                  header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuInit(unsigned /*flags*/) {
+  if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
+    void* library = dlopen(path, RTLD_NOW);
+    void* entry = library != nullptr ? dlsym(library, "InitializeInjection") : nullptr;
+    if (entry == nullptr || reinterpret_cast<int (*)()>(entry)() == 0) return CUDA_ERROR_UNKNOWN;
+  }
+  AnnounceResource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, {});
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = CUDA_VERSION;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  *count = 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
+  std::snprintf(name, size, "%s", kDeviceName);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
+  *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0;
+  return *value != 0 || attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
+             ? CUDA_SUCCESS
+             : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  const cuModuleLoadData_params parameters{module, image};
+  return TracedCall(CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, &parameters, [&](uint32_t id) {
+    *module = new CUmod_st;
+    const auto* bytes = static_cast<const char*>(image);
+    // As with the real driver, the bytes are gone once the callback has returned.
+    std::string copy(bytes, SizeOfImage(bytes));
+    CUpti_ModuleResourceData loaded{
+        .moduleId = id, .cubinSize = copy.size(), .pCubin = copy.data()};
+    AnnounceResource(CUPTI_CBID_RESOURCE_MODULE_LOADED,
+                     {.context = &the_context, .resourceDescriptor = &loaded});
+    std::ranges::fill(copy, 0);
+  });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  *function = new CUfunc_st{module, name};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char** name, CUfunction function) {
+  *name = function->name.c_str();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  *module = function->module;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void** extra) {
+  cuLaunchKernel_params launch{function, grid_x,       grid_y, grid_z,    block_x, block_y,
+                               block_z,  shared_bytes, stream, arguments, extra};
+  return TracedCall(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &launch, [&](uint32_t correlation) {
+    ActivityRecord record = BlankRecord(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    CUpti_ActivityKernel10& kernel = record.kernel;
+    kernel.name = launch.f->name.c_str();
+    kernel.correlationId = correlation;
+    kernel.start = TimeNs();
+    kernel.end = kernel.start + kNsPerBlock * grid_x * grid_y * grid_z;
+    kernel.gridX = grid_x;
+    kernel.gridY = grid_y;
+    kernel.gridZ = grid_z;
+    kernel.blockX = block_x;
+    kernel.blockY = block_y;
+    kernel.blockZ = block_z;
+    kernel.dynamicSharedMemory = shared_bytes;
+    QueueActivity(record);
+  });
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
+  const cuMemcpyHtoD_v2_params parameters{to, from, bytes};
+  return TracedCall(CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2, &parameters,
+                    [&](uint32_t correlation) {
+                      ActivityRecord record = BlankRecord(CUPTI_ACTIVITY_KIND_MEMCPY);
+                      record.copy.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
+                      record.copy.srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+                      record.copy.dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+                      record.copy.bytes = bytes;
+                      record.copy.correlationId = correlation;
+                      record.copy.start = TimeNs();
+                      record.copy.end = record.copy.start + bytes;
+                      QueueActivity(record);
+                    });
+}
+
+}  // extern "C"
+}  // namespace fpprobe::fake
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

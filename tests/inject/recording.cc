@@ -1,0 +1,67 @@
+#include "tests/inject/recording.h"
+
+#include <map>
+#include <sstream>
+#include <stdexcept>
+
+#include "proto/framing.h"
+
+namespace fpprobe::inject {
+
+using test::Quoted;
+
+std::string RecordingTest::HostCommand(const std::string& variables, const std::string& steps) {
+  return "env -i CUDA_INJECTION64_PATH=" + Quoted(FPPROBE_LIBRARY) +
+         " FPPROBE_CUPTI=" + Quoted(FPPROBE_FAKE_CUDA) +
+         " FPPROBE_MODE=timing FPPROBE_OUTPUT=run.pb " + variables + " " +
+         Quoted(FPPROBE_FAKE_HOST) + " " + Quoted(FPPROBE_TEST_CUBIN) + " " + steps;
+}
+
+std::vector<std::string> RecordingTest::Record(const std::string& variables,
+                                               const std::string& steps) {
+  const test::ShellResult result = test::RunShell(HostCommand(variables, steps), folder_.path());
+  EXPECT_EQ(result.status, 0) << result.err;
+  EXPECT_EQ(result.out, "done\n");
+  std::vector<std::string> lines;
+  std::istringstream err(result.err);
+  for (std::string line; std::getline(err, line);) lines.push_back(line);
+  return lines;
+}
+
+Recording RecordingTest::Read(const std::string& name) const {
+  const std::string bytes = test::ReadWholeFile(folder_ / name);
+  Trace trace;
+  if (!bytes.starts_with(framing::kMagicPacket) || !trace.ParseFromString(bytes)) {
+    throw std::runtime_error(name + " is not a trace");
+  }
+  Recording out;
+  std::map<uint32_t, std::string> names;
+  std::map<uint32_t, std::string> kernels;
+  std::map<uint32_t, LaunchConfig> configs;
+  for (const Packet& packet : trace.packet()) {
+    if (out.ended || (packet.has_header() && out.header.has_process_id())) {
+      throw std::runtime_error(name + " mixes two runs");
+    }
+    out.ended = packet.has_end();
+    if (packet.has_header()) out.header = packet.header();
+    if (packet.has_name()) names[packet.name().id()] = packet.name().text();
+    if (packet.has_device()) out.devices.push_back(packet.device());
+    if (packet.has_transfers()) out.transfers.push_back(packet.transfers());
+    if (packet.has_notice()) out.notices.push_back(packet.notice().text());
+    if (packet.has_loss()) out.losses.push_back(packet.loss());
+    if (packet.has_launch_config()) configs[packet.launch_config().id()] = packet.launch_config();
+    if (packet.has_function()) {
+      out.functions.push_back(packet.function());
+      kernels[packet.function().id()] = packet.function().name();
+    }
+    for (const uint32_t id : packet.api_calls().name_id()) out.api_calls.push_back(names.at(id));
+    for (int i = 0; i < packet.launches().config_id_size(); ++i) {
+      const LaunchConfig& config = configs.at(packet.launches().config_id(i));
+      out.launches.push_back(
+          {kernels.at(config.function_id()), config, packet.launches().duration_ns(i)});
+    }
+  }
+  return out;
+}
+
+}  // namespace fpprobe::inject

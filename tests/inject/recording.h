@@ -1,0 +1,53 @@
+// Records fake_host with the real libfpprobe.so, and reads what it wrote.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "proto/fpprobe.pb.h"
+#include "tests/support/shell.h"
+
+namespace fpprobe::inject {
+
+// The packets of one trace, by kind.
+struct Recording {
+  Header header;
+  std::vector<Device> devices;
+  std::vector<Function> functions;
+  std::vector<Transfers> transfers;
+  std::vector<std::string> api_calls;
+  std::vector<std::string> notices;
+  std::vector<Loss> losses;
+  bool ended = false;
+
+  struct Launch {
+    std::string kernel;
+    LaunchConfig config;
+    uint64_t duration_ns = 0;
+  };
+  std::vector<Launch> launches;
+};
+
+class RecordingTest : public testing::Test {
+ protected:
+  // The command for a run in an empty environment. `variables` are assignments that override
+  // the defaults, of which one is FPPROBE_OUTPUT=run.pb. `steps` are those of fake/host.cc.
+  static std::string HostCommand(const std::string& variables, const std::string& steps);
+
+  // Runs that in the scratch folder, and expects the host to finish unharmed. Returns the lines
+  // on its standard error.
+  std::vector<std::string> Record(const std::string& variables,
+                                  const std::string& steps = "launch Straight");
+
+  // Throws unless the file is one valid Trace whose ids are all defined before they are used.
+  Recording Read(const std::string& name = "run.pb") const;
+
+  const test::ScratchFolder& folder() const { return folder_; }
+
+ private:
+  test::ScratchFolder folder_;
+};
+
+}  // namespace fpprobe::inject

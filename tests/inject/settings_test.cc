@@ -1,0 +1,51 @@
+#include "inject/host/settings.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "inject/host/name_filter.h"
+
+namespace fpprobe::inject {
+namespace {
+
+Settings SettingsWith(const char* name, const char* value) {
+  setenv(name, value, 1);
+  Settings settings = ReadSettings();
+  unsetenv(name);
+  return settings;
+}
+
+TEST(Settings, ForgiveBlanksAndCapitals) {
+  EXPECT_EQ(SettingsWith("FPPROBE_MODE", " Count\r\n").mode, Mode::kCount);
+  EXPECT_EQ(SettingsWith("FPPROBE_PROBE_BUDGET", "2.5%").probe_budget_percent, 2.5);
+  EXPECT_TRUE(SettingsWith("FPPROBE_QUIET", "YES").quiet);
+  EXPECT_FALSE(SettingsWith("FPPROBE_QUIET", "false").quiet);
+}
+
+TEST(Settings, AnEmptyValueIsAsGoodAsNone) {
+  const Settings settings = SettingsWith("FPPROBE_MODE", "");
+  EXPECT_EQ(settings.mode, Mode::kAuto);
+  EXPECT_THAT(settings.complaints, testing::IsEmpty());
+}
+
+TEST(Settings, RefuseABudgetThatIsNoPercentage) {
+  for (const char* value : {"nan", "inf", "-1", "5x", "%"}) {
+    const Settings settings = SettingsWith("FPPROBE_PROBE_BUDGET", value);
+    EXPECT_EQ(settings.probe_budget_percent, Settings().probe_budget_percent) << value;
+    EXPECT_THAT(settings.complaints, testing::SizeIs(1)) << value;
+  }
+}
+
+TEST(NameFilter, MatchesMangledAndDemangledNames) {
+  const std::string symbol = "_ZN6solver4stepEPf";
+  EXPECT_TRUE(NameFilter(R"(^solver::step\(float)").Matches(symbol));
+  EXPECT_TRUE(NameFilter("4step|other").Matches(symbol));
+  EXPECT_TRUE(NameFilter("").Matches(symbol));
+  EXPECT_FALSE(NameFilter("^step").Matches(symbol));
+  EXPECT_FALSE(NameFilter("step(").Matches(symbol));
+}
+
+}  // namespace
+}  // namespace fpprobe::inject
