@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: finds the repository, the build folder, the toolkit and the GPU.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$(realpath -m "${FPPROBE_BUILD_DIR:-$root/build}")
+
+say() { echo "==> $*"; }
+have() { command -v "$1" >/dev/null; }
+have_gpu() { [[ $(nvidia-smi --list-gpus 2>/dev/null) == GPU* ]]; }
+
+gpu_samples() { basename --suffix=.cu "$root"/samples/*.cu | tr _ -; }
+
+fail() {
+  echo "$(basename "$0"): $*" >&2
+  exit 1
+}
+
+usage() {
+  echo "usage: $*" >&2
+  exit 2
+}
+
+if [[ -z ${CUDA_HOME:-} ]]; then
+  CUDA_HOME=/usr/local/cuda
+  if have nvcc; then CUDA_HOME=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")"); fi
+fi
+export CUDA_HOME
+PATH=$PATH:$CUDA_HOME/bin:$root/.tools/bin
+
+# configure_and_build [CMAKE_OPTION...] [-- TARGET...]
+# A new build folder gets Ninja and unity builds, which take a fraction of the time from scratch.
+configure_and_build() {
+  local options=()
+  [[ -f $build/CMakeCache.txt ]] || options+=(-GNinja -DCMAKE_UNITY_BUILD=ON)
+  while (($# > 0)) && [[ $1 != -- ]]; do
+    options+=("$1")
+    shift
+  done
+  if have nvcc; then options+=("-DCUDAToolkit_ROOT=$CUDA_HOME"); fi
+  say "Building in $build"
+  cmake -S "$root" -B "$build" --log-level=WARNING --no-warn-unused-cli "${options[@]}"
+  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${2:+--target "${@:2}"}
+}
