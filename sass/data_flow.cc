@@ -87,7 +87,7 @@ Definitions SearchBackwards(std::span<const Instruction> instructions, const Con
     if (!scan(flow.blocks[block].begin, flow.blocks[block].end, false)) leave(block);
   }
   std::ranges::sort(found.instructions);
-  found.instructions.erase(std::ranges::unique(found.instructions).begin(),
+  found.instructions.erase(std::unique(found.instructions.begin(), found.instructions.end()),
                            found.instructions.end());
   return found;
 }

@@ -196,8 +196,9 @@ Trail Follow(const Listing& listing, const Positions& seeds, uint32_t end,
 
   Trail trail;
   std::set<uint32_t> needed(seeds.begin(), seeds.end());
-  for (auto member = yields.rbegin(); member != yields.rend(); ++member) {
-    const auto [at, yield] = *member;
+  while (!yields.empty()) {
+    const auto [at, yield] = *yields.rbegin();
+    yields.erase(at);
     if (yield == Yield::kResult) {
       trail.results.push_back(at);
     } else if (!needed.contains(at)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "sass/idioms/convergence.h"
 #include "sass/idioms/recognisers.h"
 
 namespace fpprobe::sass::idioms {
@@ -15,24 +16,33 @@ constexpr uint32_t kLn2 = 0x3f317218;
 constexpr uint32_t kLog2e = 0x3fb8aa3b;
 constexpr uint32_t kInfinity = 0x7f800000;
 constexpr uint32_t kMinusInfinity = 0xff800000;
+constexpr uint32_t kSignBit = 0x80000000;  // A negated argument is folded into the constants.
 constexpr uint32_t kPowerCoefficient = 0x3aaf85ed;  // 0.00133914, in powf's second polynomial.
 constexpr uint32_t kLogarithmReach = 1024;
 // With the copies of unoptimised code.
 constexpr size_t kMaxLogarithmSteps = 64;
 constexpr size_t kMaxPowerSteps = 160;
+constexpr uint32_t kMaxSpecialCaseSteps = 64;
+
+bool IsSplit(const Listing& listing, uint32_t at) {
+  return listing[at].mnemonic.find("IADD") != std::string_view::npos &&
+         listing.HasConstant(at, {kTwoThirds, -kTwoThirds, kRootOfHalf, -kRootOfHalf});
+}
 
 // The split, after the comparison, product and selection that scale its argument.
 Positions ScalingAndSplit(const Listing& listing, uint32_t split) {
   const std::optional<uint32_t> scaled = listing.Producer(split, 0);
   if (!scaled) return {split};
   for (const uint32_t check : listing.Conditions(*scaled)) {
-    if (listing[check].mnemonic != "FSETP" || !listing.HasConstant(check, {kSmallestNormal}))
+    if (listing[check].mnemonic != "FSETP" ||
+        !listing.HasConstant(check, {kSmallestNormal, kSmallestNormal | kSignBit}))
       continue;
     Positions seeds = {check, *scaled, split};
     for (const uint32_t product : listing.Producers(*scaled)) {
       constexpr uint32_t kTwoToThe23 = 0x4b000000;
       constexpr uint32_t kTwoToThe24 = 0x4b800000;
-      if (listing.HasConstant(product, {kTwoToThe23, kTwoToThe24})) seeds.push_back(product);
+      if (listing.HasConstant(product, {kTwoToThe23, kTwoToThe23 | kSignBit, kTwoToThe24}))
+        seeds.push_back(product);
     }
     return seeds;
   }
@@ -48,8 +58,16 @@ void AddFunction(Listing& listing, SequenceKind kind, uint32_t anchor, const Pos
 // Ends with the change of base and the answers for zero and infinity.
 bool AddLogarithm(Listing& listing, uint32_t split) {
   bool has_estimate = false;
+  std::optional<uint32_t> exponent;
   const auto judge = [&](uint32_t at, Reads reads) {
-    if (!reads.scratch) return Yield::kNotMember;
+    // Two functions of one argument share its scaling, but each has its own split and exponent.
+    if (!reads.scratch || IsSplit(listing, at)) return Yield::kNotMember;
+    if (listing[at].instruction_class == InstructionClass::kConversion) exponent = at;
+    const std::optional<uint32_t> factor = listing.Producer(at, 0);
+    if (factor && factor != exponent && listing[at].mnemonic == "FFMA" &&
+        listing[*factor].mnemonic.starts_with("I2F")) {
+      return Yield::kNotMember;
+    }
     if (listing[at].mnemonic == "MUFU") {
       has_estimate = true;
       return Yield::kNotMember;
@@ -66,8 +84,36 @@ bool AddLogarithm(Listing& listing, uint32_t split) {
   return true;
 }
 
-// The second polynomial ends by adding 1, and is then scaled. The branches for special arguments
-// that follow read only the program's values, and are left to it.
+// powf ends with a branch around its rules for negative, zero and infinite arguments. They read
+// no scratch, so they are known by their place and their contents.
+Positions FindSpecialCases(const Listing& listing, uint32_t last_step) {
+  const Block& head = listing.BlockOf(last_step);
+  const uint32_t branch = head.end - 1;
+  for (const uint32_t entry : head.successors) {
+    if (listing.flow().blocks[entry].predecessors.size() != 1) continue;
+    Positions arm = listing.Region(entry, kMaxSpecialCaseSteps);
+    const auto has = [&](auto property) { return std::ranges::any_of(arm, property); };
+    const bool does_other_work = has([&](uint32_t at) {
+      return listing[at].mnemonic == "FFMA" || listing[at].mnemonic == "MUFU" ||
+             listing[at].access == MemoryAccess::kStore || listing[at].flow == Flow::kExit;
+    });
+    if (does_other_work || !has([&](uint32_t at) { return listing[at].mnemonic == "FRND"; }) ||
+        !has([&](uint32_t at) { return listing.IsFree(at, "FSETP", kInfinity); })) {
+      continue;
+    }
+    for (const uint32_t at : FindConvergence(listing, branch, arm)) arm.push_back(at);
+    arm.push_back(branch);
+    // The branch is taken if the base is 1 or the exponent is 0.
+    for (const uint32_t check : listing.Conditions(branch)) {
+      arm.push_back(check);
+      for (const uint32_t other : listing.Conditions(check)) arm.push_back(other);
+    }
+    return arm;
+  }
+  return {};
+}
+
+// The second polynomial ends by adding 1, and is then scaled.
 void AddPower(Listing& listing, const Positions& seeds) {
   std::optional<uint32_t> anchor;
   const auto judge = [&](uint32_t at, Reads reads) {
@@ -81,8 +127,10 @@ void AddPower(Listing& listing, const Positions& seeds) {
                       (step.mnemonic == "FSEL" && listing.HasConstant(at, {kInfinity}));
     return ends || reads.result ? Yield::kResult : Yield::kScratch;
   };
-  const Trail trail = Follow(listing, seeds, std::ranges::max(seeds) + kLogarithmReach, judge);
+  Trail trail = Follow(listing, seeds, std::ranges::max(seeds) + kLogarithmReach, judge);
   if (!anchor || trail.results.empty() || trail.members.size() > kMaxPowerSteps) return;
+  for (const uint32_t at : FindSpecialCases(listing, trail.results.back()))
+    trail.members.push_back(at);
   AddFunction(listing, SequenceKind::kLibraryPow, *anchor, seeds, trail);
 }
 
@@ -92,8 +140,7 @@ void FindLogarithmsAndPowers(Listing& listing) {
   for (uint32_t at = 0; at < listing.size(); ++at) {
     if (listing.Claimed(at) || !listing.BlockOf(at).reachable) continue;
     const Instruction& instruction = listing[at];
-    if (instruction.mnemonic.find("IADD") != std::string_view::npos &&
-        listing.HasConstant(at, {kTwoThirds, -kTwoThirds, kRootOfHalf, -kRootOfHalf})) {
+    if (IsSplit(listing, at)) {
       if (!AddLogarithm(listing, at)) AddPower(listing, ScalingAndSplit(listing, at));
     } else if (instruction.mnemonic == "FFMA" && listing.Constant(at, 2) == kPowerCoefficient) {
       // The logarithm of the base was folded into a constant, or taken outside the loop.

@@ -132,8 +132,11 @@ TEST(Sequences, PowerIsOneSequenceAndLeavesTheProgramItsProduct) {
       EXPECT_FALSE(kernel.sequences.roles[kernel.Find("FFMA").back()].kind);
     });
   }
-  ForEachBuild({"default", "ftz", "debug"}, "Power", [](const Recognised& kernel) {
-    EXPECT_LE(std::ranges::count(kernel.OwnArithmetic(), "FFMA"), 1);
+  ForEachBuild({"default"}, "Power", [](const Recognised& kernel) {
+    EXPECT_THAT(kernel.OwnArithmetic(), ElementsAre("FFMA"));
+  });
+  ForEachBuild({"debug"}, "Power", [](const Recognised& kernel) {
+    EXPECT_THAT(kernel.OwnArithmetic(), ElementsAre("FMUL", "FADD"));
   });
 }
 
@@ -238,6 +241,22 @@ TEST(Sequences, AreToldApartWhenNestedOrUnrolled) {
   ForEachBuild({"default"}, "SineAndCosine", [](const Recognised& kernel) {
     EXPECT_THAT(kernel.Kinds(), ElementsAre(Kind::kLibrarySinCos));
     EXPECT_THAT(kernel.OwnArithmetic(), IsEmpty());
+  });
+}
+
+TEST(Sequences, ANegationFoldedIntoALogarithmDoesNotHideItsScaling) {
+  ForEachBuild({"default"}, "LogarithmOfNegation", [](const Recognised& kernel) {
+    EXPECT_THAT(kernel.OwnArithmetic(), ElementsAre("FFMA"));
+  });
+}
+
+TEST(Sequences, FunctionsOfOneArgumentAreCountedApart) {
+  ForEachBuild({"default"}, "TwoLogarithms", [](const Recognised& kernel) {
+    EXPECT_THAT(kernel.Kinds(), ElementsAre(Kind::kLibraryLog, Kind::kLibraryLog));
+  });
+  ForEachBuild({"default"}, "SineTimesCosine", [](const Recognised& kernel) {
+    EXPECT_THAT(kernel.Kinds(), ElementsAre(Kind::kLibrarySinCos, Kind::kLibrarySinCos));
+    EXPECT_THAT(kernel.OwnArithmetic(), ElementsAre("FMUL", "FFMA"));
   });
 }
 

@@ -25,7 +25,7 @@ namespace {
 CUctx_st the_context;
 
 uint64_t TimeNs() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds{1};
 }
 
 ActivityRecord BlankRecord(CUpti_ActivityKind kind) {
