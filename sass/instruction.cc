@@ -19,6 +19,7 @@ constexpr BitField kPackUnpacks{73, 1};
 constexpr BitField kAccessSize{73, 3};
 constexpr BitField kFloatAtomicType{73, 4};
 constexpr BitField kMatrixCount{72, 2};
+constexpr BitField kTensorCoreType{72, 2};
 constexpr BitField kMemoryOrder{77, 4};
 constexpr BitField kCopySize{74, 2};  // Of LDGSTS, from Blackwell on.
 constexpr BitField kUniformRegisterB{32, 8};
@@ -199,7 +200,7 @@ void DecodeWideInteger(Instruction& out) {
   if (name == "SEL" && form == 3) out.sources[1] = RegisterAt(word, bits::kRegisterB);
   // Its immediate has 64 bits, from bit 24.
   if (name == "MOV" && form == 2) out.sources[0].value = word.Get({24, 32});
-  if ((IsOneOf(name, "MOV", "SEL") && (form == 2 || form == 3)) ||
+  if ((IsOneOf(name, "MOV", "SEL") && (form == 2 || form == 3 || form == 7)) ||
       (IsOneOf(name, "MOV", "ISETP") && word.Get(kWideMove) != 0) ||
       (name == "IADD" && word.Get(kWideAddition) != 0) ||
       (name == "IMNMX" && word.Get(kWideMinimum) != 0)) {
@@ -259,7 +260,9 @@ Instruction Decode(Word word, uint32_t address, uint32_t architecture) {
 
   switch (out.instruction_class) {
     case InstructionClass::kFp16:
-      out.ftz = word.Get(kFtzModifier) != 0;
+      // Both bits together are .OOB.
+      out.ftz =
+          word.Get(kFtzModifier) != 0 && (out.mnemonic != "HFMA2" || word.Get(kFmzModifier) == 0);
       break;
     case InstructionClass::kFp32:
       out.ftz = word.Get(kFtzModifier) != 0;
@@ -273,6 +276,11 @@ Instruction Decode(Word word, uint32_t address, uint32_t architecture) {
       break;
     case InstructionClass::kSpecialFunction:
       DecodeSpecialFunction(out);
+      break;
+    case InstructionClass::kTensor:
+      if (out.mnemonic == "UTCHMMA" && word.Get(kTensorCoreType) != 0) {
+        out.mnemonic = word.Get(kTensorCoreType) == 1 ? "UTCIMMA" : "UTCQMMA";
+      }
       break;
     case InstructionClass::kMemory:
       DecodeMemory(architecture, out);

@@ -99,6 +99,15 @@ Positions Listing::Producers(uint32_t at) const {
   return producers;
 }
 
+Positions Listing::Ancestors(Positions from, int depth) const {
+  for (size_t next = 0; depth > 0; --depth) {
+    for (const size_t end = from.size(); next < end; ++next) {
+      for (const uint32_t producer : Producers(from[next])) from.push_back(producer);
+    }
+  }
+  return from;
+}
+
 Positions Listing::Conditions(uint32_t at) const {
   const Instruction& instruction = instructions_[at];
   Positions conditions;

@@ -45,6 +45,8 @@ class Listing {
   std::optional<uint32_t> Producer(uint32_t at, int slot) const;
   // The producers of all its sources.
   Positions Producers(uint32_t at) const;
+  // `from`, their producers, and so on for `depth` steps, the nearest first.
+  Positions Ancestors(Positions from, int depth) const;
   // The nearest earlier writers of the predicates that guard it or that it selects or branches by.
   Positions Conditions(uint32_t at) const;
   // The nearest earlier writers of the registers and predicates that it reads, copies included.

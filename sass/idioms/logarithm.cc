@@ -29,6 +29,14 @@ bool IsSplit(const Listing& listing, uint32_t at) {
          listing.HasConstant(at, {kTwoThirds, -kTwoThirds, kRootOfHalf, -kRootOfHalf});
 }
 
+// Two functions of one argument share its scaling, but each has a split of its own. What reads both
+// is at most three steps from it: the mask, the conversion, and the exponent's correction.
+bool FollowsOtherSplit(const Listing& listing, uint32_t at, uint32_t split) {
+  return std::ranges::any_of(listing.Ancestors({at}, 3), [&](uint32_t step) {
+    return step != split && IsSplit(listing, step);
+  });
+}
+
 // The split, after the comparison, product and selection that scale its argument.
 Positions ScalingAndSplit(const Listing& listing, uint32_t split) {
   const std::optional<uint32_t> scaled = listing.Producer(split, 0);
@@ -58,16 +66,8 @@ void AddFunction(Listing& listing, SequenceKind kind, uint32_t anchor, const Pos
 // Ends with the change of base and the answers for zero and infinity.
 bool AddLogarithm(Listing& listing, uint32_t split) {
   bool has_estimate = false;
-  std::optional<uint32_t> exponent;
   const auto judge = [&](uint32_t at, Reads reads) {
-    // Two functions of one argument share its scaling, but each has its own split and exponent.
-    if (!reads.scratch || IsSplit(listing, at)) return Yield::kNotMember;
-    if (listing[at].instruction_class == InstructionClass::kConversion) exponent = at;
-    const std::optional<uint32_t> factor = listing.Producer(at, 0);
-    if (factor && factor != exponent && listing[at].mnemonic == "FFMA" &&
-        listing[*factor].mnemonic.starts_with("I2F")) {
-      return Yield::kNotMember;
-    }
+    if (!reads.scratch || FollowsOtherSplit(listing, at, split)) return Yield::kNotMember;
     if (listing[at].mnemonic == "MUFU") {
       has_estimate = true;
       return Yield::kNotMember;

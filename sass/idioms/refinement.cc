@@ -74,16 +74,7 @@ Refinement FindQuotient(const Listing& listing, std::string_view fma, const Fork
 // Whether the fork's range check looks at the value whose estimate `seed` takes.
 bool ChecksOperandOf(const Listing& listing, const Fork& fork, uint32_t seed) {
   const std::optional<uint32_t> operand = listing.Producer(seed, 0);
-  Positions level = fork.checks;
-  for (int depth = 0; operand && depth < 3; ++depth) {
-    Positions producers;
-    for (const uint32_t at : level) {
-      for (const uint32_t producer : listing.Producers(at)) producers.push_back(producer);
-    }
-    if (Contains(producers, *operand)) return true;
-    level = producers;
-  }
-  return false;
+  return operand && Contains(listing.Ancestors(fork.checks, 3), *operand);
 }
 
 // The result can't be used before the two paths join, so until then all that follows from the
