@@ -82,6 +82,8 @@ std::optional<KernelTimes> CompareKernelTimes(const KernelMatch& match) {
   result.difference = Measure(runs_ns, kGpuWorkFloor, result.launches);
   result.difference.floor_ns += result.jitter_ns;
   result.difference.stray_ns = stray_ns;
+  result.rebuilt = !match.by_position && (a->run.kernel->code_hash != b->run.kernel->code_hash ||
+                                          result.shapes[0] != result.shapes[1]);
   return result;
 }
 

@@ -15,6 +15,7 @@ struct KernelTimes {
   Difference difference;
   double launches = 0;
   double jitter_ns = 0;  // The part of the floor that comes from launch-to-launch changes.
+  bool rebuilt = false;  // It is the same kernel, with other code or another shape.
   Sides<Shape> shapes;   // Those with the largest part in the change.
 };
 

@@ -37,6 +37,71 @@ double EventsIn(const Run& run, Part part) {
   return events;
 }
 
+void FitFloorToKernels(std::span<const KernelTimes> kernels, Difference& work) {
+  constexpr double kLeastShareOfWork = 0.005;
+  double jitter_ns = 0;
+  Difference rebuilt;
+  for (const KernelTimes& kernel : kernels) {
+    work.stray_ns += kernel.difference.stray_ns;
+    jitter_ns = std::hypot(jitter_ns, kernel.jitter_ns);
+    if (kernel.rebuilt && kernel.difference.Judge() == Outcome::kChanged)
+      rebuilt.Add(kernel.difference);
+  }
+  work.floor_ns += jitter_ns;
+  // Where kernels that were rebuilt account for the change, the others' floors must not hide it.
+  if (rebuilt.Judge() == Outcome::kChanged &&
+      std::abs(work.delta_ns() - rebuilt.delta_ns()) < std::abs(rebuilt.delta_ns()) / 2) {
+    work.floor_ns = std::min(
+        work.floor_ns, std::max(rebuilt.floor_ns, kLeastShareOfWork * std::ranges::min(work.ns)));
+  }
+}
+
+void AllowForJit(const Sides<JitTimes>& jit, PartTimes& loading,
+                 std::vector<std::string>& warnings) {
+  constexpr double kNoticeableNs = 2e6;
+  for (size_t cold = 0; cold < jit.size(); ++cold) {
+    const JitTimes& other = jit[1 - cold];
+    if (jit[cold].compilations <= other.compilations) continue;
+    if (other.cache_loads > jit[cold].cache_loads) {
+      loading.judged = false;
+      warnings.push_back(absl::StrFormat(
+          "%s compiled PTX that %s found in the driver's cache, so code loading was not judged",
+          kSideNames[cold], kSideNames[1 - cold]));
+    } else if (other.compilations == 0) {
+      // Compiling against not compiling is no accident of timing.
+      Difference& difference = loading.difference;
+      difference.floor_ns = std::min(difference.floor_ns, difference.ns[1 - cold] + kNoticeableNs);
+    }
+  }
+}
+
+// A first run reads its libraries from disk, which can cost a framework many seconds.
+void AllowForColdFiles(const Sides<Process>& processes, Parts& parts,
+                       std::vector<std::string>& warnings) {
+  constexpr double kManyFaults = 30;
+  for (size_t cold = 0; cold < processes.size(); ++cold) {
+    const std::optional<double> faults = processes[cold].first().major_page_faults;
+    const std::optional<double> others = processes[1 - cold].first().major_page_faults;
+    if (processes[cold].timed.size() > 1 || !faults || !others ||
+        *faults < 2 * *others + kManyFaults)
+      continue;
+    for (const PartKind& kind : kPartKinds) {
+      PartTimes& part = parts[kind.part];
+      if (kind.part == Part::kGpuWork || part.Judge() == Outcome::kSame ||
+          part.difference.ns[cold] < part.difference.ns[1 - cold] ||
+          (kind.part == Part::kCodeLoading && TypicalJit(processes[cold]).compilations >
+                                                  TypicalJit(processes[1 - cold]).compilations)) {
+        continue;
+      }
+      part.judged = false;
+      warnings.push_back(
+          absl::StrFormat("%s waited for the disk (%.0f major page faults against %.0f), so its "
+                          "longer '%s' was not judged: record it again",
+                          kSideNames[cold], *faults, *others, kind.title));
+    }
+  }
+}
+
 // A trace that ends early has less of everything, so only launch can be set against launch.
 void JudgeSharedLaunchesOnly(std::span<const KernelTimes> kernels, Parts& parts) {
   for (const PartKind& kind : kPartKinds) parts[kind.part].judged = false;
@@ -89,23 +154,9 @@ Parts CompareParts(const Sides<Process>& processes, std::span<const KernelTimes>
                    std::vector<std::string>& warnings) {
   const auto& [a, b] = processes;
   Parts parts = MeasureParts(processes);
-  double jitter_ns = 0;
-  for (const KernelTimes& kernel : kernels) {
-    parts[Part::kGpuWork].difference.stray_ns += kernel.difference.stray_ns;
-    jitter_ns = std::hypot(jitter_ns, kernel.jitter_ns);
-  }
-  parts[Part::kGpuWork].difference.floor_ns += jitter_ns;
-
-  const Sides<JitTimes> jit = {TypicalJit(a), TypicalJit(b)};
-  for (size_t cold = 0; cold < jit.size(); ++cold) {
-    const JitTimes& warm = jit[1 - cold];
-    if (jit[cold].compilations > warm.compilations && warm.cache_loads > jit[cold].cache_loads) {
-      parts[Part::kCodeLoading].judged = false;
-      warnings.push_back(absl::StrFormat(
-          "%s compiled PTX that %s found in the driver's cache, so code loading was not judged",
-          kSideNames[cold], kSideNames[1 - cold]));
-    }
-  }
+  FitFloorToKernels(kernels, parts[Part::kGpuWork].difference);
+  AllowForJit({TypicalJit(a), TypicalJit(b)}, parts[Part::kCodeLoading], warnings);
+  AllowForColdFiles(processes, parts, warnings);
   if (!a.first().complete || !b.first().complete) {
     JudgeSharedLaunchesOnly(kernels, parts);
     warnings.emplace_back(

@@ -56,6 +56,9 @@ Analysis Begin(std::initializer_list<const Side*> sides) {
 
 void Conclude(Analysis& analysis) {
   std::ranges::stable_sort(analysis.kernels, std::greater(), &KernelEntry::LongestNs);
+  for (size_t side = 0; side < analysis.SideCount(); ++side) {
+    analysis.sides[side].wall_ns = analysis.parts.WallNs(side);
+  }
   if (analysis.comparing) ReachVerdict(analysis);
   CollectFindings(analysis);
   AddCaveats(analysis);

@@ -39,7 +39,7 @@ struct Claim {
 // A fact about one side, whatever it costs.
 struct Observation {
   Account account;
-  double share = 0;  // A rough part of the kernel's time, by which findings are ranked.
+  double share = 0;  // A rough part of the kernel's or side's time, by which findings are ranked.
 };
 
 struct Build {
@@ -74,6 +74,7 @@ struct SideProfile {
   size_t runs = 0;  // Timed repeats of the process that has fewest.
   JitTimes jit;     // In a typical run.
   double coldest_jit_ns = 0;
+  double wall_ns = 0;
   double estimated_ns = 0;  // GPU work that stands in for probed launches.
 };
 
@@ -88,7 +89,7 @@ struct Cause {
   // For causes outside kernels: the part of the time that they explain.
   Part part = Part::kGpuWork;
   std::optional<Claim> (*claim_part)(const SideProfile& fast, const SideProfile& slow) = nullptr;
-  std::optional<Account> (*inspect_side)(const SideProfile&) = nullptr;
+  std::optional<Observation> (*inspect_side)(const SideProfile&) = nullptr;
 };
 
 // Narrower causes come before broader ones.

@@ -11,6 +11,15 @@ namespace {
 // Under this part of a purpose's cycles, a surplus is the compiler shuffling things about.
 constexpr double kLeastGrowth = 0.15;
 
+// What the instructions would take with nothing else to do. A kernel that waits for memory takes
+// longer than its instructions do, and that wait must not be charged to them.
+std::optional<double> AloneNs(const Build& build, const Spending& spending) {
+  const std::optional<double> issue_ns = IssueNs(build, spending.cycles);
+  if (!issue_ns) return std::nullopt;
+  const double warps = std::max(1.0, build.residency->warps_per_sm / kSchedulersPerSm);
+  return *issue_ns * std::max(1.0, spending.latency / spending.cycles / warps);
+}
+
 }  // namespace
 
 Spending Scaled(Spending spending, double factor) {
@@ -43,38 +52,38 @@ Spending Surplus(const KernelChange& change, Purpose purpose) {
   return surplus;
 }
 
-std::optional<double> IssueNs(const KernelChange& change, double cycles) {
-  const Build& slow = change.slow;
-  const double cycles_per_ns = slow.profile->run.gpu.sm_clock_khz / 1e6;
-  if (slow.work == nullptr || !slow.work->absolute || !slow.residency || cycles_per_ns == 0) {
+std::optional<double> IssueNs(const Build& build, double cycles) {
+  const double cycles_per_ns = build.profile->run.gpu.sm_clock_khz / 1e6;
+  if (build.work == nullptr || !build.work->absolute || !build.residency || cycles_per_ns == 0) {
     return std::nullopt;
   }
   const double schedulers =
-      slow.residency->busy_sms * std::min(kSchedulersPerSm, slow.residency->warps_per_sm);
+      build.residency->busy_sms * std::min(kSchedulersPerSm, build.residency->warps_per_sm);
   return cycles / schedulers / cycles_per_ns;
 }
 
 std::optional<Claim> Price(const KernelChange& change, const Spending& surplus, double stretch) {
   if (surplus.cycles <= 0) return std::nullopt;
   const Build& slow = change.slow;
-  Claim claim{.account = {.source = HeaviestLines(surplus.line_cycles)},
-              .expected_ns = slow.launch_ns * ShareOf(*slow.work, surplus),
-              .cycles = surplus.cycles,
-              .confidence = slow.work->executed ? Confidence::kHigh : Confidence::kMedium};
-  claim.at_most_ns = claim.expected_ns * stretch;
-  // A kernel that waits for memory takes longer than its instructions do, and that wait must not
-  // be charged to them.
-  if (const std::optional<double> issue_ns = IssueNs(change, surplus.cycles)) {
-    const double warps = std::max(1.0, slow.residency->warps_per_sm / kSchedulersPerSm);
-    const double alone_ns = *issue_ns * std::max(1.0, surplus.latency / surplus.cycles / warps);
-    claim.expected_ns = std::min(claim.expected_ns, alone_ns);
-    claim.at_most_ns = alone_ns * stretch;
-  }
-  return claim;
+  const double by_proportion_ns = slow.launch_ns * surplus.cycles / slow.work->total.cycles;
+  const double alone_ns = AloneNs(slow, surplus).value_or(by_proportion_ns);
+  return Claim{.account = {.source = HeaviestLines(surplus.line_cycles)},
+               .expected_ns = std::min(by_proportion_ns, alone_ns),
+               .at_most_ns = alone_ns * stretch,
+               .cycles = surplus.cycles,
+               .confidence = slow.work->executed ? Confidence::kHigh : Confidence::kMedium};
 }
 
-double ShareOf(const Workload& work, const Spending& spending) {
-  return work.total.cycles > 0 ? spending.cycles / work.total.cycles : 0;
+double ShareOfTime(const KernelProfile& profile, const Spending& spending) {
+  if (spending.cycles <= 0) return 0;
+  const Build build{
+      .profile = &profile, .residency = profile.residency, .work = &profile.code->work()};
+  const double share = spending.cycles / build.work->total.cycles;
+  const LaunchTimes& times = profile.run.times;
+  const std::optional<double> alone_ns = AloneNs(build, spending);
+  return alone_ns && times.total_ns > 0
+             ? std::min(share, *alone_ns * times.launches / times.total_ns)
+             : share;
 }
 
 }  // namespace fpprobe::analyzer

@@ -19,9 +19,9 @@ LineWeights GrownLines(const Spending& fast, const Spending& slow, double work_r
 // A part of `spending`.
 Spending Scaled(Spending spending, double factor);
 
-// How long the slow build's schedulers need to issue so many cycles. Absent where the workload is
-// only proportions, or the GPU is unknown.
-std::optional<double> IssueNs(const KernelChange& change, double cycles);
+// How long a launch's schedulers need to issue so many cycles. Absent where the workload is only
+// proportions, or the GPU is unknown.
+std::optional<double> IssueNs(const Build& build, double cycles);
 
 // The model knows nothing of caches, clocks and dependencies, so a claim may be this far short.
 inline constexpr double kUsualStretch = 2.5;
@@ -30,7 +30,7 @@ inline constexpr double kUsualStretch = 2.5;
 std::optional<Claim> Price(const KernelChange& change, const Spending& surplus,
                            double stretch = kUsualStretch);
 
-// The part of a kernel's cycles.
-double ShareOf(const Workload& work, const Spending& spending);
+// The part of a kernel's time that `spending`, of its best workload, is likely to take.
+double ShareOfTime(const KernelProfile& profile, const Spending& spending);
 
 }  // namespace fpprobe::analyzer

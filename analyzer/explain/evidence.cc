@@ -77,7 +77,7 @@ std::optional<Observation> Observe(const KernelProfile& profile, std::span<const
   if (!profile.code) return std::nullopt;
   const Workload& work = profile.code->work();
   const Spending spending = SumOf(work, purposes);
-  const double share = ShareOf(work, spending);
+  const double share = ShareOfTime(profile, spending);
   if (share <= least_share) return std::nullopt;
   return Observation{
       {.evidence = {absl::StrFormat("%s: %s of %s instructions %s", BasisOf(work),
@@ -127,15 +127,15 @@ std::string SubnormalSummary(const KernelProfile& profile) {
 
 std::string FlushWarning(const KernelProfile& profile) {
   if (!profile.code || !profile.code->values) {
-    return "Whether -ftz (part of fast math) would flush any value is unknown: none was checked.";
+    return "No values were checked, so what -ftz or fast math would flush is unknown.";
   }
   const double flushable = profile.code->values->flushable;
   if (flushable == 0) {
-    return absl::StrFormat("-ftz (part of fast math) would flush nothing in %s.",
+    return absl::StrFormat("-ftz or fast math would flush nothing in %s.",
                            CheckedLaunches(profile));
   }
   return absl::StrFormat(
-      "-ftz (part of fast math) would change results: it would flush %s subnormal inputs and "
+      "-ftz or fast math would change results: it would flush %s subnormal inputs and "
       "results a launch in %s.",
       FormatCount(flushable), CheckedLaunches(profile));
 }

@@ -20,7 +20,7 @@ std::string InstructionGrowth(const KernelChange& change, std::span<const Purpos
                               const char* what);
 
 // A finding about a purpose, with its amount and lines. Absent if the kernel spends no more than
-// `least_share` of its cycles on it.
+// `least_share` of its time on it.
 std::optional<Observation> Observe(const KernelProfile& profile, std::span<const Purpose> purposes,
                                    const char* what, double least_share = 0);
 

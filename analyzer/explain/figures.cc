@@ -58,18 +58,17 @@ std::string FormatShape(const Shape& shape) {
                       FormatExtent(shape.block));
 }
 
-std::string ShortName(const Kernel& kernel) {
-  constexpr size_t kLongest = 44;
+std::string ShortName(const Kernel& kernel, size_t longest) {
   const KernelName& name = kernel.name;
-  if (name.full.size() <= kLongest) return name.full;
-  if (name.qualified.size() <= kLongest) return name.qualified;
-  std::string text = name.bare + (name.bare == name.qualified ? "" : "<…>");
-  if (text.size() <= kLongest) return text;
-  size_t cut = text.size() - kLongest;
-  if (const size_t scope = text.find("::", cut); scope != std::string::npos)
-    return text.substr(scope + 2);
-  while (IsContinuationByte(text[cut])) ++cut;
-  return "…" + text.substr(cut);
+  if (name.full.size() <= longest) return name.full;
+  if (name.qualified.size() <= longest) return name.qualified;
+  std::string text = name.bare;
+  while (text.size() > longest && text.find("::") != std::string::npos) {
+    text.erase(0, text.find("::") + 2);
+  }
+  if (text.size() <= longest) return name.bare == name.qualified ? text : text + "<…>";
+  while (longest > 0 && IsContinuationByte(text[longest])) --longest;
+  return text.substr(0, longest) + "…";
 }
 
 std::string FormatLines(std::span<const SourceLine> lines) {

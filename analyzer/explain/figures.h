@@ -16,8 +16,8 @@ std::string FormatShare(double share);           // "90%", "<1%"
 std::string FormatShape(const Shape& shape);     // "1024 blocks of 32×8"
 std::string FormatLine(const SourceLine& line);  // "nbody.cu:41"
 std::string FormatLines(std::span<const SourceLine> lines);
-// The full name if that is short, or else its end without template arguments and parameters.
-std::string ShortName(const Kernel& kernel);
+// As much of the name as fits: parameters go first, then template arguments, then outer scopes.
+std::string ShortName(const Kernel& kernel, size_t longest = 40);
 // "1 launch", "3 launches"
 std::string FormatCountOf(double count, const char* one, const char* many);
 

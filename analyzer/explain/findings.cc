@@ -36,9 +36,9 @@ void CollectFindings(Analysis& analysis) {
     for (size_t side = 0; side < seen.size(); ++side) {
       if (const auto found = cause->inspect_side(analysis.sides[side])) {
         seen[side] = {.id = cause->id,
-                      .account = *found,
-                      .weight_ns = analysis.parts[cause->part].difference.ns[side],
-                      .share = 1};
+                      .account = found->account,
+                      .weight_ns = found->share * analysis.sides[side].wall_ns,
+                      .share = found->share};
       }
     }
     AddFinding(std::move(seen), analysis.findings);

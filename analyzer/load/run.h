@@ -140,6 +140,7 @@ struct Run {
   double device_transfers = 0;  // Memsets and copies within a GPU, which are GPU work.
   double host_copies = 0;
   JitTimes jit;
+  std::optional<double> major_page_faults;
   std::vector<KernelRun> kernels;  // In order of first launch.
 };
 

@@ -41,6 +41,8 @@ void StreamReader::Add(const Packet& packet) {
       return AddProbe(packet.probe_counts());
     case Packet::kProbeRefusal:
       return AddRefusal(packet.probe_refusal());
+    case Packet::kHostCounters:
+      return AddHostCounters(packet.host_counters());
     case Packet::kLoss:
       losses_[Printable(packet.loss().name())] += packet.loss().count();
       return;
@@ -196,6 +198,12 @@ void StreamReader::AddProbe(const ProbeCounts& counts) {
   } else {
     kernel.run.not_probed.insert("its counts can't be read without its machine code");
   }
+}
+
+void StreamReader::AddHostCounters(const HostCounters& counters) {
+  if (!counters.has_major_page_faults()) return;
+  std::optional<double>& faults = recording_.run.major_page_faults;
+  faults = std::max(faults.value_or(0), static_cast<double>(counters.major_page_faults()));
 }
 
 void StreamReader::AddRefusal(const ProbeRefusal& refusal) {

@@ -40,6 +40,7 @@ class StreamReader {
   void AddTransfers(const Transfers& transfers);
   void AddSpans(const Spans& spans);
   void AddProbe(const ProbeCounts& counts);
+  void AddHostCounters(const HostCounters& counters);
   void AddRefusal(const ProbeRefusal& refusal);
   size_t KernelIndex(uint32_t function_id) const;
   // Checks a stretch of time, and extends the recording to its end.

@@ -5,15 +5,24 @@
 
 #include "analyzer/profile/program.h"
 #include "analyzer/profile/promotion.h"
+#include "sass/data_flow.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
-// The multiplication by 1/(2 pi) before MUFU.SIN and MUFU.COS has no .FTZ in either mode.
-bool ScalesAngle(const sass::Instruction& instruction) {
-  constexpr uint32_t kInverseTwoPiBits = 0x3e22f983;
+constexpr uint32_t kOneBits = 0x3f800000;
+constexpr uint32_t kLeastNormalBits = 0x00800000;
+constexpr uint32_t kInverseTwoPiBits = 0x3e22f983;
+
+bool MultipliesBy(const sass::Instruction& instruction, uint32_t bits) {
   const sass::Operand& factor = instruction.sources[1];
-  return factor.kind == sass::Operand::Kind::kImmediate && factor.value == kInverseTwoPiBits;
+  return instruction.mnemonic == "FMUL" && factor.kind == sass::Operand::Kind::kImmediate &&
+         factor.value == bits;
+}
+
+// After a conversion from double, this makes a subnormal result underflow to zero.
+bool FlushesResult(const sass::Instruction& instruction) {
+  return instruction.Guarded() && MultipliesBy(instruction, kLeastNormalBits);
 }
 
 void Accumulate(ValueCounts& sum, const ValueCounts& more) {
@@ -39,6 +48,23 @@ const char* NameOf(DenormalMode mode) {
   return kNames[static_cast<size_t>(mode)];
 }
 
+std::vector<uint32_t> FindConversionFlushes(const Program& program) {
+  const sass::DataFlow data_flow(program.instructions, program.flow);
+  std::vector<uint32_t> flushes;
+  for (uint32_t i = 0; i < program.size(); ++i) {
+    const sass::Instruction& instruction = program.instructions[i];
+    if (instruction.mnemonic == "F2F" && instruction.sources[0].IsRegister()) {
+      const auto input = data_flow.Reaching(i, instruction.sources[0].value).Only();
+      if (input && MultipliesBy(program.instructions[*input], kOneBits)) flushes.push_back(*input);
+    } else if (FlushesResult(instruction)) {
+      const auto test = data_flow.ReachingPredicate(i, instruction.guard).Only();
+      if (test && TouchesFp64(program.instructions[*test]))
+        flushes.insert(flushes.end(), {*test, i});
+    }
+  }
+  return flushes;
+}
+
 DenormalMode InferDenormalMode(const Program& program) {
   bool flushes = false;
   bool preserves = false;
@@ -46,9 +72,11 @@ DenormalMode InferDenormalMode(const Program& program) {
     const sass::Instruction& instruction = program.instructions[i];
     const std::string_view name = instruction.mnemonic;
     if ((name != "FADD" && name != "FMUL" && name != "FFMA") || !program.IsOwn(i) ||
-        !program.Reachable(i) || ScalesAngle(instruction)) {
+        !program.Reachable(i)) {
       continue;
     }
+    // These two have no .FTZ in either mode. The first scales an angle for MUFU.SIN or MUFU.COS.
+    if (MultipliesBy(instruction, kInverseTwoPiBits) || FlushesResult(instruction)) continue;
     (instruction.FlushesInputs() ? flushes : preserves) = true;
   }
   if (flushes) return preserves ? DenormalMode::kMixed : DenormalMode::kFlushed;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "analyzer/load/run.h"
 #include "analyzer/profile/source_lines.h"
@@ -35,6 +36,10 @@ struct ValueProfile {
   std::optional<uint64_t> first_launch;
   std::optional<uint64_t> last_clean_launch;
 };
+
+// Conversions between float and double have no .FTZ, so a flushing build wraps them in code that
+// flushes. These are its instructions.
+std::vector<uint32_t> FindConversionFlushes(const Program& program);
 
 // From the program's own FP32 additions and multiplications alone. The compiler's sequences and
 // atomics use .FTZ whatever the flags say.

@@ -62,12 +62,25 @@ std::optional<MathOperation> OperationOf(sass::SpecialFunction function) {
 
 // For each sequence, how often a subnormal operand went in, in a launch.
 std::vector<double> SubnormalOperands(const Program& program, const Counts& counts) {
-  std::vector<double> operands(program.sequences.list.size());
+  const std::vector<sass::Sequence>& sequences = program.sequences.list;
+  std::vector<double> operands(sequences.size());
+  std::map<sass::SequenceKind, double> in_helpers;
   for (size_t i = 0; i < program.size() && counts.checked_launches > 0; ++i) {
     const sass::Role& role = program.sequences.roles[i];
-    if (role.reads_operands && role.sequence) {
-      operands[*role.sequence] += counts.instructions[i].subnormal_inputs / counts.checked_launches;
-    }
+    if (!role.reads_operands || !role.kind) continue;
+    (role.sequence ? operands[*role.sequence] : in_helpers[*role.kind]) +=
+        counts.instructions[i].subnormal_inputs / counts.checked_launches;
+  }
+  // A helper routine doesn't know its caller, so what it saw is shared out by calls.
+  const auto calls = [&](const sass::Sequence& sequence) {
+    return sequence.slow_entry ? counts.instructions[*sequence.slow_entry].threads : 0;
+  };
+  std::map<sass::SequenceKind, double> all_calls;
+  for (const sass::Sequence& sequence : sequences) all_calls[sequence.kind] += calls(sequence);
+  for (size_t i = 0; i < sequences.size(); ++i) {
+    const sass::SequenceKind kind = sequences[i].kind;
+    if (all_calls[kind] > 0)
+      operands[i] += in_helpers[kind] * (calls(sequences[i]) / all_calls[kind]);
   }
   return operands;
 }

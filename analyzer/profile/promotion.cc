@@ -61,13 +61,18 @@ class Webs {
   // Instructions that take a double from memory, or whose result goes there.
   const std::vector<uint32_t>& at_memory() const { return at_memory_; }
 
+  // Whether a function stores a 64-bit argument, which may be a double from any web.
+  bool stores_arguments() const { return stores_arguments_; }
+
  private:
   void Link(uint32_t index) {
     const Instruction& instruction = program_.instructions[index];
     const bool stores = MayMoveDoubles(instruction) && instruction.access != MemoryAccess::kLoad;
     for (const Operand& source : instruction.sources) {
       if (!stores && !IsDouble(source)) continue;
-      for (const uint32_t origin : Producers(index, source)) {
+      const std::vector<uint32_t> producers = Producers(index, source);
+      stores_arguments_ |= stores && source.IsRegister() && producers.empty();
+      for (const uint32_t origin : producers) {
         const Instruction& producer = program_.instructions[origin];
         if (IsDouble(producer.destination) && stores) {
           at_memory_.push_back(origin);
@@ -120,6 +125,7 @@ class Webs {
   sass::DataFlow data_flow_;
   std::vector<uint32_t> parent_;
   std::vector<uint32_t> at_memory_;
+  bool stores_arguments_ = false;
 };
 
 }  // namespace
@@ -145,8 +151,16 @@ std::vector<bool> FindPromotion(const Program& program) {
   std::set<uint32_t> float_webs;
   for (const uint32_t index : widenings) float_webs.insert(webs.Of(index));
   for (const uint32_t index : webs.at_memory()) float_webs.erase(webs.Of(index));
+  if (webs.stores_arguments()) {
+    std::set<uint32_t> back_to_float;
+    for (uint32_t i = 0; i < program.size(); ++i) {
+      if (program.instructions[i].destination.type == ValueType::kFp32)
+        back_to_float.insert(webs.Of(i));
+    }
+    std::erase_if(float_webs, [&](uint32_t web) { return !back_to_float.contains(web); });
+  }
   // Calls and spills cut webs apart. Where no double is in memory, every piece is float code's.
-  const bool all_float = webs.at_memory().empty();
+  const bool all_float = webs.at_memory().empty() && !webs.stores_arguments();
   for (uint32_t i = 0; i < program.size(); ++i) {
     promoted[i] = TouchesFp64(program.instructions[i]) && !in_float_function(i) &&
                   (all_float || float_webs.contains(webs.Of(i)));

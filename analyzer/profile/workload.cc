@@ -1,5 +1,6 @@
 #include "analyzer/profile/workload.h"
 
+#include "analyzer/profile/denormals.h"
 #include "analyzer/profile/instruction_cost.h"
 #include "analyzer/profile/program.h"
 #include "analyzer/profile/promotion.h"
@@ -61,6 +62,9 @@ std::vector<Purpose> FindPurposes(const Program& program) {
   const std::vector<bool> promoted = FindPromotion(program);
   std::vector<Purpose> purposes(program.size());
   for (size_t i = 0; i < program.size(); ++i) purposes[i] = PurposeAt(program, i, promoted[i]);
+  for (const uint32_t index : FindConversionFlushes(program)) {
+    if (purposes[index] != Purpose::kSlowPath) purposes[index] = Purpose::kConversionFlush;
+  }
   MarkUnfusedMultiplies(program, purposes);
   return purposes;
 }

@@ -21,6 +21,7 @@ enum class Purpose : uint8_t {
   kExponential,
   kSlowPath,
   kSubnormalScaling,
+  kConversionFlush,
   kPromotion,  // What it costs beyond the same arithmetic in FP32.
   kLocalMemory,
   kUnfusedMultiply,  // An FMUL whose product goes into an FADD.

@@ -16,8 +16,8 @@ namespace {
 
 constexpr size_t kMostCauses = 5;
 constexpr size_t kMostFindings = 5;
-// Findings under this part of their kernel are left to the JSON report.
-constexpr double kLeastFindingShare = 0.02;
+// Findings under this part of the GPU's work are left to the JSON report.
+constexpr double kLeastFindingShare = 0.01;
 
 std::string PartChange(const Analysis& analysis, const PartKind& kind) {
   const Sides<double>& ns = analysis.parts[kind.part].difference.ns;
@@ -130,18 +130,21 @@ std::string FindingLead(const Analysis& analysis, const Finding& finding) {
                                                   : absl::StrCat("  Only in ", finding.side, ": ");
 }
 
+bool IsNotable(const Analysis& analysis, const Finding& finding) {
+  // FP64 that is next to free here may not be on another GPU.
+  if (finding.id == std::string_view("fp64-promotion")) return true;
+  const double work_ns = std::ranges::max(analysis.parts[Part::kGpuWork].difference.ns);
+  if (work_ns == 0 || !finding.kernel) return finding.share >= kLeastFindingShare;
+  return finding.weight_ns >= kLeastFindingShare * work_ns;
+}
+
 // Each id is told once, for its weightiest kernel, and not at all where it was told as a cause.
 void WriteFindings(const Analysis& analysis, Page& page) {
   std::set<std::pair<std::string, std::optional<size_t>>> told;
   for (const Attribution& cause : analysis.causes) told.emplace(cause.id, cause.kernel);
   std::vector<std::pair<const Finding*, int>> shown;
   for (const Finding& finding : analysis.findings) {
-    // FP64 that is next to free here may not be on another GPU.
-    const bool always = finding.id == std::string_view("fp64-promotion");
-    if (told.contains({finding.id, finding.kernel}) ||
-        (finding.share < kLeastFindingShare && !always)) {
-      continue;
-    }
+    if (told.contains({finding.id, finding.kernel}) || !IsNotable(analysis, finding)) continue;
     const auto first = std::ranges::find_if(shown, [&](const auto& entry) {
       return entry.first->id == finding.id && entry.first->side == finding.side;
     });

@@ -15,6 +15,7 @@ namespace {
 
 using sass::InstructionClass;
 
+constexpr size_t kNameColumn = 32;
 constexpr size_t kMostKernelRows = 10;
 constexpr size_t kMostKernelsInDetail = 4;
 constexpr size_t kMostLinesInDetail = 3;
@@ -36,7 +37,7 @@ std::string ChangeOf(const KernelEntry& kernel) {
 std::vector<std::string> KernelRow(const Analysis& analysis, const KernelEntry& kernel) {
   const auto cell = [&](auto describe) { return Cell(analysis, kernel, describe); };
   const double total_ns = kernel.LongestNs();
-  return {ShortName(kernel.any().kernel()),
+  return {ShortName(kernel.any().kernel(), kNameColumn),
           cell([](const KernelProfile& p) { return FormatCount(p.run.times.launches); }),
           cell([](const KernelProfile& p) {
             return p.run.times.median_ns ? FormatTime(*p.run.times.median_ns) : "?";
@@ -70,10 +71,14 @@ std::string DescribeLaunch(const KernelProfile& profile) {
   if (!profile.residency) return text;
   absl::StrAppend(&text, "; occupancy limited by ", NameOf(profile.residency->occupancy.limiter));
   if (const auto& step = profile.residency->next_step) {
-    absl::StrAppend(&text, ", ", FormatShare(step->occupancy.fraction), " at ",
-                    step->registers_per_thread < profile.kernel().registers
-                        ? absl::StrCat(step->registers_per_thread)
-                        : FormatCount(step->shared_bytes) + " bytes");
+    std::vector<std::string> needs;
+    if (step->registers_per_thread < profile.kernel().registers) {
+      needs.push_back(absl::StrCat(step->registers_per_thread, " registers"));
+    }
+    if (step->shared_bytes < shape.shared_bytes)
+      needs.push_back(FormatCount(step->shared_bytes) + " bytes");
+    absl::StrAppend(&text, " (", FormatShare(step->occupancy.fraction), " at ",
+                    absl::StrJoin(needs, " and "), ")");
   }
   return text;
 }
@@ -135,7 +140,7 @@ std::vector<std::string> Details(const KernelProfile& profile) {
 
 void WriteDetails(const Analysis& analysis, const KernelEntry& kernel, Page& page) {
   page.Gap();
-  page.Paragraph("  ", ShortName(kernel.any().kernel()) +
+  page.Paragraph("  ", ShortName(kernel.any().kernel(), Page::kColumns - 2) +
                            (kernel.IdenticalCode() == true ? ": identical machine code" : ""));
   Sides<std::vector<std::string>> details;
   for (size_t side = 0; side < details.size(); ++side) {

@@ -9,13 +9,14 @@ namespace fpprobe::analyzer {
 namespace {
 
 Account DebugAccount(const KernelProfile& profile) {
-  const std::string& options = profile.kernel().compiler_options;
-  return {.title = "debug build (-G)",
-          .evidence = {options.empty() ? "the cubin has the debug sections that only -G adds"
-                                       : "ptxas ran with: " + options},
-          .advice =
-              "remove -G, which an IDE's debug configuration adds; -lineinfo gives source "
-              "lines at no cost"};
+  return {
+      .title = "debug build (-G)",
+      .evidence = {profile.kernel().compiler_options.empty()
+                       ? "the cubin has the debug sections that only -G adds"
+                       : "the cubin says that ptxas ran with -g, which turns its optimiser off"},
+      .advice =
+          "remove -G, which an IDE's debug configuration adds; -lineinfo gives source "
+          "lines at no cost"};
 }
 
 std::optional<Claim> ClaimDebugBuild(const KernelChange& change) {
@@ -28,7 +29,10 @@ std::optional<Claim> ClaimDebugBuild(const KernelChange& change) {
   std::vector<std::string>& evidence = claim.account.evidence;
   evidence.insert(evidence.begin(), absl::StrFormat("%s was built with -G, %s was not",
                                                     change.slow.side, change.fast.side));
-  if (change.slow.work != nullptr) evidence.push_back(InstructionGrowth(change));
+  // -G also undoes unrolling, so the size of the code says nothing.
+  if (change.slow.work != nullptr && change.slow.work->executed) {
+    evidence.push_back(InstructionGrowth(change));
+  }
   return claim;
 }
 

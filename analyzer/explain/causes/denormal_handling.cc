@@ -18,17 +18,38 @@ void DescribeScaling(const KernelProfile& profile, Account& account) {
   account.advice = "-ftz=true, which treats FP32 values under 1.2e-38 as zero";
 }
 
-std::optional<Claim> ClaimDenormalHandling(const KernelChange& change) {
-  if (change.slow.work == nullptr) return std::nullopt;
-  std::optional<Claim> claim = Price(change, Surplus(change, Purpose::kSubnormalScaling));
-  if (!claim) return std::nullopt;
+std::string ModeChange(const KernelChange& change) {
   const auto mode = [](const Build& build) {
     return std::string(NameOf(build.profile->code->denormal_mode));
   };
-  claim->account.evidence = {
-      InstructionGrowth(change, kScalingPurpose, "to compare and scale"),
-      absl::StrFormat("denormal mode: %s; the scaling runs whether or not subnormals occur",
-                      change.FromTo(mode))};
+  return absl::StrFormat("denormal mode: %s; this code runs whether or not subnormals occur",
+                         change.FromTo(mode));
+}
+
+// The one case in which -ftz is the slower mode.
+std::optional<Claim> ClaimConversionFlushes(const KernelChange& change) {
+  constexpr std::array kFlushPurpose = {Purpose::kConversionFlush};
+  if (change.fast.profile->code->denormal_mode == DenormalMode::kFlushed) return std::nullopt;
+  std::optional<Claim> claim = Price(change, Surplus(change, Purpose::kConversionFlush));
+  if (!claim) return std::nullopt;
+  claim->account.title = "flushing around float-double conversions";
+  claim->account.evidence = {InstructionGrowth(change, kFlushPurpose, "to flush"),
+                             ModeChange(change)};
+  claim->account.advice = "convert less often, or build this file with -ftz=false";
+  return claim;
+}
+
+std::optional<Claim> ClaimDenormalHandling(const KernelChange& change) {
+  if (change.slow.work == nullptr) return std::nullopt;
+  // In one mode on both sides, more scaling only means more special functions.
+  const DenormalMode mode = change.slow.profile->code->denormal_mode;
+  if (mode == DenormalMode::kPreserved && change.fast.profile->code->denormal_mode == mode) {
+    return std::nullopt;
+  }
+  std::optional<Claim> claim = Price(change, Surplus(change, Purpose::kSubnormalScaling));
+  if (!claim) return ClaimConversionFlushes(change);
+  claim->account.evidence = {InstructionGrowth(change, kScalingPurpose, "to compare and scale"),
+                             ModeChange(change)};
   DescribeScaling(*change.slow.profile, claim->account);
   return claim;
 }

@@ -38,8 +38,7 @@ void DescribeLocalMemory(const KernelProfile& profile, Account& account) {
       "registers";
   if (!cap) return;
   account.evidence.push_back("registers are capped by " + *cap);
-  account.advice = absl::StrFormat(
-      "allow more registers than %s does, or keep fewer values live; %s", *cap, account.advice);
+  account.advice = "allow more registers, or keep fewer values live; and " + account.advice;
 }
 
 std::optional<Claim> ClaimLocalMemory(const KernelChange& change) {

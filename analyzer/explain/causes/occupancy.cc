@@ -74,7 +74,7 @@ std::optional<Claim> ClaimOccupancy(const KernelChange& change) {
   if (slow.work != nullptr && slow.work->executed) {
     claim.confidence = Confidence::kHigh;
     // More warps can't fill cycles in which the schedulers already issue.
-    const double busy_ns = IssueNs(change, slow.work->total.instructions / kWarpLanes).value_or(0);
+    const double busy_ns = IssueNs(slow, slow.work->total.instructions / kWarpLanes).value_or(0);
     claim.at_most_ns = std::clamp(slow.launch_ns - busy_ns, 0.0, claim.at_most_ns);
   }
   claim.expected_ns = claim.at_most_ns * Starvation(slow.residency->warps_per_sm);

@@ -65,7 +65,7 @@ void NameAndAdvise(const std::vector<const FamilyAdvice*>& families, Account& ac
   }
   if (titles.size() > 1 && flags.size() == 2) titles[1] = "square root";
   account.title = absl::StrJoin(titles, " and ");
-  account.advice = absl::StrFormat("%s for the whole file, or in just these places %s",
+  account.advice = absl::StrFormat("%s for the whole file; or, only here, %s",
                                    flags.size() == families.size()
                                        ? absl::StrJoin(flags, " ") + " (up to 2 ulp of error)"
                                        : "--use_fast_math (which implies -ftz)",

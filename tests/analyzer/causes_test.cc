@@ -1,0 +1,254 @@
+// Each cause on real machine code with made-up times and counts, and what must not be blamed.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <sstream>
+
+#include "analyzer/explain/attribution.h"
+#include "tests/analyzer/reports.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+// Slower than the default of 1 ms.
+MadeUpKernel Slow(const MadeUpKernel& kernel) { return kernel.Taking(1'500'000); }
+
+std::vector<std::string> CausesOf(const MadeUpKernel& fast, const MadeUpKernel& slow) {
+  return Ids(Compare(fast, Slow(slow))["causes"]);
+}
+
+std::vector<std::string> FindingsOf(const MadeUpKernel& kernel) {
+  return Ids(Inspect(kernel)["findings"]);
+}
+
+Report DenormalsOf(const MadeUpKernel& kernel) {
+  return Inspect(kernel)["kernels"][0]["a"]["denormals"];
+}
+
+int LineMarked(const std::string& word) {
+  std::istringstream source(test::ReadWholeFile(FPPROBE_SOURCE_DIR "/tests/analyzer/kernels.cu"));
+  int number = 1;
+  for (std::string line; std::getline(source, line) && !line.ends_with("// " + word);) ++number;
+  return number;
+}
+
+TEST(PreciseMath, NamesTheFlagAndTheLine) {
+  const Report cause = Compare({"Divide", "fast"}, Slow({"Divide"}))["causes"].at(0);
+  EXPECT_EQ(cause["id"], "precise-math");
+  EXPECT_EQ(cause["source"].at(0)["line"], LineMarked("division"));
+  EXPECT_THAT(cause["advice"].dump(), HasSubstr("-prec-div=false"));
+  EXPECT_THAT(CausesOf({"Sine", "fast"}, {"Sine"}), ElementsAre("precise-math"));
+}
+
+TEST(PreciseMath, SaysWhatFastMathWouldFlush) {
+  const auto evidence = [](const MadeUpKernel& slow) {
+    return Compare({"Divide", "fast"}, Slow(slow))["causes"].at(0)["evidence"].dump();
+  };
+  const MadeUpKernel divide{"Divide"};
+  EXPECT_THAT(evidence(divide), HasSubstr("is unknown"));
+  EXPECT_THAT(evidence(divide.Probed()), HasSubstr("flush nothing in the 1 of 10 launches probed"));
+  EXPECT_THAT(evidence(divide.Probed({.subnormal_input_percent = 1})),
+              HasSubstr("would change results"));
+}
+
+TEST(PreciseMath, IsNotAdvisedForFp64Division) {
+  EXPECT_THAT(FindingsOf({"DoubleDivide"}), IsEmpty());
+  EXPECT_THAT(CausesOf({"DoubleDivide", "fast"}, {"DoubleDivide"}), IsEmpty());
+}
+
+TEST(PreciseMath, TellsTheKindOfRootOnEachOfTheUsersLines) {
+  const auto kinds = [](const char* build) {
+    const Report report = Inspect({"Roots", build});
+    std::map<int, std::string> by_line;
+    for (const Report& site : report["kernels"][0]["a"]["math"]) {
+      EXPECT_THAT(site["file"].get<std::string>(), testing::EndsWith("kernels.cu"));
+      by_line[site["line"]] = site["kind"];
+    }
+    return std::vector{by_line[LineMarked("plain")], by_line[LineMarked("rounded")],
+                       by_line[LineMarked("wide")]};
+  };
+  EXPECT_THAT(kinds("default"), ElementsAre("IEEE", "IEEE", "FP64"));
+  EXPECT_THAT(kinds("fast"), ElementsAre("approximate", "IEEE", "FP64"));
+}
+
+TEST(Fp64Promotion, PointsAtTheLiteralsFromOneTraceOrTwo) {
+  EXPECT_THAT(CausesOf({"Polynomial"}, {"Promoted"}), ElementsAre("fp64-promotion"));
+  const Report finding = Inspect({"Promoted"})["findings"].at(0);
+  EXPECT_EQ(finding["id"], "fp64-promotion");
+  EXPECT_EQ(finding["source"].at(0)["line"], LineMarked("literals"));
+  EXPECT_THAT(Inspect({"Promoted", "no-lines"})["hints"].dump(), HasSubstr("-lineinfo"));
+}
+
+TEST(Fp64Promotion, IsSeenThroughLibraryFunctionsAndDebugBuilds) {
+  EXPECT_THAT(FindingsOf({"PromotedSine"}), Contains("fp64-promotion"));
+  EXPECT_THAT(FindingsOf({"PromotedPower"}), Contains("fp64-promotion"));
+  EXPECT_THAT(FindingsOf({"Promoted", "debug"}), Contains("fp64-promotion"));
+}
+
+TEST(Fp64Promotion, IsNotSeenInSinfOrInDoubleData) {
+  EXPECT_GT(Inspect({"Sine"})["kernels"][0]["a"]["instructions"]["fp64"], 0);
+  for (const char* source : {"Sine", "DoubleData", "DoubleVectors", "DoubleSum"}) {
+    for (const char* build : {"default", "debug"}) {
+      EXPECT_THAT(FindingsOf({source, build}), Not(Contains("fp64-promotion"))) << source << build;
+    }
+  }
+  EXPECT_THAT(FindingsOf({"Sine"}), Not(Contains("local-memory")));
+}
+
+TEST(Fp64Promotion, ThatCostsNothingIsAFindingOnly) {
+  const Report report = Compare(MadeUpKernel{"Polynomial"}, {"Promoted"});
+  EXPECT_EQ(report["verdict"], "same");
+  EXPECT_THAT(Ids(report["findings"]), ElementsAre("fp64-promotion"));
+  EXPECT_EQ(report["findings"][0]["side"], "b");
+}
+
+TEST(Fp64Promotion, IsNotBlamedForAKernelThatWaitsForMemory) {
+  const MadeUpCounts few{.trips = 1};
+  const Report report =
+      Compare(MadeUpKernel{"Polynomial"}.Probed(few), Slow({"Promoted"}).Probed(few));
+  EXPECT_THAT(report["causes"], IsEmpty());
+  EXPECT_THAT(report["not_the_cause"].dump(), HasSubstr("FP64 (too little to matter)"));
+}
+
+TEST(DenormalMode, ComesFromTheUsersArithmeticAlone) {
+  EXPECT_EQ(DenormalsOf({"Divide"})["mode"], "preserved");
+  EXPECT_EQ(DenormalsOf({"AtomicSum"})["mode"], "preserved");
+  EXPECT_EQ(DenormalsOf({"Divide", "ftz"})["mode"], "flushed");
+  EXPECT_EQ(DenormalsOf({"Sine", "fast"})["mode"], "flushed");
+  EXPECT_EQ(DenormalsOf({"Promoted", "ftz"})["mode"], "flushed");
+  EXPECT_EQ(DenormalsOf({"OnlyRoot"})["mode"], "unknown");
+  EXPECT_EQ(DenormalsOf({"OnlyRoot", "fast"})["mode"], "unknown");
+}
+
+TEST(DenormalHandling, CostsInEitherMode) {
+  EXPECT_THAT(CausesOf({"InverseRoot", "ftz"}, {"InverseRoot"}), ElementsAre("denormal-handling"));
+  const Report cause = Compare({"Promoted"}, Slow({"Promoted", "ftz"}))["causes"].at(0);
+  EXPECT_EQ(cause["id"], "denormal-handling");
+  EXPECT_THAT(cause["advice"].dump(), HasSubstr("-ftz=false"));
+}
+
+TEST(Subnormals, ThatCostNothingAreSaidToAndDated) {
+  const Report denormals =
+      DenormalsOf(MadeUpKernel{}
+                      .Probed()
+                      .Probed({.launch_number = 4})
+                      .Probed({.launch_number = 8, .subnormal_input_percent = 50}));
+  EXPECT_GT(denormals["inputs"], 0);
+  EXPECT_EQ(denormals["flushed_inputs"], 0);
+  EXPECT_THAT(denormals["summary"].dump(), HasSubstr("occurred and cost nothing"));
+  EXPECT_THAT(denormals["summary"].dump(), HasSubstr("after launch 4 and by launch 8"));
+}
+
+TEST(Subnormals, FlushedAndScratchValuesAreCountedApart) {
+  const Report flushed =
+      DenormalsOf(MadeUpKernel{"Polynomial", "ftz"}.Probed({.subnormal_input_percent = 50}));
+  EXPECT_GT(flushed["flushed_inputs"], 0);
+  EXPECT_EQ(flushed["flushed_inputs"], flushed["inputs"]);
+  const Report scratch =
+      DenormalsOf(MadeUpKernel{"Divide"}.Probed({.subnormal_scratch_percent = 50}));
+  EXPECT_EQ(scratch["inputs"], 0);
+  EXPECT_GT(scratch["scratch"]["inputs"], 0);
+}
+
+TEST(SlowPaths, AreToldApartByTheirOperands) {
+  const MadeUpKernel divide{"Divide"};
+  const auto slow_for = [&](const MadeUpCounts& counts) {
+    return Compare(divide.Probed(), Slow(divide).Probed(counts))["causes"];
+  };
+  EXPECT_THAT(Ids(slow_for({.slow_percent = 20, .subnormal_operand_percent = 20})),
+              ElementsAre("subnormal-slow-path"));
+  EXPECT_THAT(Ids(slow_for({.slow_percent = 20})), ElementsAre("math-slow-path"));
+  EXPECT_THAT(Ids(slow_for({.slow_percent = 20, .subnormal_operand_percent = 15})),
+              ElementsAre("subnormal-slow-path", "math-slow-path"));
+  EXPECT_EQ(slow_for({.slow_percent = 20}).at(0)["confidence"], "high");
+  EXPECT_EQ(slow_for({.slow_percent = 20, .values_checked = false}).at(0)["confidence"], "medium");
+}
+
+TEST(ExtraWork, IsMoreOfTheSameWhateverTheInstructionsAre) {
+  for (const char* source : {"Polynomial", "Divide", "Promoted"}) {
+    const MadeUpKernel kernel{source};
+    EXPECT_THAT(CausesOf(kernel.Probed({.slow_percent = 5}),
+                         kernel.Probed({.trips = 1500, .slow_percent = 5})),
+                ElementsAre("extra-work"))
+        << source;
+  }
+}
+
+TEST(Divergence, IsFewerLanesForTheSameWork) {
+  EXPECT_THAT(CausesOf(MadeUpKernel{}.Probed(), MadeUpKernel{}.Probed({.lanes = 16})),
+              ElementsAre("divergence"));
+  const MadeUpKernel half_warps{.blocks = 8448 * 16, .threads = 16};
+  EXPECT_THAT(CausesOf(MadeUpKernel{}.Probed(), half_warps.Probed({.lanes = 16})),
+              ElementsAre("launch-shape"));
+}
+
+TEST(FmaContraction, NamesTheFlag) {
+  const Report cause = Compare({"Polynomial"}, Slow({"Polynomial", "unfused"}))["causes"].at(0);
+  EXPECT_EQ(cause["id"], "fma-contraction");
+  EXPECT_THAT(cause["advice"].dump(), HasSubstr("remove -fmad=false"));
+}
+
+TEST(LocalMemory, IsTheCauseThoughOccupancyRose) {
+  EXPECT_THAT(CausesOf({"ManyValues"}, {"ManyValues", "capped"}), ElementsAre("local-memory"));
+}
+
+TEST(Occupancy, NeedsAStepAndAGridThatFeelsIt) {
+  const Report cause = Compare({.registers = 64}, Slow({.registers = 130}))["causes"].at(0);
+  EXPECT_EQ(cause["id"], "occupancy");
+  EXPECT_THAT(cause["evidence"].dump(), HasSubstr("at most 128 registers"));
+  EXPECT_THAT(CausesOf({}, {.shared_bytes = 100 << 10}), ElementsAre("occupancy"));
+  EXPECT_THAT(CausesOf({.registers = 20}, {.registers = 32}), IsEmpty());
+  EXPECT_THAT(CausesOf({.blocks = 132, .registers = 64}, {.blocks = 132, .registers = 130}),
+              IsEmpty());
+}
+
+TEST(Occupancy, TakesNoMoreThanTheLostWarpsAllow) {
+  const Report report =
+      Compare(MadeUpKernel{.registers = 64}, MadeUpKernel{.registers = 80}.Taking(10'000'000));
+  EXPECT_GT(report["unexplained_ns"], report["causes"].at(0)["delta_ns"]);
+}
+
+TEST(LaunchShape, IsNotALargerProblem) {
+  EXPECT_THAT(CausesOf({}, {.blocks = 16}), ElementsAre("launch-shape"));
+  EXPECT_THAT(CausesOf({.blocks = 1056}, {.blocks = 1057}), ElementsAre("launch-shape"));
+  EXPECT_THAT(CausesOf({}, {.blocks = 8448 * 2}), IsEmpty());
+}
+
+TEST(DebugBuild, AbsorbsItsEffectsAndIsFoundInBothBuilds) {
+  const Report report = Compare({"Divide", "fast"}, Slow({"Divide", "debug"}));
+  EXPECT_THAT(Ids(report["causes"]), ElementsAre("debug-build"));
+  EXPECT_EQ(report["unexplained_ns"], 0);
+  const Report both = Compare({"Polynomial", "debug"}, Slow({"Polynomial", "debug"}));
+  EXPECT_THAT(both["causes"], IsEmpty());
+  EXPECT_EQ(both["findings"].at(0)["id"], "debug-build");
+  EXPECT_EQ(both["findings"].at(0)["side"], "both");
+}
+
+TEST(JitCompilation, IsACauseUnlessOnlyTheCacheWasCold) {
+  const MadeUpTrace cold = MadeUpTrace().Spend(SPAN_KIND_JIT_COMPILE, 80'000'000).Run({});
+  const MadeUpTrace warm = MadeUpTrace().Spend(SPAN_KIND_JIT_CACHE_LOAD, 100'000).Run({});
+  EXPECT_THAT(Ids(Compare(MadeUpTrace().Run({}), cold)["causes"]), ElementsAre("jit-compilation"));
+  EXPECT_EQ(Compare(warm, cold)["verdict"], "same");
+  const Report repeats = ReportOn({cold.Bytes() + warm.Bytes() + warm.Bytes()});
+  EXPECT_THAT(repeats["findings"].dump(), HasSubstr("the coldest run compiled for 80.0 ms"));
+}
+
+TEST(ShareOut, ServesFirmClaimsFirstAndKeepsToBounds) {
+  const std::vector<Claim> claims = {
+      {.expected_ns = 30, .at_most_ns = 60},
+      {.expected_ns = 10, .at_most_ns = 20},
+      {.kind = Claim::Kind::kElastic, .expected_ns = 50, .at_most_ns = 50}};
+  EXPECT_THAT(ShareOut(claims, 20), ElementsAre(15, 5, 0));
+  EXPECT_THAT(ShareOut(claims, 60), ElementsAre(30, 10, 20));
+  EXPECT_THAT(ShareOut(claims, 110), ElementsAre(45, 15, 50));
+  EXPECT_THAT(ShareOut(claims, 500), ElementsAre(60, 20, 50));
+}
+
+}  // namespace
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,76 @@
+// The real recordings in samples/traces get the right answer, and the reports in golden/.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <sstream>
+
+#include "analyzer/report/page.h"
+#include "tests/analyzer/reports.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+struct SampleAnswer {
+  std::string name;
+  std::string first_cause;  // Empty if the sides are the same.
+};
+
+void PrintTo(const SampleAnswer& sample, std::ostream* out) { *out << sample.name; }
+
+class Sample : public testing::TestWithParam<SampleAnswer> {
+ protected:
+  static std::string Recorded(const char* side) {
+    return FPPROBE_SOURCE_DIR "/samples/traces/" + GetParam().name + "/" + side + ".pb";
+  }
+};
+
+TEST_P(Sample, GetsTheRightAnswerInBothDirections) {
+  const Report report = ReportOf({Recorded("a"), Recorded("b")});
+  ExpectMirrored(report, ReportOf({Recorded("b"), Recorded("a")}));
+  EXPECT_THAT(report["warnings"], testing::IsEmpty());
+  if (GetParam().first_cause.empty()) {
+    EXPECT_EQ(report["verdict"], "same");
+    EXPECT_EQ(report["kernels"].at(0)["identical_code"], true);
+    return;
+  }
+  EXPECT_EQ(report["verdict"], "slower");
+  EXPECT_EQ(report["causes"].at(0)["id"], GetParam().first_cause);
+  EXPECT_GT(report["causes"].at(0)["delta_ns"], 0.7 * report["delta_ns"].get<double>());
+}
+
+TEST_P(Sample, IsTheSameAsItself) {
+  for (const char* side : {"a", "b"}) {
+    EXPECT_EQ(ReportOf({Recorded(side), Recorded(side)})["verdict"], "same");
+  }
+}
+
+// To refresh: cmake --build build --target update_golden_reports
+TEST_P(Sample, MatchesItsGoldenReports) {
+  const std::map<std::string, Arguments> reports = {{".txt", {Recorded("a"), Recorded("b")}},
+                                                    {"-b.txt", {Recorded("b")}}};
+  for (const auto& [suffix, arguments] : reports) {
+    const std::string golden =
+        FPPROBE_SOURCE_DIR "/tests/analyzer/golden/" + GetParam().name + suffix;
+    const std::string text = Invoke(arguments).out;
+    if (std::getenv("FPPROBE_UPDATE_GOLDEN") != nullptr) test::WriteWholeFile(golden, text);
+    EXPECT_EQ(text, test::ReadWholeFile(golden));
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) EXPECT_LE(Page::Width(line), 100) << line;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Recordings, Sample,
+                         testing::ValuesIn(std::vector<SampleAnswer>{
+                             {"branchless", "extra-work"},
+                             {"debug-build", "debug-build"},
+                             {"fp64-literal", "fp64-promotion"},
+                             {"ftz", "subnormal-slow-path"},
+                             {"occupancy", "occupancy"},
+                             {"precise-math", "precise-math"},
+                             {"spills", "local-memory"},
+                             {"sqrt-same", ""},
+                             {"sqrt-variants", "precise-math"}}));
+
+}  // namespace
+}  // namespace fpprobe::analyzer

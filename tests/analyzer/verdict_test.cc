@@ -1,0 +1,175 @@
+// Matching, splitting the time into parts, and telling a change from noise, on made-up traces.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "tests/analyzer/reports.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr int64_t kMs = 1'000'000;
+
+std::string Repeats(std::initializer_list<uint64_t> launch_ns) {
+  std::string bytes;
+  for (const uint64_t ns : launch_ns) bytes += MadeUpTrace(MadeUpKernel{}.Taking(ns)).Bytes();
+  return bytes;
+}
+
+TEST(Parts, EveryMomentBelongsToOne) {
+  MadeUpTrace trace;
+  trace.Wait(7 * kMs)
+      .Spend(SPAN_KIND_DRIVER_STARTUP, 500 * kMs)
+      .Spend(SPAN_KIND_CODE_LOAD, 3 * kMs);
+  trace.Copy(2 * kMs).Wait(4 * kMs).Run(MadeUpKernel{}.Probed());
+  trace.Wait(-5 * kMs).Run({.name = "overlaps by half"}).Spend(SPAN_KIND_TOOL, kMs).Wait(kMs);
+  const Report report = ReportOn({trace.Bytes()});
+  const std::map<std::string, int64_t> expected_ms = {
+      {"gpu-work", 15},    {"copies", 2},           {"gpu-idle", 4}, {"host", 8},
+      {"code-loading", 3}, {"driver-startup", 500}, {"tool", 10}};
+  for (const auto& [name, ms] : expected_ms)
+    EXPECT_EQ(PartNamed(report, name)["a_ns"], ms * kMs) << name;
+  EXPECT_EQ(report["sides"]["a"]["estimated_ns"], kMs);
+  EXPECT_TRUE(report["verdict"].is_null());
+}
+
+TEST(Parts, AProbedLaunchCountsAsItsNeighbours) {
+  const MadeUpKernel drifting{.launch_ns = {10, 10, 10, 10, 10, 50, 50, 50, 50}};
+  const Report side = Inspect(drifting.Probed({.launch_number = 8}))["kernels"][0]["a"];
+  EXPECT_EQ(side["total_ns"], 250);
+  EXPECT_EQ(side["timed_launches"], 8);
+  EXPECT_EQ(side["probed_launches"], 1);
+}
+
+TEST(Verdict, JitterAndStartUpAreNoChange) {
+  const Report report =
+      Compare(MadeUpTrace().Spend(SPAN_KIND_DRIVER_STARTUP, 300 * kMs).Run({}).Wait(20 * kMs),
+              MadeUpTrace()
+                  .Spend(SPAN_KIND_DRIVER_STARTUP, 3000 * kMs)
+                  .Run(MadeUpKernel{}.Taking(1'020'000))
+                  .Wait(150 * kMs));
+  EXPECT_EQ(report["verdict"], "same");
+  EXPECT_EQ(report["kernels"][0]["identical_code"], true);
+}
+
+TEST(Verdict, AKernelIsNotLostInHostTime) {
+  const Report report = Compare(MadeUpTrace().Wait(9000 * kMs).Run({}),
+                                MadeUpTrace().Wait(8000 * kMs).Run(MadeUpKernel{}.Taking(2 * kMs)));
+  EXPECT_EQ(report["verdict"], "slower");
+  EXPECT_EQ(report["unexplained_ns"], 10 * kMs);
+  EXPECT_THAT(report["unexplained_notes"].dump(), HasSubstr("machine code is identical"));
+}
+
+TEST(Verdict, ARebuiltKernelIsNotLostAmongUnchangedOnes) {
+  const MadeUpKernel large = MadeUpKernel{.name = "large"}.Taking(50 * kMs);
+  const MadeUpKernel promoted = MadeUpKernel{.source = "Promoted"}.Taking(2 * kMs);
+  EXPECT_EQ(Compare(MadeUpTrace(large).Run({}), MadeUpTrace(large).Run(promoted))["verdict"],
+            "slower");
+}
+
+TEST(Verdict, OneStrayLaunchIsNoChangeUnlessBothSidesHaveIt) {
+  MadeUpKernel stray;
+  stray.launch_ns[4] = 30 * kMs;
+  const Report report = Compare(MadeUpKernel{}, stray);
+  EXPECT_EQ(report["verdict"], "same");
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("one launch took far longer"));
+  MadeUpKernel longer = stray;
+  longer.launch_ns[4] = 60 * kMs;
+  EXPECT_EQ(Compare(stray, longer)["verdict"], "slower");
+}
+
+TEST(Verdict, RepeatsSettleSmallChangesOrSayHowManyWould) {
+  EXPECT_EQ(ReportOn({Repeats({1'000'000}), Repeats({1'025'000})})["verdict"], "same");
+  EXPECT_EQ(ReportOn({Repeats({1'000'000, 1'001'000, 999'000}),
+                      Repeats({1'025'000, 1'026'000, 1'024'000})})["verdict"],
+            "slower");
+  const Report noisy = ReportOn(
+      {Repeats({900'000, 1'000'000, 1'200'000}), Repeats({950'000, 1'100'000, 1'300'000})});
+  EXPECT_EQ(noisy["verdict"], "inconclusive");
+  EXPECT_THAT(noisy["why_inconclusive"].dump(), HasSubstr("runs a side would settle it"));
+}
+
+TEST(Verdict, ASlowerHostIsFoundUnlessItWaitedForTheDisk) {
+  const auto trace = [](int64_t host_ns, uint64_t faults) {
+    return MadeUpTrace().Wait(host_ns).Run({}).Edit(Packet::kHostCounters, [&](Packet& packet) {
+      packet.mutable_host_counters()->set_major_page_faults(faults);
+    });
+  };
+  EXPECT_EQ(Compare(trace(1000 * kMs, 0), trace(5000 * kMs, 0))["unexplained_ns"], 4000 * kMs);
+  const Report cold = Compare(trace(1000 * kMs, 0), trace(5000 * kMs, 600));
+  EXPECT_EQ(cold["verdict"], "same");
+  EXPECT_THAT(cold["warnings"].dump(), HasSubstr("b waited for the disk"));
+}
+
+TEST(Verdict, ATraceThatEndsEarlyIsNotFaster) {
+  const std::string half = MadeUpTrace(MadeUpKernel{.launch_ns = {kMs, kMs, kMs}}).Bytes(false);
+  EXPECT_EQ(ReportOn({Repeats({kMs}), half})["verdict"], "same");
+  EXPECT_EQ(ReportOn({Repeats({kMs / 2}), half})["delta_ns"], 3 * kMs / 2);
+  EXPECT_EQ(ReportOn({Repeats({kMs}), MadeUpTrace().Bytes(false)})["verdict"], "inconclusive");
+}
+
+TEST(Verdict, MoreLaunchesAreNotBlamedOnTheCode) {
+  const Report report =
+      Compare(MadeUpKernel{}, {.source = "Promoted", .launch_ns = std::vector<uint64_t>(20, kMs)});
+  EXPECT_EQ(report["unexplained_ns"], 10 * kMs);
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("different number of times"));
+}
+
+TEST(Verdict, ACountTraceGivesCountsButNoTimes) {
+  const MadeUpKernel once{.launch_ns = {kMs}};
+  const std::string counted = MadeUpTrace(once.Probed({.launch_number = 1})).InCountMode().Bytes();
+  EXPECT_TRUE(ReportOn({counted})["kernels"][0]["a"]["median_ns"].is_null());
+  EXPECT_EQ(ReportOn({counted, Repeats({kMs})})["verdict"], "inconclusive");
+
+  const Report alone = Inspect(once);
+  EXPECT_EQ(alone["kernels"][0]["a"]["instructions"]["basis"], "static");
+  EXPECT_THAT(alone["hints"].dump(), HasSubstr("FPPROBE_MODE=count"));
+  const Report side = ReportOn({MadeUpTrace(once).Bytes() + counted})["kernels"][0]["a"];
+  EXPECT_EQ(side["median_ns"], kMs);
+  EXPECT_EQ(side["instructions"]["basis"], "executed");
+}
+
+TEST(Verdict, FiltersChooseWhatIsJudged) {
+  const std::vector<std::string> sides = {
+      MadeUpTrace().Run({.name = "steady"}).Run({.name = "moved"}).Bytes(),
+      MadeUpTrace()
+          .Run({.name = "steady"})
+          .Run(MadeUpKernel{.name = "moved"}.Taking(2 * kMs))
+          .Bytes()};
+  EXPECT_EQ(ReportOn(sides, {"--kernel", "^mov"})["delta_ns"], 10 * kMs);
+  EXPECT_EQ(ReportOn(sides, {"--kernel", "steady"})["verdict"], "same");
+  EXPECT_EQ(ReportOn(sides, {"--exclude-kernel", "moved"})["verdict"], "same");
+  EXPECT_EQ(ReportOn(sides, {"--kernel", "neither"})["verdict"], "inconclusive");
+}
+
+TEST(Matching, VariantsUnderOneNamePairByTheirCode) {
+  const MadeUpKernel other = MadeUpKernel{.source = "Divide"}.Taking(3 * kMs);
+  const Report report = Compare(MadeUpTrace().Run({}).Run(other), MadeUpTrace().Run(other).Run({}));
+  ASSERT_EQ(report["kernels"].size(), 2);
+  for (const Report& kernel : report["kernels"]) EXPECT_EQ(kernel["identical_code"], true);
+}
+
+TEST(Matching, ARenamedKernelIsFoundButAGuessIsMarked) {
+  const auto confidence = [](const char* a, const char* b) {
+    const MadeUpKernel slow = MadeUpKernel{.source = "Promoted", .name = b}.Taking(3 * kMs);
+    return Compare(MadeUpKernel{.name = a}, slow)["causes"].at(0)["confidence"];
+  };
+  EXPECT_EQ(confidence("_Z4stepIfEvPT_", "_Z4stepIdEvPT_"), "medium");
+  EXPECT_EQ(confidence("one", "another"), "low");
+}
+
+TEST(Matching, ProcessesPairByLabel) {
+  const auto labelled = [](const char* label, uint64_t ns) {
+    const auto set = [&](Packet& packet) { packet.mutable_header()->set_label(label); };
+    return MadeUpTrace(MadeUpKernel{}.Taking(ns)).Edit(Packet::kHeader, set).Bytes();
+  };
+  const Report report =
+      ReportOn({labelled("x", kMs) + labelled("y", 5 * kMs),
+                labelled("y", 5 * kMs) + labelled("x", 2 * kMs) + labelled("z", kMs)});
+  EXPECT_EQ(report["delta_ns"], 10 * kMs);
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("'z' ran only in b"));
+}
+
+}  // namespace
+}  // namespace fpprobe::analyzer
