@@ -1,11 +1,13 @@
 // Each kernel wraps one operation in a multiplication and an addition of the program's own, which
 // no sequence may claim.
+// NOLINTBEGIN(bugprone-macro-parentheses): one argument is a type.
 #define OPERATION(name, Type, expression)                                \
   extern "C" __global__ void name(Type* p, const Type* q, Type shared) { \
     const Type x = p[threadIdx.x];                                       \
     const Type y = q[threadIdx.x];                                       \
     p[threadIdx.x] = x * (expression) + y;                               \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 OPERATION(Plain, float, shared)
 OPERATION(Divide, float, x / y)

@@ -1,7 +1,7 @@
 // Kernels with known loops, calls, resources and source lines.
 #include <cstdio>
 
-__device__ __noinline__ float Outlined(float x) { return x * x + 1.0f; }
+__device__ __attribute__((noinline)) float Outlined(float x) { return x * x + 1.0f; }
 
 __device__ __forceinline__ float Inner(float x) { return sqrtf(x); }
 
@@ -44,10 +44,10 @@ extern "C" __global__ void __launch_bounds__(128) Resourceful(float* p, const in
 
 extern "C" __global__ void Switching(volatile float* p, const int* choice) {
   switch (choice[threadIdx.x]) {
-#define CASE(n)                   \
-  case n:                         \
-    p[n] = p[2 * n + 1] * n##.5f; \
-    p[40 + n] = 0;                \
+#define CASE(n)                     \
+  case n:                           \
+    p[n] = p[2 * (n) + 1] * n##.5f; \
+    p[40 + (n)] = 0;                \
     break;
     CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9)
   }
