@@ -124,7 +124,7 @@ int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, st
   Options options;
   Declare(app, options);
   try {
-    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+    app.parse(std::vector<std::string>{arguments.rbegin(), arguments.rend()});
   } catch (const CLI::Success& request) {
     return app.exit(request, out, err);
   } catch (const CLI::ParseError& error) {

@@ -105,8 +105,11 @@ void AllowForColdFiles(const Sides<Process>& processes, Parts& parts,
 // A trace that ends early has less of everything, so only launch can be set against launch.
 void JudgeSharedLaunchesOnly(std::span<const KernelTimes> kernels, Parts& parts) {
   for (const PartKind& kind : kPartKinds) parts[kind.part].judged = false;
-  if (kernels.empty()) return;
-  PartTimes& work = parts[Part::kGpuWork] = {.judged = true};
+  parts.shared_launches_only = true;
+  PartTimes& work = parts[Part::kGpuWork];
+  // A helper process that never used the GPU must not keep the others from being judged.
+  work.judged = !kernels.empty() || std::ranges::max(work.difference.ns) == 0;
+  if (!kernels.empty()) work.difference = {};
   for (const KernelTimes& kernel : kernels) work.difference.Add(kernel.difference);
 }
 
@@ -121,6 +124,7 @@ double Parts::WallNs(size_t side) const {
 }
 
 void Parts::Add(const Parts& other) {
+  shared_launches_only |= other.shared_launches_only;
   for (size_t i = 0; i < parts_.size(); ++i) {
     const bool is_first = parts_[i].difference.runs == 0;
     parts_[i].judged = other.parts_[i].judged && (is_first || parts_[i].judged);

@@ -34,6 +34,9 @@ class Parts {
   PartTimes& operator[](Part part) { return parts_[static_cast<size_t>(part)]; }
   const PartTimes& operator[](Part part) const { return parts_[static_cast<size_t>(part)]; }
 
+  // GPU work is then the sum over the launches that both sides made, with no regard to overlap.
+  bool shared_launches_only = false;
+
   double WallNs(size_t side) const;
   // Adds another process. A part stays judged only if it was in every process.
   void Add(const Parts& other);

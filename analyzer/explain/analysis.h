@@ -52,7 +52,8 @@ struct Analysis {
   double unexplained_ns = 0;
   std::vector<Attribution> causes;  // Largest first.
   std::vector<std::string> unexplained_notes;
-  std::vector<std::string> ruled_out;  // For the kernel that changed most.
+  size_t most_changed_kernel = 0;
+  std::vector<std::string> ruled_out;  // In that kernel.
 
   std::vector<Finding> findings;     // Weightiest first.
   std::vector<KernelEntry> kernels;  // Longest first.

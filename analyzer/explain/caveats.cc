@@ -48,9 +48,7 @@ void RemarkOnSide(const KernelProfile& profile, KernelRemarks& warnings, KernelR
   } else if (profile.code->static_mix.all[sass::InstructionClass::kUnknown] > 0) {
     warnings.Add("some instructions are unknown to the decoder, and are counted as such", profile);
   }
-  if (run.times.total_ns > 0 && run.times.timed_launches == 0) {
-    warnings.Add("no launch was timed", profile);
-  }
+
   for (const std::string& reason : run.not_probed) {
     hints.Add((run.counts ? "some launches not probed: " : "not probed: ") + reason, profile);
   }
@@ -124,7 +122,11 @@ void AddCaveats(Analysis& analysis) {
   KernelRemarks hints;
   for (const KernelEntry& kernel : analysis.kernels) {
     for (const std::optional<KernelProfile>& profile : kernel.sides) {
-      if (profile) RemarkOnSide(*profile, warnings, hints);
+      if (!profile) continue;
+      RemarkOnSide(*profile, warnings, hints);
+      if (analysis.timed && profile->run.times.timed_launches == 0) {
+        warnings.Add("no launch was timed", *profile);
+      }
     }
     if (analysis.comparing) RemarkOnPair(kernel, warnings);
   }

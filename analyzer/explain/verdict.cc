@@ -21,7 +21,7 @@ double Concurrency(const Analysis& analysis) {
   }
   const Sides<double>& work_ns = analysis.parts[Part::kGpuWork].difference.ns;
   const bool overlaps =
-      analysis.parts[Part::kGpuIdle].judged && kernels_ns > work_ns[0] + work_ns[1];
+      !analysis.parts.shared_launches_only && kernels_ns > work_ns[0] + work_ns[1];
   return overlaps ? (work_ns[0] + work_ns[1]) / kernels_ns : 1;
 }
 
@@ -50,6 +50,7 @@ void ExplainGpuWork(Analysis& analysis) {
     if (std::abs(rest_ns) > largest_ns) {
       largest_ns = std::abs(rest_ns);
       analysis.ruled_out = std::move(found.ruled_out);
+      analysis.most_changed_kernel = index;
     }
     for (Attribution& cause : found.causes) {
       cause.kernel = index;
@@ -92,7 +93,9 @@ std::string WhyUnsettled(const Analysis& analysis) {
   if (!analysis.timed) {
     return "no process was timed on both sides (a count trace has no times)";
   }
-  if (!analysis.parts[Part::kGpuWork].judged) return "the traces have no timed launch in common";
+  if (!analysis.parts[Part::kGpuWork].judged ||
+      (analysis.parts.shared_launches_only && analysis.kernels.empty()))
+    return "the traces have no timed launch in common";
   for (const PartKind& kind : PartKinds()) {
     const PartTimes& part = analysis.parts[kind.part];
     if (part.Judge() != Outcome::kUnsettled) continue;

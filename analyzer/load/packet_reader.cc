@@ -42,7 +42,7 @@ std::string_view PacketReader::Peek(size_t size) {
     input_.read(&buffer_[held], kReadChunkBytes);
     buffer_.resize(held + input_.gcount());
   }
-  return std::string_view(buffer_).substr(position_, size);
+  return std::string_view{buffer_}.substr(position_, size);
 }
 
 void PacketReader::Skip(size_t size) {

@@ -55,6 +55,7 @@ struct Shape {
   double Blocks() const { return 1.0 * grid[0] * grid[1] * grid[2]; }
   uint32_t BlockThreads() const { return block[0] * block[1] * block[2]; }
   double Threads() const { return Blocks() * BlockThreads(); }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>.
   friend auto operator<=>(const Shape&, const Shape&) = default;
 };
 

@@ -53,6 +53,8 @@ std::optional<MathOperation> OperationOf(sass::SpecialFunction function) {
       return {{MathFamily::kSinCos, Precision::kApproximate, "sin or cos"}};
     case kExp2:
       return {{MathFamily::kExponential, Precision::kApproximate, "exp"}};
+    case kTanh:
+      return {{MathFamily::kExponential, Precision::kApproximate, "tanh"}};
     case kLog2:
       return {{MathFamily::kExponential, Precision::kApproximate, "log"}};
     default:

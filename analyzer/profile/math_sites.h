@@ -26,6 +26,7 @@ struct MathOperation {
   bool IsPrecise() const {
     return precision == Precision::kIeee || precision == Precision::kLibrary;
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>.
   friend auto operator<=>(const MathOperation&, const MathOperation&) = default;
 };
 

@@ -16,6 +16,7 @@ struct SourceLine {
   uint32_t line = 0;      // 0 if unknown.
 
   bool known() const { return line != 0; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>.
   friend auto operator<=>(const SourceLine&, const SourceLine&) = default;
 };
 

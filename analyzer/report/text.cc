@@ -120,7 +120,10 @@ void WriteCauses(const Analysis& analysis, Page& page) {
   }
   page.Gap();
   if (!analysis.ruled_out.empty()) {
-    page.Paragraph("  Not the cause: ", absl::StrJoin(analysis.ruled_out, ", ") + ".");
+    const Kernel& kernel = analysis.kernels[analysis.most_changed_kernel].any().kernel();
+    page.Paragraph("  Not the cause: ",
+                   absl::StrJoin(analysis.ruled_out, ", ") +
+                       (analysis.kernels.size() > 1 ? "; all in " + ShortName(kernel) : "") + ".");
   }
 }
 

@@ -68,6 +68,14 @@ std::optional<Claim> ClaimExtraWork(const KernelChange& change) {
   if (change.fast.profile->kernel().code_hash == change.slow.profile->kernel().code_hash) {
     account.evidence.emplace_back("the machine code is identical: its arguments or data differ");
     account.advice = "check that both runs were given the same problem";
+  } else if (change.fast.profile->code->denormal_mode == DenormalMode::kFlushed &&
+             change.slow.profile->code->denormal_mode == DenormalMode::kPreserved) {
+    // Only some of the math library's functions are recognised as precise-math.
+    account.evidence.push_back(
+        absl::StrFormat("only %s flushes subnormals: if it was built with fast math, that also "
+                        "shortens library functions such as tanhf",
+                        change.fast.side));
+    account.evidence.push_back(FlushWarning(*change.slow.profile));
   } else if (growth(InstructionClass::kControl) < 1 && all_growth > 1) {
     account.evidence.push_back(absl::StrFormat(
         "%s runs more instructions and fewer branches, which suggests branch-free code that "
