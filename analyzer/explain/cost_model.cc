@@ -39,11 +39,12 @@ LineWeights GrownLines(const Spending& fast, const Spending& slow, double work_r
   return grown;
 }
 
-Spending Surplus(const KernelChange& change, Purpose purpose) {
+Spending Surplus(const KernelChange& change, Purpose purpose, double most_work_ratio) {
   const Workload& fast = *change.fast.work;
   const Workload& slow = *change.slow.work;
   if (slow[purpose].cycles <= 0 || fast[Purpose::kBase].cycles <= 0) return {};
-  double work_ratio = slow[Purpose::kBase].cycles / fast[Purpose::kBase].cycles;
+  double work_ratio =
+      std::min(slow[Purpose::kBase].cycles / fast[Purpose::kBase].cycles, most_work_ratio);
   if (slow.executed) work_ratio = std::max(work_ratio, 1.0);
   const double growth = 1 - fast[purpose].cycles * work_ratio / slow[purpose].cycles;
   if (growth < kLeastGrowth) return {};

@@ -1,8 +1,8 @@
 // Turns instructions that the slow build has and the fast one lacks into time.
 #pragma once
 
+#include <cmath>
 #include <optional>
-#include <string>
 
 #include "analyzer/explain/cause.h"
 
@@ -11,7 +11,8 @@ namespace fpprobe::analyzer {
 // What the slow build spends on a purpose beyond what the fast one would for the same work. Both
 // are taken relative to their base spending, which cancels unrolling and changes in problem size.
 // Empty unless the purpose grew clearly. Both builds must have a workload.
-Spending Surplus(const KernelChange& change, Purpose purpose);
+// A cause that can tell how much more work the slow build does passes that as `most_work_ratio`.
+Spending Surplus(const KernelChange& change, Purpose purpose, double most_work_ratio = HUGE_VAL);
 
 // By how many cycles each of the slow build's lines outgrew the fast one's, scaled by `work_ratio`.
 LineWeights GrownLines(const Spending& fast, const Spending& slow, double work_ratio);

@@ -30,7 +30,8 @@ struct Operations {
   double precise = 0;
   double approximate = 0;
 
-  double PreciseShare() const { return precise > 0 ? precise / (precise + approximate) : 0; }
+  double All() const { return precise + approximate; }
+  double PreciseShare() const { return precise > 0 ? precise / All() : 0; }
 };
 
 Operations CountOperations(const KernelProfile& profile, bool executed, MathFamily family) {
@@ -44,14 +45,18 @@ Operations CountOperations(const KernelProfile& profile, bool executed, MathFami
 }
 
 // More of the same operations is extra work. This cause needs a change in their kind.
-bool BecamePrecise(const KernelChange& change, MathFamily family) {
+Spending PreciseSurplus(const KernelChange& change, MathFamily family) {
   constexpr double kLeastShift = 0.05;
   const bool executed = change.slow.work->executed;
   const Operations fast = CountOperations(*change.fast.profile, executed, family);
   const Operations slow = CountOperations(*change.slow.profile, executed, family);
   // Only a division can vanish in a fast build: into a multiplication, or a reciprocal root.
-  if (fast.approximate == 0 && family != MathFamily::kDivision) return false;
-  return slow.PreciseShare() - fast.PreciseShare() > kLeastShift;
+  if (fast.approximate == 0 && family != MathFamily::kDivision) return {};
+  if (slow.PreciseShare() - fast.PreciseShare() <= kLeastShift) return {};
+  // The sequences' own copies and branches swell the base, so the operations measure the work too.
+  const double threads_ratio = executed ? 1 : change.slow.work->threads / change.fast.work->threads;
+  return Surplus(change, PurposeOf(family),
+                 fast.All() > 0 ? threads_ratio * slow.All() / fast.All() : HUGE_VAL);
 }
 
 void NameAndAdvise(const std::vector<const FamilyAdvice*>& families, Account& account) {
@@ -85,8 +90,8 @@ std::optional<Claim> ClaimPreciseMath(const KernelChange& change) {
   std::vector<const FamilyAdvice*> families;
   std::vector<Purpose> purposes;
   for (const FamilyAdvice& family : kFamilies) {
-    const Spending more = Surplus(change, PurposeOf(family.family));
-    if (more.cycles <= 0 || !BecamePrecise(change, family.family)) continue;
+    const Spending more = PreciseSurplus(change, family.family);
+    if (more.cycles <= 0) continue;
     surplus.Add(more);
     families.push_back(&family);
     purposes.push_back(PurposeOf(family.family));
