@@ -10,10 +10,17 @@ namespace fpprobe::sass {
 
 enum class AttributeId : uint8_t {
   kMaxThreads = 0x05,
+  kParameterBank = 0x0a,
+  kExternalFunctions = 0x0f,
   kFrameSize = 0x11,
   kMinStackSize = 0x12,
+  kRegisterCap = 0x1b,
+  kMaxStackSize = 0x23,
   kRegisterCount = 0x2f,
+  kIndirectBranchTargets = 0x34,
+  kDriverCalls = 0x46,
   kBarrierCount = 0x4c,
+  kAnnotations = 0x55,
 };
 
 struct Attribute {

@@ -49,6 +49,10 @@ class Cubin {
   // Without `lines`: see LineProgram in sass/line_program.h.
   KernelCode Code(uint32_t kernel) const;
 
+  // The symbols of the functions in one of the TextSections().
+  const std::vector<uint32_t>& FunctionsIn(uint32_t text_section) const {
+    return functions_in_.at(text_section);
+  }
   // The section of attributes for the function whose code is in `text_section`.
   std::optional<uint32_t> AttributeSection(uint32_t text_section) const;
 

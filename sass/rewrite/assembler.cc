@@ -1,0 +1,150 @@
+#include "sass/rewrite/assembler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "sass/branch_target.h"
+
+namespace fpprobe::sass {
+namespace {
+
+void SetStall(Word& word, int64_t cycles) {
+  word.Set(bits::kStallCycles, cycles);
+  if (cycles > sm90::kLongestStallWithoutYield) word.Set(bits::kNoYield, 0);
+}
+
+bool IsPlainArithmetic(const Instruction& instruction) {
+  return !instruction.uniform && (instruction.instruction_class == InstructionClass::kFp32 ||
+                                  instruction.instruction_class == InstructionClass::kFp64 ||
+                                  instruction.instruction_class == InstructionClass::kInteger);
+}
+
+}  // namespace
+
+uint32_t Assembler::Append(Word word, bool may_stall_longer) {
+  if (word.Get(bits::kWriteBarrier) != kNoBarrier || word.Get(bits::kReadBarrier) != kNoBarrier) {
+    scoreboard_set_at_ = now_;
+  }
+  now_ += std::max<int64_t>(static_cast<int64_t>(word.Get(bits::kStallCycles)), 1);
+  last_may_stall_longer_ = may_stall_longer && word.Get(bits::kStallCycles) != 0;
+  words_.push_back(word);
+  return words_.size() - 1;
+}
+
+void Assembler::StallUntil(int64_t cycle) {
+  while (now_ < cycle) {
+    if (!last_may_stall_longer_) {
+      Append(sm90::Nop().word.Set(bits::kStallCycles, 1).Set(bits::kNoYield, 1), true);
+    }
+    const auto stall = static_cast<int64_t>(words_.back().Get(bits::kStallCycles));
+    const int64_t more = std::min(cycle - now_, sm90::kLongestStall - stall);
+    SetStall(words_.back(), stall + more);
+    now_ += more;
+    if (now_ < cycle) last_may_stall_longer_ = false;
+  }
+}
+
+void Assembler::NoteWait(uint8_t mask) {
+  if (mask == 0) return;
+  const bool own = (mask >> scoreboard_ & 1) != 0;
+  for (RegisterState& state : registers_) {
+    state.scoreboards &= ~mask;
+    state.read_late &= !own;
+  }
+}
+
+uint32_t Assembler::Add(const sm90::Op& op) {
+  const auto own = static_cast<uint8_t>(1 << scoreboard_);
+  int64_t start = not_before_;
+  uint8_t waits = std::exchange(wait_mask_, 0);
+  for (const sm90::Register number : op.reads) {
+    start = std::max(start, registers_[number].ready_at);
+    waits |= registers_[number].scoreboards;
+  }
+  for (const sm90::Register number : op.writes) {
+    // Pipes differ in length, so a second write must not overtake the first.
+    start = std::max(start, registers_[number].ready_at - sm90::kCrossPipeLatency);
+    waits |= registers_[number].scoreboards | (registers_[number].read_late ? own : 0);
+  }
+  for (const uint8_t number : op.reads_predicates) {
+    start = std::max(start, predicate_ready_at_[number]);
+  }
+  if (waits != 0) start = std::max(start, scoreboard_set_at_ + sm90::kScoreboardLatency);
+  StallUntil(start);
+  NoteWait(waits);
+
+  Word word = op.word;
+  word.Set(bits::kWaitMask, waits).Set(bits::kNoYield, 1).Set(bits::kStallCycles, op.stall);
+  if (op.writes_late) word.Set(bits::kWriteBarrier, scoreboard_);
+  if (op.reads_late) word.Set(bits::kReadBarrier, scoreboard_);
+  for (const sm90::Register number : op.reads) {
+    registers_[number].read_late |= op.reads_late || op.writes_late;
+  }
+  for (const sm90::Register number : op.writes) {
+    registers_[number] = {now_ + sm90::kRegisterLatency, op.writes_late ? own : uint8_t{0}};
+  }
+  registers_[kZeroRegister] = {};
+  settled_at_ = std::max(settled_at_, now_ + sm90::kRegisterLatency);
+  if (op.writes_predicate != kTruePredicate) {
+    settled_at_ = predicate_ready_at_[op.writes_predicate] = now_ + sm90::kPredicateLatency;
+  }
+  return Append(
+      word, /*may_stall_longer=*/word.Get(bits::kOpcode) != sm90::Branch().word.Get(bits::kOpcode));
+}
+
+uint32_t Assembler::AddOriginal(const Instruction& instruction, bool result_is_read) {
+  Word word = instruction.word;
+  // The next instruction may now be another, which must not find stale operands in the cache.
+  word.Set(bits::kReuse, 0);
+  NoteWait(word.Get(bits::kWaitMask));
+  if (result_is_read && instruction.destination.IsRegister()) {
+    // ptxas leaves the scoreboard off where that of a later instruction in the same pipe serves.
+    if (!IsPlainArithmetic(instruction) && word.Get(bits::kWriteBarrier) == kNoBarrier) {
+      word.Set(bits::kWriteBarrier, scoreboard_);
+    }
+    const uint64_t barrier = word.Get(bits::kWriteBarrier);
+    const bool fp64 = instruction.instruction_class == InstructionClass::kFp64;
+    const Operand& result = instruction.destination;
+    for (uint32_t r = result.value; r < result.value + result.registers && r < kZeroRegister; ++r) {
+      registers_[r] = {now_ + (fp64 ? sm90::kFp64Latency : sm90::kRegisterLatency),
+                       static_cast<uint8_t>(barrier != kNoBarrier ? 1 << barrier : 0)};
+    }
+  }
+  return Append(word, IsPlainArithmetic(instruction));
+}
+
+void Assembler::AwaitOperandsOf(const Instruction& instruction) {
+  wait_mask_ |= instruction.word.Get(bits::kWaitMask);
+  AwaitOtherPipes();
+}
+
+void Assembler::AwaitOtherPipes() {
+  not_before_ = std::max(not_before_, now_ + sm90::kCrossPipeLatency);
+}
+
+void Assembler::AwaitEverything() {
+  wait_mask_ = (1 << sm90::kScoreboards) - 1;
+  not_before_ = std::max(not_before_, now_ + sm90::kLongestStall);
+}
+
+void Assembler::AwaitPredicates() {
+  not_before_ = std::max(not_before_, now_ + sm90::kLongestStall);
+}
+
+void Assembler::Settle() {
+  const bool pending = std::ranges::any_of(registers_, [&](const RegisterState& state) {
+    return (state.scoreboards >> scoreboard_ & 1) != 0;
+  });
+  if (pending) {
+    AwaitProbes();
+    Add(sm90::Nop());
+  }
+  StallForResults();
+}
+
+void Assembler::Aim(uint32_t at, int64_t to) {
+  words_[at] =
+      WithRelativeDistance(words_[at], sm90::kArchitecture, (to - at - 1) * kInstructionBytes);
+}
+
+}  // namespace fpprobe::sass

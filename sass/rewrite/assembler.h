@@ -1,0 +1,75 @@
+// Lays out one section of a twin. The hardware doesn't check whether an operand is ready, so this
+// gives every added instruction the stalls and scoreboard waits that it needs. The kernel's own
+// instructions only ever get further apart, which keeps their schedule valid.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "sass/instruction.h"
+#include "sass/rewrite/sm90.h"
+
+namespace fpprobe::sass {
+
+class Assembler {
+ public:
+  // Probes share `scoreboard` with the kernel. That is safe, since a scoreboard is a counter and
+  // more operations on it only make a wait longer.
+  explicit Assembler(uint8_t scoreboard) : scoreboard_(scoreboard) {}
+
+  // Positions are instruction indices.
+  uint32_t size() const { return words_.size(); }
+  std::vector<Word>& words() { return words_; }
+
+  uint32_t Add(const sm90::Op& op);
+  // One of the kernel's instructions. With `result_is_read`, probes may read its destination.
+  uint32_t AddOriginal(const Instruction& instruction, bool result_is_read = false);
+
+  // The next added instruction may read whatever `instruction`, which comes next, could.
+  void AwaitOperandsOf(const Instruction& instruction);
+  // The next added instruction may read whatever the last original one could.
+  void AwaitOtherPipes();
+  // The next added instruction comes after everything that the kernel has under way.
+  void AwaitEverything();
+  // The next added instruction may read any predicate whose write has a fixed latency.
+  void AwaitPredicates();
+  // The next added instruction may overwrite what an earlier probe, on any path, has yet to read.
+  void AwaitProbes() { wait_mask_ |= 1 << scoreboard_; }
+  // Makes all results of added instructions ready, as they must be where paths join or part.
+  void Settle();
+  // The same for those with a fixed latency.
+  void StallForResults() { StallUntil(settled_at_); }
+  // What comes next may be reached from elsewhere, so it can't lean on the stall before it.
+  void StartBlock() { last_may_stall_longer_ = false; }
+
+  // The branch at `at` goes to `to`.
+  void Aim(uint32_t at, int64_t to);
+
+ private:
+  struct RegisterState {
+    int64_t ready_at = 0;
+    uint8_t scoreboards = 0;  // To wait for before it is read or written.
+    bool read_late = false;
+  };
+
+  void StallUntil(int64_t cycle);
+  uint32_t Append(Word word, bool may_stall_longer);
+  void NoteWait(uint8_t mask);
+
+  uint8_t scoreboard_;
+  std::vector<Word> words_;
+  bool last_may_stall_longer_ = false;
+
+  // The earliest cycle at which the next instruction can issue.
+  int64_t now_ = 0;
+  int64_t not_before_ = 0;
+  int64_t settled_at_ = 0;
+  int64_t scoreboard_set_at_ = -sm90::kScoreboardLatency;
+  uint8_t wait_mask_ = 0;
+  std::array<RegisterState, 256> registers_{};
+  std::array<int64_t, 8> predicate_ready_at_{};
+};
+
+}  // namespace fpprobe::sass

@@ -1,0 +1,57 @@
+#include "sass/rewrite/counter_map.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace fpprobe::sass {
+
+void CounterMap::LayOut() {
+  // A copy for each multiprocessor, as long as reading them back stays cheap.
+  constexpr uint32_t kMostCopies = 128;
+  constexpr uint32_t kFewestCopies = 4;
+  constexpr uint32_t kCountersInAll = (256 << 10) / sizeof(uint64_t);
+  constexpr uint32_t kCountersPerLine = 128 / sizeof(uint64_t);
+  // An odd number of cache lines spreads the copies over the slices of the L2.
+  stride = ((counters + kCountersPerLine - 1) / kCountersPerLine | 1) * kCountersPerLine;
+  copies = std::clamp(std::bit_floor(kCountersInAll / stride), kFewestCopies, kMostCopies);
+}
+
+std::vector<uint64_t> CounterMap::Totals(std::span<const uint64_t> memory) const {
+  std::vector<uint64_t> totals(counters);
+  for (size_t copy = 0; copy < copies; ++copy) {
+    for (size_t i = 0; i < counters; ++i) totals[i] += memory[copy * stride + i];
+  }
+  return totals;
+}
+
+ExecutedCounts CounterMap::Interpret(std::span<const uint64_t> totals) const {
+  constexpr uint64_t kLanes = 32;
+  const auto total = [&](std::optional<uint32_t> counter) {
+    return counter ? totals[*counter] : 0;
+  };
+  const auto threads_in = [&](const Run& run) {
+    return totals[run.counter] * kLanes - totals[run.counter + 1];
+  };
+  ExecutedCounts counts{.values_checked = values_checked};
+  for (const Run& run : runs) {
+    if (totals[run.counter] == 0) continue;
+    counts.runs.push_back({run.address, run.instructions, totals[run.counter], threads_in(run)});
+  }
+  for (const Guard& guard : guards) {
+    const Run& run = runs[guard.run];
+    if (totals[run.counter] == 0) continue;
+    const uint64_t counted = total(guard.counter);
+    counts.guards.push_back({guard.address, guard.inverted ? threads_in(run) - counted : counted});
+  }
+  for (const Values& site : values) {
+    const ExecutedCounts::Values seen = {site.address, total(site.subnormal_inputs),
+                                         total(site.subnormal_results),
+                                         total(site.new_nonfinite_results)};
+    if ((seen.subnormal_inputs | seen.subnormal_results | seen.new_nonfinite_results) != 0) {
+      counts.values.push_back(seen);
+    }
+  }
+  return counts;
+}
+
+}  // namespace fpprobe::sass

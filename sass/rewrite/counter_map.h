@@ -1,0 +1,78 @@
+// What a twin's counters mean. The twin keeps several copies of them, so that multiprocessors
+// don't queue for the same addresses, and never resets them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace fpprobe::sass {
+
+// What launches executed, as ProbeCounts in the trace schema has it.
+struct ExecutedCounts {
+  struct Run {
+    uint32_t address;
+    uint32_t instructions;
+    uint64_t warps;
+    uint64_t threads;
+  };
+  struct Guard {
+    uint32_t address;
+    uint64_t threads;
+  };
+  struct Values {
+    uint32_t address;
+    uint64_t subnormal_inputs;
+    uint64_t subnormal_results;
+    uint64_t new_nonfinite_results;
+  };
+
+  std::vector<Run> runs;
+  std::vector<Guard> guards;
+  bool values_checked = false;
+  std::vector<Values> values;
+};
+
+struct CounterMap {
+  struct Run {
+    uint32_t address;
+    uint32_t instructions;
+    // Counts warps. The next one counts the lanes that were missing from them, which is mostly
+    // none, and then costs no atomic.
+    uint32_t counter;
+  };
+  struct Guard {
+    uint32_t address;
+    uint32_t run;                     // Index into `runs`.
+    std::optional<uint32_t> counter;  // Of threads. Absent for a predicate that is always false.
+    bool inverted;                    // The counter is of those for which the guard was false.
+  };
+  struct Values {
+    uint32_t address;
+    std::optional<uint32_t> subnormal_inputs;
+    std::optional<uint32_t> subnormal_results;
+    std::optional<uint32_t> new_nonfinite_results;
+  };
+
+  uint32_t Allocate(uint32_t count) { return (counters += count) - count; }
+  // Once every counter is allocated: chooses `copies` and `stride`.
+  void LayOut();
+  size_t Bytes() const { return size_t{copies} * stride * sizeof(uint64_t); }
+
+  // Adds up the copies in the twin's memory.
+  std::vector<uint64_t> Totals(std::span<const uint64_t> memory) const;
+  // Leaves out what is zero and may be.
+  ExecutedCounts Interpret(std::span<const uint64_t> totals) const;
+
+  std::vector<Run> runs;
+  std::vector<Guard> guards;
+  bool values_checked = false;
+  std::vector<Values> values;
+
+  uint32_t counters = 0;
+  uint32_t copies = 0;  // A power of two.
+  uint32_t stride = 0;  // In counters.
+};
+
+}  // namespace fpprobe::sass

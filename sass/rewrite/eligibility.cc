@@ -1,0 +1,123 @@
+#include "sass/rewrite/eligibility.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "sass/attributes.h"
+#include "sass/data_flow.h"
+#include "sass/rewrite/refusal.h"
+
+namespace fpprobe::sass {
+namespace {
+
+// Functions of the driver's that act alike whichever module calls them.
+constexpr auto kHarmlessExternals =
+    std::to_array<std::string_view>({"vprintf", "__assertfail", "malloc", "free"});
+
+// These work with absolute addresses of code, or with the thread's own set-up.
+constexpr auto kUnmovable = std::to_array<std::string_view>(
+    {"JMP", "JMX", "JMXU", "RPCMOV", "ULEPC", "SETCTAID", "SETLMEMBASE", "USETSHMSZ"});
+
+// The addresses in KernelCode of the calls that go to the driver.
+std::set<uint32_t> DriverCalls(const Cubin& cubin, uint32_t kernel) {
+  std::set<uint32_t> addresses;
+  uint32_t base = 0;
+  for (const uint32_t text : cubin.TextSections(kernel)) {
+    if (const std::optional<uint32_t> section = cubin.AttributeSection(text)) {
+      for (const Attribute& attribute : ReadAttributes(cubin.elf().sections()[*section].data)) {
+        if (attribute.id != AttributeId::kDriverCalls) continue;
+        for (const uint32_t address : attribute.payload) addresses.insert(base + address);
+      }
+    }
+    base += cubin.elf().sections()[text].data.size();
+  }
+  return addresses;
+}
+
+}  // namespace
+
+void CheckMovable(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
+                  std::span<const Instruction> instructions) {
+  const auto check_callee = [](const std::string& name) {
+    for (const char* part : {"cudaLaunchDevice", "cudaCDP", "cudaGraphLaunch", "cnpLaunch"}) {
+      if (name.find(part) != std::string::npos)
+        throw Refusal("it launches kernels from the device");
+    }
+  };
+  for (const Routine& routine : code.routines) check_callee(routine.name);
+  for (const std::string& name : code.external_functions) check_callee(name);
+  for (const std::string& name : code.external_functions) {
+    if (std::ranges::find(kHarmlessExternals, name) == kHarmlessExternals.end()) {
+      throw Refusal("it calls " + name + ", which is not in its module");
+    }
+  }
+  const std::set<uint32_t> driver_calls = DriverCalls(cubin, kernel);
+  for (uint32_t i = 0; i < instructions.size(); ++i) {
+    const Instruction& instruction = instructions[i];
+    if (instruction.instruction_class == InstructionClass::kUnknown) {
+      throw Refusal("it has an instruction that fpprobe doesn't know");
+    }
+    if (std::ranges::find(kUnmovable, instruction.mnemonic) != kUnmovable.end() ||
+        (instruction.mnemonic == "LEPC" && !instruction.target)) {
+      throw Refusal("it has an instruction that can't be moved (" +
+                    std::string(instruction.mnemonic) + ")");
+    }
+    // A call with the target in the instruction, which only the loader knows, is the driver's too.
+    const bool through_register = instruction.word.Get(bits::kForm) != 4;
+    if (instruction.flow == Flow::kCall && through_register &&
+        !driver_calls.contains(i * kInstructionBytes)) {
+      throw Refusal("it calls a function through its address");
+    }
+  }
+}
+
+bool PollsMemory(std::span<const Instruction> instructions, const ControlFlow& flow) {
+  // A loop anywhere in the callers may repeat an access in a function.
+  return !flow.loops.empty() && std::ranges::any_of(flow.blocks, [&](const Block& block) {
+    if (!block.loop && block.routine == 0) return false;
+    return std::ranges::any_of(
+        instructions.subspan(block.begin, block.end - block.begin), [](const Instruction& access) {
+          const bool shared_by_all =
+              access.space == MemorySpace::kGlobal || access.space == MemorySpace::kGeneric;
+          // A fence makes plain loads see others' writes too.
+          return (shared_by_all && access.strong && access.destination.IsRegister()) ||
+                 access.mnemonic == "MEMBAR";
+        });
+  });
+}
+
+bool BankUse::Reads(uint64_t offset, uint64_t size) const {
+  // An access is at most 8 bytes wide, and aligned.
+  const auto first = offsets.lower_bound(offset & ~uint64_t{7});
+  return indexed || (first != offsets.end() && *first < offset + size);
+}
+
+BankUse FindBankUse(std::span<const Instruction> instructions, const ControlFlow& flow,
+                    uint32_t bank) {
+  const DataFlow data(instructions, flow);
+  BankUse use;
+  for (uint32_t i = 0; i < instructions.size(); ++i) {
+    const Instruction& instruction = instructions[i];
+    const Word word = instruction.word;
+    const uint64_t form = word.Get(bits::kForm);
+    const bool loads = instruction.space == MemorySpace::kConstant;
+    const bool has_operand = (form == 3 || form == 5) &&
+                             instruction.instruction_class != InstructionClass::kControl &&
+                             instruction.instruction_class != InstructionClass::kMemory;
+    if ((!loads && !has_operand) || word.Get(bits::kConstantBank) != bank) continue;
+    std::optional<uint32_t> index = 0;
+    if (instruction.mnemonic == "LDC") {
+      index = data.Constant(i, {.kind = Operand::Kind::kRegister,
+                                .value = static_cast<uint32_t>(word.Get(bits::kRegisterA))});
+    }
+    if (!index || word.Get(bits::kUsesUniformRegister) != 0) {
+      use.indexed = true;
+    } else {
+      use.offsets.insert(static_cast<uint16_t>(*index + word.Get(bits::kConstantOffset)));
+    }
+  }
+  return use;
+}
+
+}  // namespace fpprobe::sass

@@ -1,0 +1,31 @@
+// What in a kernel's code rules a twin out, or restricts when it may run.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <span>
+
+#include "sass/control_flow.h"
+#include "sass/cubin.h"
+#include "sass/instruction.h"
+
+namespace fpprobe::sass {
+
+// Throws Refusal if the code can't be moved, or can reach code that is not probed with it.
+void CheckMovable(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
+                  std::span<const Instruction> instructions);
+
+// Whether it may wait, in a loop, for another block, another kernel or the host to write memory.
+bool PollsMemory(std::span<const Instruction> instructions, const ControlFlow& flow);
+
+// Errs on the side of more.
+struct BankUse {
+  bool Reads(uint64_t offset, uint64_t size) const;
+
+  std::set<uint32_t> offsets;
+  bool indexed = false;  // At an offset in a register, so anywhere.
+};
+BankUse FindBankUse(std::span<const Instruction> instructions, const ControlFlow& flow,
+                    uint32_t bank);
+
+}  // namespace fpprobe::sass

@@ -1,0 +1,200 @@
+#include "sass/rewrite/instrument.h"
+
+#include <algorithm>
+#include <array>
+
+#include "sass/branch_target.h"
+#include "sass/rewrite/count_probes.h"
+#include "sass/rewrite/refusal.h"
+
+namespace fpprobe::sass {
+namespace {
+
+class SectionInstrumenter {
+ public:
+  SectionInstrumenter(std::span<const Instruction> instructions, const ControlFlow& flow,
+                      const RegisterPlan& plan, ProbeContext context,
+                      std::vector<ValueEvent>& event_table)
+      : instructions_(instructions),
+        flow_(flow),
+        plan_(plan),
+        context_(std::move(context)),
+        values_(context_, event_table) {}
+
+  ProbedSection Rewrite(uint32_t begin, uint32_t end, std::vector<CounterSetup>& setups) {
+    begin_ = begin;
+    Assembler& code = context_.code;
+    for (uint32_t i = begin; i < end; ++i) code.Add(sm90::Branch());
+    const uint32_t entry = code.size();
+    if (begin == 0) setups_.push_back(AddCounterSetup(context_));
+    for (uint32_t i = begin; i < end; i = flow_.blocks[flow_.block_of[i]].end) {
+      AddBlock(flow_.block_of[i]);
+    }
+    values_.AddCountingCode();
+    AddPadding();
+
+    for (uint32_t i = 0; i < end - begin; ++i) {
+      code.Aim(i, i == 0 ? entry : landing_[i]);
+      Retarget(i);
+    }
+    setups = std::move(setups_);
+    return {std::move(code.words()), std::move(new_index_), std::move(context_.address_loads)};
+  }
+
+ private:
+  struct CountedGuard {
+    uint32_t counter;
+    bool negated;
+  };
+
+  // The warp runs what follows WARPSYNC.COLLECTIVE in a mode of its own, up to ENDCOLLECTIVE.
+  bool IsInCollective(const Block& block) const {
+    if (block.begin == begin_) return false;
+    const Instruction& before = instructions_[block.begin - 1];
+    if (before.mnemonic != "WARPSYNC" || !before.target) return false;
+    if (instructions_[block.end - 1].mnemonic != "ENDCOLLECTIVE") {
+      throw Refusal("it has a collective section of an unknown form");
+    }
+    return true;
+  }
+
+  // Scratch registers survive neither a function of the driver's nor a change of place.
+  bool NeedsSetup(uint32_t b) const {
+    const Block& block = flow_.blocks[b];
+    if (block.begin != begin_) {
+      const Instruction& before = instructions_[block.begin - 1];
+      if (before.flow == Flow::kCall && !before.target) return true;
+    }
+    return std::ranges::any_of(block.predecessors, [&](uint32_t predecessor) {
+      return plan_.block_scratch[predecessor] != plan_.block_scratch[b];
+    });
+  }
+
+  void AddBlock(uint32_t b) {
+    const Block& block = flow_.blocks[b];
+    Assembler& code = context_.code;
+    CounterMap& counters = context_.counters;
+    context_.scratch = plan_.block_scratch[b];
+    code.StartBlock();
+    const uint32_t start = code.size();
+    const bool probed = !IsInCollective(block);
+    if (probed && NeedsSetup(b)) setups_.push_back(AddCounterSetup(context_));
+    counters.runs.push_back({block.begin * kInstructionBytes, block.end - block.begin,
+                             probed ? AddRunProbe(context_) : counters.runs.back().counter});
+    guards_ = {};
+    for (uint32_t i = block.begin; i < block.end; ++i) {
+      landing_.push_back(i == block.begin ? start : code.size());
+      new_index_.push_back(probed ? AddInstruction(i) : code.AddOriginal(instructions_[i]));
+    }
+    values_.CloseSegment();
+  }
+
+  uint32_t AddInstruction(uint32_t i) {
+    const Instruction& instruction = instructions_[i];
+    Assembler& code = context_.code;
+    const auto change = plan_.limit_changes.find(i);
+    if (instruction.flow != Flow::kNext || change != plan_.limit_changes.end()) {
+      values_.CloseSegment();
+    }
+    if (instruction.Guarded()) CountGuard(i);
+    for (uint8_t number = 0; number < kTruePredicate; ++number) {
+      if (MayWritePredicate(instruction, number)) guards_[number].reset();
+    }
+    // A callee of the driver's, or another warp, may get the registers that probes still read.
+    if ((instruction.flow == Flow::kCall && !instruction.target) ||
+        change != plan_.limit_changes.end()) {
+      code.AwaitProbes();
+      code.Add(sm90::Nop());
+    }
+    const uint32_t index = values_.AddWithChecks(instruction, i * kInstructionBytes);
+    if (change != plan_.limit_changes.end()) {
+      code.words()[index] = sm90::WithRegisterLimit(code.words()[index], change->second.registers);
+      if (change->second.scratch) {
+        context_.scratch = *change->second.scratch;
+        setups_.push_back(AddCounterSetup(context_));
+      }
+    }
+    return index;
+  }
+
+  // One counter serves a predicate, and its negation, until something may have changed it.
+  void CountGuard(uint32_t i) {
+    const Instruction& instruction = instructions_[i];
+    CounterMap& counters = context_.counters;
+    CounterMap::Guard guard{.address = i * kInstructionBytes,
+                            .run = static_cast<uint32_t>(counters.runs.size() - 1),
+                            .inverted = false};
+    if (instruction.guard != kTruePredicate && instruction.uniform) {
+      guard.counter = AddGuardProbe(context_, instruction);
+    } else if (instruction.guard != kTruePredicate) {
+      std::optional<CountedGuard>& counted = guards_[instruction.guard];
+      if (!counted) counted = {AddGuardProbe(context_, instruction), instruction.guard_negated};
+      guard.counter = counted->counter;
+      guard.inverted = counted->negated != instruction.guard_negated;
+    }
+    counters.guards.push_back(guard);
+  }
+
+  // As ptxas ends a section: the GPU fetches ahead.
+  void AddPadding() {
+    constexpr uint32_t kAlignment = 128 / kInstructionBytes;
+    Assembler& code = context_.code;
+    const uint32_t stop = code.Add(sm90::Branch());
+    code.Aim(stop, stop);
+    while (code.size() <= stop + kAlignment || code.size() % kAlignment != 0) code.Add(sm90::Nop());
+  }
+
+  void Retarget(uint32_t i) {
+    const Instruction& instruction = instructions_[begin_ + i];
+    const std::optional<int64_t> distance = RelativeDistance(instruction.word, sm90::kArchitecture);
+    if (!distance) return;
+    const int64_t target = int64_t{i} + 1 + *distance / int64_t{kInstructionBytes};
+    if (*distance % kInstructionBytes != 0 || target < 0 || target >= std::ssize(landing_)) {
+      throw Refusal("it branches out of its own code");
+    }
+    // Without a target it adds a register that holds an original address.
+    context_.code.Aim(new_index_[i], instruction.target ? landing_[target] : target);
+  }
+
+  std::span<const Instruction> instructions_;
+  const ControlFlow& flow_;
+  const RegisterPlan& plan_;
+  ProbeContext context_;
+  ValueProbes values_;
+
+  uint32_t begin_ = 0;
+  std::vector<uint32_t> new_index_;
+  std::vector<uint32_t> landing_;  // Where a branch to the instruction goes now.
+  std::vector<CounterSetup> setups_;
+  std::array<std::optional<CountedGuard>, kTruePredicate> guards_;
+};
+
+}  // namespace
+
+ProbedCode Instrument(std::span<const Instruction> instructions, const ControlFlow& flow,
+                      std::span<const uint32_t> section_sizes, const RegisterPlan& plan,
+                      bool check_values) {
+  ProbedCode probed{.counters = {.values_checked = check_values}, .registers = plan.registers};
+  const ScratchPredicate predicate = ChoosePredicate(instructions);
+  const uint8_t scoreboard = ChooseScoreboard(instructions);
+  std::vector<std::vector<CounterSetup>> setups;
+  uint32_t begin = 0;
+  for (const uint32_t size : section_sizes) {
+    SectionInstrumenter instrumenter(
+        instructions, flow, plan,
+        {Assembler(scoreboard), plan.block_scratch.front(), predicate, probed.counters},
+        probed.event_table);
+    probed.sections.push_back(instrumenter.Rewrite(begin, begin + size, setups.emplace_back()));
+    begin += size;
+  }
+  probed.event_table.resize(probed.event_table.size() + ValueProbes::kTablePadding);
+  probed.counters.LayOut();
+  for (size_t i = 0; i < setups.size(); ++i) {
+    for (const CounterSetup& setup : setups[i]) {
+      FinishCounterSetup(setup, probed.counters, probed.sections[i].words);
+    }
+  }
+  return probed;
+}
+
+}  // namespace fpprobe::sass

@@ -1,0 +1,134 @@
+// All that probes need to know of one architecture: the instructions that they are made of, their
+// latencies, and the few that the rewriter must alter. Every encoding here has run on a Hopper GPU.
+// That matters: some forms that nvdisasm accepts are illegal instructions to the hardware.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "sass/instruction.h"
+#include "sass/word.h"
+
+namespace fpprobe::sass::sm90 {
+
+inline constexpr uint32_t kArchitecture = 90;
+inline constexpr uint32_t kMostRegisters = 255;
+// The hardware keeps the top two registers of a thread's allotment for itself.
+inline constexpr uint32_t kReservedRegisters = 2;
+inline constexpr uint32_t kRegisterUnit = 8;
+inline constexpr uint32_t kScoreboards = 6;
+
+// Cycles from issue until any other instruction may read the result. Each is at least the longest
+// stall that ptxas leaves in such a case.
+inline constexpr int kRegisterLatency = 6;
+inline constexpr int kFp64Latency = 15;
+inline constexpr int kPredicateLatency = 13;
+inline constexpr int kScoreboardLatency = 2;
+// What an operand that is ready for one pipe may lack to be ready for another.
+inline constexpr int kCrossPipeLatency = 3;
+inline constexpr int kLongestStall = 15;
+inline constexpr int kLongestStallWithoutYield = 11;
+
+// Relocations: a 64-bit address, and its halves as an instruction's immediate.
+inline constexpr uint32_t kAddress64 = 0x02;
+inline constexpr uint32_t kGenericAddress64 = 0x04;
+inline constexpr uint32_t kAddressLow32 = 0x38;
+inline constexpr uint32_t kAddressHigh32 = 0x39;
+
+using Register = uint8_t;
+
+struct Predicate {
+  uint8_t number = kTruePredicate;
+  bool negated = false;
+
+  Predicate operator!() const { return {number, !negated}; }
+  friend bool operator==(const Predicate&, const Predicate&) = default;
+};
+
+// A register, an immediate, or the operand of one of the kernel's own instructions.
+struct Source {
+  static Source Of(Register number);
+  static Source Immediate(uint32_t value);
+  // Word `part` (0 is the low one) of an operand of `instruction`.
+  static Source Part(const Instruction& instruction, const Operand& operand, uint32_t part);
+
+  uint8_t form = 0;
+  uint32_t bits = 0;
+  bool uniform = false;
+};
+
+// An instruction, and what the scheduler must know of it.
+struct Op {
+  // Runs only where `predicate` holds.
+  Op If(Predicate predicate) const;
+
+  Word word;
+  std::array<Register, 4> reads = {kZeroRegister, kZeroRegister, kZeroRegister, kZeroRegister};
+  std::array<Register, 2> writes = {kZeroRegister, kZeroRegister};
+  std::array<uint8_t, 2> reads_predicates = {kTruePredicate, kTruePredicate};
+  uint8_t writes_predicate = kTruePredicate;
+  uint8_t stall = 2;
+  // It writes its result, or reads its operands, at a time that only a scoreboard tells.
+  bool writes_late = false;
+  bool reads_late = false;
+};
+
+// Truth tables for Logic, to be combined with &, | and ~.
+inline constexpr uint8_t kA = 0xf0;
+inline constexpr uint8_t kB = 0xcc;
+inline constexpr uint8_t kC = 0xaa;
+
+enum class Comparison : uint8_t { kLess = 1, kEqual = 2, kNotEqual = 5 };
+enum class SpecialRegister : uint8_t { kLowerLanes = 0x39, kMultiprocessor = 0x43 };
+
+Op Nop();
+Op Branch();  // Its distance is set later.
+Op Move(Register to, Source from);
+Op Select(Register to, Register if_true, Source if_false, Predicate condition);
+Op ReadSpecial(Register to, SpecialRegister from);
+Op Add(Register to, Register a, Source b);
+Op MinUnsigned(Register to, Register a, Source b);
+// The pair at `to` becomes the pair at `base` plus index * scale.
+Op ScaleAndAdd(Register to, Register index, uint32_t scale, Register base);
+Op Logic(Register to, Register a, Source b, Register c, uint8_t table);
+// to = (a & b) != 0 || otherwise
+Op TestBits(uint8_t to, Register a, Source b, Predicate otherwise = !Predicate{});
+// Unsigned. The outcome is combined with `also`.
+Op CompareAnd(uint8_t to, Register a, Comparison how, Source b, Predicate also = {});
+Op CompareOr(uint8_t to, Register a, Comparison how, Source b, Predicate also);
+// to = old << count | top `count` bits of `from`
+Op ShiftIn(Register to, Register old, Register from, uint32_t count);
+Op CountBits(Register to, Register from);
+Op CountZeroBits(Register to, Register from);
+Op HighestBit(Register to, Register from);
+
+// These three work on whichever lanes are active, and wait for no others.
+Op Ballot(Register to, Predicate condition);
+Op Any(uint8_t to, Predicate condition);
+Op Shuffle(Register to, Register from, Register lane);
+
+Op FlushedMagnitude(Register to, Register x);               // |x|, or 0 if it is subnormal.
+Op SubtractMagnitude(Register to, Register a, Register x);  // a - |x|
+Op MagnitudePlus(Register to, Register x, uint32_t value);  // |x| + a float
+Op MagnitudeTimes(Register to, Register x, Register b);     // |x| * b + 0
+
+Op Load64(Register to, Register address, uint32_t offset);
+Op AtomicAdd64(Register address, uint32_t offset, Register value);
+
+Op SavePredicate(Register to, uint8_t number);
+Op RestorePredicate(uint8_t number, Register from);
+Op ReadUniformPredicate(uint8_t to, uint8_t uniform_number);
+
+// setmaxnreg.
+struct RegisterLimitChange {
+  bool raises = false;
+  uint32_t registers = 0;
+};
+std::optional<RegisterLimitChange> ReadRegisterLimitChange(const Instruction& instruction);
+Word WithRegisterLimit(Word word, uint32_t registers);
+
+// How many registers from the destination a warpgroup matrix instruction accumulates in, at most.
+uint32_t AccumulatorRegisters(Word word);
+
+}  // namespace fpprobe::sass::sm90

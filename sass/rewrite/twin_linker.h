@@ -1,0 +1,34 @@
+// Builds the twin's cubin from the probed code and the parts of the original module that the
+// kernel needs, and points it at the original's variables.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "sass/cubin.h"
+#include "sass/rewrite/eligibility.h"
+#include "sass/rewrite/instrument.h"
+#include "sass/rewrite/twin.h"
+
+namespace fpprobe::sass {
+
+// Constant banks that a whole module shares: __constant__ variables, and a table of addresses.
+inline constexpr uint32_t kUserConstantBank = 3;
+inline constexpr uint32_t kAddressBank = 4;
+
+struct BankUses {
+  BankUse constants;
+  BankUse addresses;
+};
+
+struct LinkedTwin {
+  std::string cubin;
+  std::vector<ConstantCopy> constant_copies;
+};
+
+// Throws Refusal.
+LinkedTwin LinkTwin(const Cubin& cubin, uint32_t kernel, const ProbedCode& probed,
+                    const BankUses& banks, const TwinRequest& request);
+
+}  // namespace fpprobe::sass

@@ -1,0 +1,329 @@
+#include "sass/rewrite/value_probes.h"
+
+#include <algorithm>
+#include <array>
+
+namespace fpprobe::sass {
+namespace {
+
+using sm90::Comparison;
+using sm90::Register;
+using sm90::Source;
+
+constexpr size_t kValuesPerSegment = 16;
+// Classifying several values together hides the latency of each.
+constexpr size_t kValuesPerBatch = 4;
+constexpr uint32_t kNonfiniteBits = 0x55555555;
+
+bool IsDouble(const Operand& operand) {
+  return operand.type == ValueType::kFp64 || operand.type == ValueType::kFp64High;
+}
+
+// Comparisons and selections are left out: compilers also use them on the halves of doubles.
+bool IsValueSite(const Instruction& instruction) {
+  const std::string_view name = instruction.mnemonic;
+  if (instruction.uniform || (instruction.guard == kTruePredicate && instruction.guard_negated)) {
+    return false;
+  }
+  switch (instruction.instruction_class) {
+    case InstructionClass::kFp32:
+      return name == "FADD" || name == "FMUL" || name == "FFMA" || name == "FMNMX" ||
+             name == "FCHK";
+    case InstructionClass::kFp64:
+      return name != "DSETP";
+    case InstructionClass::kSpecialFunction:
+    case InstructionClass::kConversion:
+      return instruction.sources[0].type == ValueType::kFp32 || IsDouble(instruction.sources[0]);
+    default:
+      return false;
+  }
+}
+
+bool NeedsClassifying(const Operand& operand) {
+  if (operand.type != ValueType::kFp32 && !IsDouble(operand)) return false;
+  if (operand.kind == Operand::Kind::kRegister) return operand.IsRegister();
+  if (operand.kind != Operand::Kind::kImmediate) return true;
+  const uint32_t exponent_bits = IsDouble(operand) ? 0x7ff00000 : 0x7f800000;
+  const uint32_t exponent = operand.value & exponent_bits;
+  return exponent == exponent_bits || (exponent == 0 && operand.value << 1 != 0);
+}
+
+// Errs on the side of yes.
+bool MayOverwrite(const Instruction& instruction, const Operand& operand) {
+  if (operand.kind == Operand::Kind::kImmediate) return false;
+  const InstructionClass kind = instruction.instruction_class;
+  const bool decoded = instruction.sources[0].kind != Operand::Kind::kNone;
+  // A constant may be addressed through a uniform register.
+  if (operand.kind != Operand::Kind::kRegister) return instruction.uniform || !decoded;
+  if (instruction.uniform) return false;
+  if (kind == InstructionClass::kTensor || instruction.space == MemorySpace::kTexture) return true;
+  const Operand& written = instruction.destination;
+  if (!written.IsRegister()) return !decoded && instruction.mnemonic != "BSSY";
+  return written.value < operand.value + operand.registers &&
+         operand.value < written.value + written.registers;
+}
+
+}  // namespace
+
+uint32_t ValueProbes::ValueOf(const Instruction& instruction, const Operand& operand) {
+  const sm90::Predicate guard{instruction.guard, instruction.guard_negated};
+  for (uint32_t i = 0; i < values_.size(); ++i) {
+    if (values_[i].current && values_[i].operand == operand && values_[i].guard == guard) return i;
+  }
+  values_.push_back({operand, &instruction, guard});
+  return values_.size() - 1;
+}
+
+uint32_t ValueProbes::AddWithChecks(const Instruction& instruction, uint32_t address) {
+  if (!context_.counters.values_checked) return context_.code.AddOriginal(instruction);
+  const bool is_site = IsValueSite(instruction);
+  const bool has_result = is_site && NeedsClassifying(instruction.destination);
+  bool has_new_inputs = false;
+  if (is_site) {
+    const size_t known = values_.size();
+    Site site{.address = address};
+    const auto find_inputs = [&] {
+      site.inputs.clear();
+      for (const Operand& source : instruction.sources) {
+        if (NeedsClassifying(source)) site.inputs.push_back(ValueOf(instruction, source));
+      }
+    };
+    find_inputs();
+    has_new_inputs = values_.size() > known;
+    if (values_.size() + (has_result ? 1 : 0) > kValuesPerSegment ||
+        sites_.size() == kValuesPerSegment) {
+      values_.resize(known);
+      CloseSegment();
+      find_inputs();
+      has_new_inputs = true;
+    }
+    sites_.push_back(std::move(site));
+  }
+
+  size_t about_to_be_lost = 0;  // One more than the index of the last such value.
+  for (size_t i = 0; i < values_.size(); ++i) {
+    Value& value = values_[i];
+    value.current &= !MayOverwrite(instruction, value.operand) &&
+                     (value.guard.number == kTruePredicate ||
+                      !MayWritePredicate(instruction, value.guard.number));
+    if (!value.current) about_to_be_lost = i + 1;
+  }
+  if (about_to_be_lost > classified_) {
+    if (has_new_inputs) context_.code.AwaitOperandsOf(instruction);
+    ClassifyPending(about_to_be_lost);
+  }
+  const uint32_t index = context_.code.AddOriginal(instruction, has_result);
+  if (has_new_inputs) context_.code.AwaitOtherPipes();
+  if (has_result) sites_.back().result = ValueOf(instruction, instruction.destination);
+  // The newest result is not ready yet, so it waits for the next batch.
+  if (values_.size() - classified_ > kValuesPerBatch) ClassifyPending(values_.size() - 1);
+  return index;
+}
+
+Register ValueProbes::InRegister(const Value& value, uint32_t part, Register temporary) {
+  if (value.operand.kind == Operand::Kind::kRegister) return value.operand.value + part;
+  context_.code.Add(sm90::Move(temporary, Source::Part(*value.instruction, value.operand, part)));
+  return temporary;
+}
+
+void ValueProbes::ShiftIn(const Value& value, Register from, uint32_t bits) {
+  if (value.guard != sm90::Predicate{}) {
+    context_.code.Add(sm90::Select(from, from, Source::Immediate(0), value.guard));
+  }
+  const Register classes = context_.scratch.Classes();
+  context_.code.Add(sm90::ShiftIn(classes, classes_started_ ? classes : kZeroRegister, from, bits));
+  classes_started_ = true;
+}
+
+// flushed(|x|) - |x| is +0 for a normal number or zero, a negative subnormal for a subnormal, and
+// 0x7fffffff for an infinity or a NaN. Its top two bits are the class.
+void ValueProbes::ClassifyFloats(size_t count) {
+  Assembler& code = context_.code;
+  const ScratchRegisters scratch = context_.scratch;
+  std::array<Register, kValuesPerBatch> inputs{};
+  const auto in_register = [&](size_t i) {
+    return values_[classified_ + i].operand.kind == Operand::Kind::kRegister;
+  };
+  for (size_t i = 0; i < count; ++i) {
+    const Register difference = scratch.Temporary(i);
+    inputs[i] = InRegister(values_[classified_ + i], 0, scratch.Temporary(kValuesPerBatch));
+    code.Add(sm90::FlushedMagnitude(difference, inputs[i]));
+    if (!in_register(i)) code.Add(sm90::SubtractMagnitude(difference, difference, inputs[i]));
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const Register difference = scratch.Temporary(i);
+    if (in_register(i)) code.Add(sm90::SubtractMagnitude(difference, difference, inputs[i]));
+  }
+  for (size_t i = 0; i < count; ++i) ShiftIn(values_[classified_ + i], scratch.Temporary(i), 2);
+  classified_ += count;
+}
+
+// With m the upper word less its sign, and its lowest bit set if the lower word is not 0: the
+// double is subnormal if 0 < m < kLeastNormal, which is when m * (m - kLeastNormal) is negative
+// as a float, and it is not finite if m + kLeastNormal carries into the sign.
+void ValueProbes::ClassifyDouble(const Value& value) {
+  constexpr uint32_t kLeastNormal = 0x00100000;
+  constexpr uint32_t kSign = 0x80000000;
+  Assembler& code = context_.code;
+  const Register m = context_.scratch.Temporary(0);
+  const Register subnormal = context_.scratch.Temporary(1);
+  const Register nonfinite = context_.scratch.Temporary(2);
+  Register sticky = kZeroRegister;
+  if (value.operand.type == ValueType::kFp64) {
+    sticky = context_.scratch.Temporary(3);
+    code.Add(sm90::MinUnsigned(sticky, InRegister(value, 0, sticky), Source::Immediate(1)));
+  }
+  code.Add(sm90::Logic(m, InRegister(value, value.operand.registers - 1, m),
+                       Source::Immediate(~kSign), sticky, (sm90::kA & sm90::kB) | sm90::kC));
+  code.Add(sm90::MagnitudePlus(subnormal, m, kSign | kLeastNormal));
+  code.Add(sm90::Add(nonfinite, m, Source::Immediate(kLeastNormal)));
+  code.Add(sm90::MagnitudeTimes(subnormal, m, subnormal));
+  ShiftIn(value, subnormal, 1);
+  ShiftIn(value, nonfinite, 1);
+  ++classified_;
+}
+
+void ValueProbes::ClassifyPending(size_t end) {
+  end = std::min(end, values_.size());
+  while (classified_ < end) {
+    size_t floats = 0;
+    while (floats < kValuesPerBatch && classified_ + floats < end &&
+           !IsDouble(values_[classified_ + floats].operand)) {
+      ++floats;
+    }
+    if (floats != 0) {
+      ClassifyFloats(floats);
+    } else {
+      ClassifyDouble(values_[classified_]);
+    }
+  }
+}
+
+ValueProbes::Segment ValueProbes::ListEvents() {
+  CounterMap& counters = context_.counters;
+  Segment segment{.scratch = context_.scratch,
+                  .first_event = static_cast<uint32_t>(table_.size()),
+                  .first_counter = counters.counters};
+  const auto nonfinite_bits = [&](const std::vector<uint32_t>& values) {
+    uint32_t bits = 0;
+    for (const uint32_t value : values) bits |= 1U << 2 * (values_.size() - 1 - value);
+    return bits;
+  };
+  const auto add_event = [&](uint32_t any, uint32_t none) -> std::optional<uint32_t> {
+    if (any == 0) return std::nullopt;
+    table_.push_back({any, none});
+    return counters.Allocate(1);
+  };
+  const auto result_bit = [&](const Site& site) {
+    return site.result ? nonfinite_bits({*site.result}) : 0;
+  };
+  const size_t first_site = counters.values.size();
+  for (const Site& site : sites_) {
+    counters.values.push_back({.address = site.address,
+                               .subnormal_inputs = add_event(nonfinite_bits(site.inputs) << 1, 0),
+                               .subnormal_results = add_event(result_bit(site) << 1, 0)});
+  }
+  segment.subnormal_events = table_.size() - segment.first_event;
+  for (size_t i = 0; i < sites_.size(); ++i) {
+    counters.values[first_site + i].new_nonfinite_results =
+        add_event(result_bit(sites_[i]), nonfinite_bits(sites_[i].inputs));
+  }
+  segment.events = table_.size() - segment.first_event;
+  return segment;
+}
+
+void ValueProbes::CloseSegment() {
+  if (!values_.empty()) {
+    ClassifyPending();
+    Assembler& code = context_.code;
+    const sm90::Predicate unusual = context_.Flag();
+    Segment segment = ListEvents();
+    context_.BorrowPredicate();
+    code.Add(sm90::CompareAnd(unusual.number, context_.scratch.Classes(), Comparison::kNotEqual,
+                              Source::Of(kZeroRegister)));
+    // All lanes go or none does, so that the warp doesn't diverge where the kernel's wouldn't.
+    code.Add(sm90::Any(unusual.number, unusual));
+    segment.branch = code.Add(sm90::Branch().If(unusual));
+    context_.ReturnPredicate();
+    segments_.push_back(segment);
+  }
+  values_.clear();
+  sites_.clear();
+  classified_ = 0;
+  classes_started_ = false;
+}
+
+void ValueProbes::AddCountingCode() {
+  for (const Segment& segment : segments_) AddCountingCode(segment);
+}
+
+void ValueProbes::AddCountingCode(const Segment& segment) {
+  Assembler& code = context_.code;
+  const sm90::Predicate flag = context_.Flag();
+  const uint8_t to_flag = flag.number;
+  const Source zero = Source::Of(kZeroRegister);
+  const Register classes = segment.scratch.Classes();
+  const Register address = segment.scratch.Address();
+  const Register any = address;
+  const Register none = address + 1;
+  const Register sum = segment.scratch.Amount();
+  const Register event = segment.scratch.Temporary(0);
+  const Register events = segment.scratch.Temporary(1);
+  const Register lanes_left = segment.scratch.Temporary(2);
+  const Register pattern = segment.scratch.Temporary(3);
+  const Register lanes = segment.scratch.Temporary(4);
+
+  // The nth active lane takes the nth event. Those of non-finite values are mostly not needed.
+  code.StartBlock();
+  code.Aim(segment.branch, code.size());
+  code.AwaitProbes();
+  code.Add(sm90::Ballot(lanes, {}));
+  code.Add(sm90::TestBits(to_flag, classes, Source::Immediate(kNonfiniteBits)));
+  code.Add(sm90::Logic(event, lanes, Source::Of(segment.scratch.LowerLanes()), kZeroRegister,
+                       sm90::kA & sm90::kB));
+  code.Add(sm90::Move(events, Source::Immediate(segment.events)));
+  code.Add(sm90::CountBits(event, event));
+  code.Add(sm90::Any(to_flag, flag));
+  code.Add(sm90::Select(events, events, Source::Immediate(segment.subnormal_events), flag));
+  code.Settle();
+
+  const uint32_t next_round = code.size();
+  code.AwaitProbes();
+  code.Add(sm90::CompareAnd(to_flag, classes, Comparison::kNotEqual, zero));
+  context_.LoadAddress(address, AddressLoad::Of::kEventTable);
+  code.Add(sm90::Move(sum, zero));
+  code.Add(sm90::ScaleAndAdd(address, event, sizeof(ValueEvent), address));
+  code.Add(sm90::Ballot(lanes_left, flag));
+  code.Add(sm90::Load64(any, address, segment.first_event * sizeof(ValueEvent)));
+  code.StallForResults();
+
+  // Lanes with the same classes are counted together.
+  const uint32_t next_pattern = code.size();
+  code.Add(sm90::HighestBit(pattern, lanes_left));
+  code.Add(sm90::Shuffle(pattern, classes, pattern));
+  code.Add(sm90::CompareAnd(to_flag, classes, Comparison::kEqual, Source::Of(pattern)));
+  code.Add(sm90::Ballot(lanes, flag));
+  code.Add(sm90::TestBits(to_flag, pattern, Source::Of(none)));
+  code.Add(
+      sm90::Logic(lanes_left, lanes_left, Source::Of(lanes), kZeroRegister, sm90::kA & ~sm90::kB));
+  code.Add(sm90::CountBits(lanes, lanes));
+  code.Add(sm90::Logic(pattern, pattern, Source::Of(any), kZeroRegister, sm90::kA & sm90::kB));
+  code.Add(sm90::CompareAnd(to_flag, pattern, Comparison::kNotEqual, zero, !flag));
+  code.Add(sm90::Add(sum, sum, Source::Of(lanes)).If(flag));
+  code.Add(sm90::CompareAnd(to_flag, lanes_left, Comparison::kNotEqual, zero));
+  code.Aim(code.Add(sm90::Branch().If(flag)), next_pattern);
+
+  code.Add(sm90::Ballot(lanes, {}));
+  code.Add(sm90::CompareAnd(to_flag, event, Comparison::kLess, Source::Of(events)));
+  code.Add(sm90::ScaleAndAdd(address, event, sizeof(uint64_t), segment.scratch.Counters()));
+  code.Add(sm90::CountBits(lanes, lanes));
+  code.Add(sm90::CompareAnd(to_flag, sum, Comparison::kNotEqual, zero, flag));
+  code.Add(sm90::Add(event, event, Source::Of(lanes)));
+  code.Add(sm90::AtomicAdd64(address, segment.first_counter * sizeof(uint64_t), sum).If(flag));
+  code.Add(sm90::CompareAnd(to_flag, event, Comparison::kLess, Source::Of(events)));
+  code.Add(sm90::Any(to_flag, flag));
+  code.Aim(code.Add(sm90::Branch().If(flag)), next_round);
+  code.Aim(code.Add(sm90::Branch()), segment.branch + 1);
+}
+
+}  // namespace fpprobe::sass

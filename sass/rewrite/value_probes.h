@@ -1,0 +1,80 @@
+// The probes that look at floating-point values.
+//
+// Each value is classified once, in three instructions with no branch, into two bits of one
+// register: subnormal, and not finite. After at most 16 values the warp tests that register, and
+// only if some bit is set leaves the main line. There each lane takes one event, such as "this
+// FFMA had a subnormal input", finds in a table which bits make it up, and counts it for the whole
+// warp. So a warp full of subnormals makes one atomic instruction for 16 values.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sass/instruction.h"
+#include "sass/rewrite/probe_context.h"
+
+namespace fpprobe::sass {
+
+// An event happens in a lane whose classes have a bit of `any` and no bit of `none`.
+struct ValueEvent {
+  uint32_t any = 0;
+  uint32_t none = 0;
+};
+
+// Sees every instruction of a section in order. Does nothing unless CounterMap::values_checked.
+class ValueProbes {
+ public:
+  // A lane may read this far past the last event.
+  static constexpr size_t kTablePadding = 32;
+
+  ValueProbes(ProbeContext& context, std::vector<ValueEvent>& table)
+      : context_(context), table_(table) {}
+
+  // Adds `instruction` with the checks that it needs, and returns its new index.
+  uint32_t AddWithChecks(const Instruction& instruction, uint32_t address);
+  // Counts what the checks so far found. Must come before control leaves the block.
+  void CloseSegment();
+  // Once, after the last block.
+  void AddCountingCode();
+
+ private:
+  struct Value {
+    Operand operand;
+    const Instruction* instruction;  // That reads or writes it.
+    sm90::Predicate guard;
+    bool current = true;  // The operand still holds it.
+  };
+  struct Site {
+    uint32_t address;
+    std::vector<uint32_t> inputs;  // Indices into `values_`.
+    std::optional<uint32_t> result;
+  };
+  struct Segment {
+    ScratchRegisters scratch;
+    uint32_t branch;  // Leaves the main line, to which the counting code returns after it.
+    uint32_t first_event;
+    uint32_t first_counter;
+    uint32_t subnormal_events;  // These come first.
+    uint32_t events;
+  };
+
+  uint32_t ValueOf(const Instruction& instruction, const Operand& operand);
+  // Those before index `end`.
+  void ClassifyPending(size_t end = SIZE_MAX);
+  void ClassifyFloats(size_t count);
+  void ClassifyDouble(const Value& value);
+  sm90::Register InRegister(const Value& value, uint32_t part, sm90::Register temporary);
+  void ShiftIn(const Value& value, sm90::Register from, uint32_t bits);
+  Segment ListEvents();
+  void AddCountingCode(const Segment& segment);
+
+  ProbeContext& context_;
+  std::vector<ValueEvent>& table_;
+  std::vector<Value> values_;
+  size_t classified_ = 0;
+  bool classes_started_ = false;
+  std::vector<Site> sites_;
+  std::vector<Segment> segments_;
+};
+
+}  // namespace fpprobe::sass
