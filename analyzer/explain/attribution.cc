@@ -9,7 +9,7 @@ namespace fpprobe::analyzer {
 namespace {
 
 // A smaller part of a change is within the model's error, and is not called a cause.
-constexpr double kLeastShare = 0.03;
+constexpr double kLeastCauseShare = 0.03;
 // A claim that must be stretched or shrunk by more than this to fit is less to be trusted.
 constexpr double kFairMisfit = 4;
 
@@ -47,7 +47,7 @@ std::vector<Attribution> Settle(const Claims& bids, double lost_ns) {
     const Claim& claim = bids.claims[i];
     if (claim.kind == Claim::Kind::kRoot) {
       root = {bids.causes[i]->id, lost_ns, claim.confidence, claim.account};
-    } else if (given[i] >= kLeastShare * lost_ns) {
+    } else if (given[i] >= kLeastCauseShare * lost_ns) {
       causes.push_back(
           {bids.causes[i]->id, given[i], ConfidenceIn(claim, given[i], lost_ns), claim.account});
       effects.push_back(claim.account.title);
