@@ -59,6 +59,12 @@ std::optional<uint32_t> DriverApi::FunctionAttribute(CUfunction function,
   return value;
 }
 
+bool DriverApi::IsBeingCaptured(CUstream stream) const {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+  return cuStreamIsCapturing(stream, &status) != CUDA_SUCCESS ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 bool DriverApi::IsStreamOf(CUstream stream, CUcontext context) const {
   if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) return true;
   CUcontext owner = nullptr;

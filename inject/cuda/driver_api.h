@@ -68,6 +68,8 @@ struct DriverApi {
   std::optional<uint32_t> FunctionAttribute(CUfunction function,
                                             CUfunction_attribute attribute) const;
 
+  // True too if the driver won't say.
+  bool IsBeingCaptured(CUstream stream) const;
   bool IsStreamOf(CUstream stream, CUcontext context) const;
 
   uint32_t version = 0;

@@ -37,7 +37,13 @@ void LaunchLog::Add(const LaunchConfig& config, const Execution& execution) {
   batch_.streams.Add(execution.stream);
   batch_.correlations.AddDelta(execution.correlation);
   ++totals_.launches;
-  if (config.probed) ++totals_.probed;
+  if (config.probed) {
+    ++totals_.probed;
+    probed_ns_ += execution.DurationNs();
+  } else {
+    latest_ns_[config.function_id % latest_ns_.size()].store(execution.DurationNs(),
+                                                             std::memory_order_relaxed);
+  }
 }
 
 void LaunchLog::Flush() {
@@ -51,6 +57,11 @@ void LaunchLog::Flush() {
                                            .Packed(F::stream, batch_.streams)
                                            .Packed(F::correlation_delta, batch_.correlations));
   batch_ = {};
+}
+
+std::optional<uint64_t> LaunchLog::UsualNs(uint32_t function_id) const {
+  const uint64_t latest = latest_ns_[function_id % latest_ns_.size()];
+  return latest != 0 ? std::optional(latest) : std::nullopt;
 }
 
 LaunchLog::Totals LaunchLog::totals() {

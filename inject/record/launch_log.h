@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -59,6 +60,10 @@ class LaunchLog {
   };
   Totals totals();
 
+  // From the launches that CUPTI has delivered so far. Neither waits for a flush in progress.
+  uint64_t ProbedNs() const { return probed_ns_; }
+  std::optional<uint64_t> UsualNs(uint32_t function_id) const;
+
  private:
   struct Batch {
     Column config_ids, starts, durations, streams, correlations;
@@ -73,6 +78,10 @@ class LaunchLog {
   uint32_t last_config_id_ = 0;
   Batch batch_;
   Totals totals_;
+
+  std::atomic<uint64_t> probed_ns_ = 0;
+  // The latest unprobed time of each function. Functions beyond its size share places.
+  std::array<std::atomic<uint64_t>, 4096> latest_ns_{};
 };
 
 }  // namespace fpprobe::inject

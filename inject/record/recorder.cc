@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "inject/host/guarded.h"
+#include "inject/probe/prober.h"
 #include "inject/record/activity_reader.h"
 #include "inject/record/driver_watch.h"
 #include "inject/record/process_packets.h"
@@ -33,10 +34,11 @@ class Recorder {
   void Start(uint64_t attach_ns) {
     // The threads that CUPTI and the recorder start must not take the host's signals.
     const SignalBlock block;
+    hook_ = MakeProber(services_, router_, [this] { activity_.StartKernels(); });
     WatchDriver(router_, services_, attach_ns, hook_.get());
     router_.Subscribe();
     activity_.Start();
-    activity_.StartKernels();
+    if (services_.settings.mode != Mode::kCount) activity_.StartKernels();
     flusher_ = std::thread([this] { FlushUntilStopped(); });
   }
 

@@ -1,0 +1,65 @@
+#include "inject/probe/count_log.h"
+
+namespace fpprobe::inject {
+namespace {
+
+template <typename Rows, typename Member>
+Column ColumnOf(const Rows& rows, Member member) {
+  Column column;
+  for (const auto& row : rows) column.Add(row.*member);
+  return column;
+}
+
+}  // namespace
+
+void LaunchBatch::Add(const LaunchBatch& later) {
+  if (launches == 0) {
+    *this = later;
+  } else if (later.launches != 0) {
+    launches += later.launches;
+    if (shape != later.shape) shape.reset();
+  }
+}
+
+void CountLog::AddCounts(uint32_t function_id, field::CountSource source, const LaunchBatch& batch,
+                         const sass::ExecutedCounts& counts) {
+  using F = field::ProbeCounts;
+  using Run = sass::ExecutedCounts::Run;
+  using Guard = sass::ExecutedCounts::Guard;
+  using Values = sass::ExecutedCounts::Values;
+  Message<F> message;
+  message.Number(F::function_id, function_id)
+      .Number(F::source, source)
+      .Number(F::launches, batch.launches)
+      .Number(F::first_launch_number, batch.first_number)
+      .Number(F::first_launch_ns, batch.first_ns);
+  if (batch.shape) message.Packed(F::grid, batch.shape->grid).Packed(F::block, batch.shape->block);
+  message.Packed(F::run_address, ColumnOf(counts.runs, &Run::address))
+      .Packed(F::run_instructions, ColumnOf(counts.runs, &Run::instructions))
+      .Packed(F::run_warps, ColumnOf(counts.runs, &Run::warps))
+      .Packed(F::run_threads, ColumnOf(counts.runs, &Run::threads))
+      .Packed(F::guard_address, ColumnOf(counts.guards, &Guard::address))
+      .Packed(F::guard_threads, ColumnOf(counts.guards, &Guard::threads))
+      .Number(F::values_checked, counts.values_checked)
+      .Packed(F::value_address, ColumnOf(counts.values, &Values::address))
+      .Packed(F::subnormal_inputs, ColumnOf(counts.values, &Values::subnormal_inputs))
+      .Packed(F::subnormal_results, ColumnOf(counts.values, &Values::subnormal_results))
+      .Packed(F::new_nonfinite_results, ColumnOf(counts.values, &Values::new_nonfinite_results));
+  functions_.Write(function_id);
+  writer_.Add(field::Packet::probe_counts, message);
+}
+
+void CountLog::AddRefusal(uint32_t function_id, const std::string& reason, bool values_only) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!refusals_.emplace(function_id, reason).second) return;
+  }
+  functions_.Write(function_id);
+  using F = field::ProbeRefusal;
+  writer_.Add(field::Packet::probe_refusal, Message<F>()
+                                                .Number(F::function_id, function_id)
+                                                .Text(F::reason, reason)
+                                                .Number(F::values_only, values_only));
+}
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,47 @@
+// Writes what probes found, and why there were none.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "inject/code/function_table.h"
+#include "inject/cuda/launch_call.h"
+#include "inject/trace/trace_writer.h"
+#include "sass/rewrite/counter_map.h"
+
+namespace fpprobe::inject {
+
+// The launches that one set of counts covers.
+struct LaunchBatch {
+  // `later` comes after those that are in it.
+  void Add(const LaunchBatch& later);
+
+  uint64_t launches = 0;
+  std::optional<uint64_t> first_number;
+  uint64_t first_ns = 0;
+  std::optional<LaunchShape> shape;  // If they all had the same.
+};
+
+// Thread-safe.
+class CountLog {
+ public:
+  CountLog(FunctionTable& functions, TraceWriter& writer)
+      : functions_(functions), writer_(writer) {}
+
+  void AddCounts(uint32_t function_id, field::CountSource source, const LaunchBatch& batch,
+                 const sass::ExecutedCounts& counts);
+  // Once for each function and reason.
+  void AddRefusal(uint32_t function_id, const std::string& reason, bool values_only = false);
+
+ private:
+  FunctionTable& functions_;
+  TraceWriter& writer_;
+  std::mutex mutex_;
+  std::set<std::pair<uint32_t, std::string>> refusals_;
+};
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,99 @@
+#include "inject/probe/graph_twins.h"
+
+#include <vector>
+
+#include "inject/host/process.h"
+
+namespace fpprobe::inject {
+
+void GraphTwins::Instantiated(CUgraphExec executable, CUgraph graph, CUcontext context,
+                              const Chooser& choose) {
+  Forget(executable);
+  const DriverApi& driver = services_.driver;
+  size_t count = 0;
+  if (driver.cuGraphGetNodes(graph, nullptr, &count) != CUDA_SUCCESS || count == 0) return;
+  std::vector<CUgraphNode> nodes(count);
+  driver.Check(driver.cuGraphGetNodes(graph, nodes.data(), &count), "cuGraphGetNodes");
+  std::vector<CUgraphNode> kernels;
+  bool may_write_constants = false;
+  for (CUgraphNode node : nodes) {
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+    driver.Check(driver.cuGraphNodeGetType(node, &type), "cuGraphNodeGetType");
+    if (type == CU_GRAPH_NODE_TYPE_KERNEL) kernels.push_back(node);
+    may_write_constants |= type != CU_GRAPH_NODE_TYPE_KERNEL && type != CU_GRAPH_NODE_TYPE_EMPTY;
+  }
+  for (CUgraphNode node : kernels) Swap(executable, node, context, may_write_constants, choose);
+}
+
+bool GraphTwins::HasFlag(CUgraphNode node, CUkernelNodeAttrID flag) const {
+  // Each of the flags is the first int of the union.
+  CUkernelNodeAttrValue value{};
+  return services_.driver.cuGraphKernelNodeGetAttribute(node, flag, &value) == CUDA_SUCCESS &&
+         value.cooperative != 0;
+}
+
+void GraphTwins::Swap(CUgraphExec executable, CUgraphNode node, CUcontext context,
+                      bool may_write_constants, const Chooser& choose) {
+  const DriverApi& driver = services_.driver;
+  CUDA_KERNEL_NODE_PARAMS parameters{};
+  if (driver.cuGraphKernelNodeGetParams(node, &parameters) != CUDA_SUCCESS ||
+      (parameters.ctx != nullptr && parameters.ctx != context)) {
+    return;
+  }
+  ModuleRegistry::BeginCall();
+  Kernel* kernel = services_.kernels.Resolve(
+      parameters.func != nullptr ? parameters.func : reinterpret_cast<CUfunction>(parameters.kern),
+      context);
+  if (kernel == nullptr) return;
+  const auto refuse = [&](const char* reason) { log_.AddRefusal(kernel->function_id, reason); };
+  if (HasFlag(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)) return refuse("it is a cooperative launch");
+  if (HasFlag(node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)) {
+    return refuse("its graph node can be changed from the device");
+  }
+  const LaunchShape shape = {
+      .grid = {parameters.gridDimX, parameters.gridDimY, parameters.gridDimZ},
+      .block = {parameters.blockDimX, parameters.blockDimY, parameters.blockDimZ},
+      .dynamic_shared_bytes = parameters.sharedMemBytes};
+  const std::shared_ptr<LoadedTwin> twin = choose(*kernel, shape);
+  if (twin == nullptr) return;
+  if (may_write_constants && !twin->code.constant_copies.empty()) {
+    return refuse("its graph may change the __constant__ data that it reads");
+  }
+  parameters.func = twin->function;
+  parameters.kern = nullptr;
+  parameters.ctx = nullptr;
+  if (driver.cuGraphExecKernelNodeSetParams(executable, node, &parameters) != CUDA_SUCCESS) {
+    return refuse("the driver didn't take its twin into the graph");
+  }
+  graphs_[executable][node] = {twin, shape};
+}
+
+void GraphTwins::BeforeLaunch(CUgraphExec executable, CUstream stream, uint32_t correlation) {
+  const auto graph = graphs_.find(executable);
+  if (graph == graphs_.end()) return;
+  for (const auto& [handle, node] : graph->second) {
+    node.twin->overlapped = true;
+    node.twin->CopyConstants(services_, stream, correlation);
+  }
+}
+
+void GraphTwins::AfterLaunch(CUgraphExec executable) {
+  const auto graph = graphs_.find(executable);
+  if (graph == graphs_.end()) return;
+  const uint64_t now = NowNs();
+  for (const auto& [handle, node] : graph->second) {
+    if (node.enabled) node.twin->unread.Add({.launches = 1, .first_ns = now, .shape = node.shape});
+  }
+}
+
+void GraphTwins::ForgetNode(CUgraphExec executable, CUgraphNode node) {
+  if (const auto graph = graphs_.find(executable); graph != graphs_.end())
+    graph->second.erase(node);
+}
+
+void GraphTwins::SetEnabled(CUgraphExec executable, CUgraphNode node, bool enabled) {
+  const auto graph = graphs_.find(executable);
+  if (graph != graphs_.end() && graph->second.contains(node)) graph->second[node].enabled = enabled;
+}
+
+}  // namespace fpprobe::inject

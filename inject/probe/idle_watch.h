@@ -1,0 +1,80 @@
+// Tells when a context has nothing running or queued. Loading a module waits for all its work,
+// and that work may itself be waiting for the host's next call. So twins load only when it's idle.
+#pragma once
+
+#include <cuda.h>
+
+#include <atomic>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "inject/cuda/call_router.h"
+#include "inject/cuda/driver_api.h"
+
+namespace fpprobe::inject {
+
+// A stream. The per-thread default streams share one handle, so they go by their thread too.
+struct StreamKey {
+  static StreamKey Of(CUcontext context, CUstream stream);
+
+  CUcontext context = nullptr;
+  CUstream stream = nullptr;
+  std::thread::id thread;
+
+  friend auto operator<=>(const StreamKey&, const StreamKey&) = default;
+};
+
+// Follows the streams that were given work that can wait for ever: kernels, graphs, host functions
+// and waits. Copies end by themselves. Thread-safe.
+class IdleWatch {
+ public:
+  IdleWatch(const DriverApi& driver, CallRouter& router);
+
+  // Around a launch. Other calls are followed through the router. These take no lock, except the
+  // first time that a thread uses a stream after it was idle, and while a Hold exists.
+  void Enter(CUcontext context, CUstream stream);
+  void Leave();
+
+  void ForgetContext(CUcontext context);
+
+  // If it converts to true, the context, which must be current, is idle, and other threads wait
+  // with their launches until the Hold is gone. Never waits for the GPU.
+  class Hold {
+   public:
+    Hold(IdleWatch& watch, CUcontext context);
+    ~Hold();
+    Hold(const Hold&) = delete;
+    Hold& operator=(const Hold&) = delete;
+
+    explicit operator bool() const { return idle_; }
+
+   private:
+    IdleWatch& watch_;
+    std::unique_lock<std::mutex> gate_;
+    bool idle_ = false;
+  };
+
+ private:
+  bool IsDrained(CUstream stream) const;
+  bool AllStreamsDrained(CUcontext context);
+  void NoteDestruction(CUstream stream);
+  void WatchSubmissions(CallRouter& router);
+  void WatchSynchronisation(CallRouter& router);
+
+  const DriverApi& driver_;
+
+  std::atomic<int> submitting_ = 0;
+  std::atomic<bool> gate_closed_ = false;
+  std::mutex gate_mutex_;
+
+  // Rises whenever a stream may have left `busy_`, so that threads enter theirs again.
+  std::atomic<uint64_t> epoch_ = 1;
+  std::mutex mutex_;  // Never held during a driver call.
+  // With the epoch of its last entry. A null stream stands for destroyed ones that had work left.
+  std::map<StreamKey, uint64_t> busy_;
+};
+
+}  // namespace fpprobe::inject

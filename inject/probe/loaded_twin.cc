@@ -1,0 +1,117 @@
+#include "inject/probe/loaded_twin.h"
+
+#include <algorithm>
+#include <array>
+
+#include "sass/rewrite/twin_name.h"
+
+namespace fpprobe::inject {
+namespace {
+
+// Those that a program can set, and that decide whether and how a launch runs.
+constexpr std::array kSettableAttributes = {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                            CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                            CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                                            CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+                                            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+                                            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+                                            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH};
+
+void PutOnGpu(const DriverApi& driver, const std::string& name, LoadedTwin& twin) {
+  ModuleRegistry::SetLoadingOwnModule(true);
+  const CUresult loaded = driver.cuModuleLoadData(&twin.module, twin.code.cubin.data());
+  ModuleRegistry::SetLoadingOwnModule(false);
+  driver.Check(loaded, "cuModuleLoadData");
+  driver.Check(driver.cuModuleGetFunction(&twin.function, twin.module, name.c_str()),
+               "cuModuleGetFunction");
+  driver.Check(driver.cuFuncLoad(twin.function), "cuFuncLoad");
+  driver.Check(
+      driver.cuModuleGetGlobal(&twin.counters, nullptr, twin.module, sass::kCountersSymbol),
+      "cuModuleGetGlobal");
+  if (!twin.code.constant_copies.empty()) {
+    driver.Check(
+        driver.cuModuleGetGlobal(&twin.constants, nullptr, twin.module, sass::kConstantsSymbol),
+        "cuModuleGetGlobal");
+  }
+  twin.most_threads =
+      driver.FunctionAttribute(twin.function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK).value_or(0);
+}
+
+}  // namespace
+
+uint32_t MostRegistersFor(uint32_t threads_per_block) {
+  // Warps are dealt out to four schedulers, each with 512 registers a lane, given 8 at a time.
+  const uint32_t warps_per_scheduler = std::max((threads_per_block + 127) / 128, 1U);
+  return std::min(512 / warps_per_scheduler / 8 * 8, 255U);
+}
+
+std::shared_ptr<LoadedTwin> LoadedTwin::Load(Services& services,
+                                             const std::shared_ptr<const Module>& module,
+                                             CUmodule original, const std::string& kernel,
+                                             uint32_t most_registers) {
+  const DriverApi& driver = services.driver;
+  auto twin = std::make_shared<LoadedTwin>();
+  twin->function_id = services.functions.Intern(kernel, module);
+  const std::string name = sass::TwinName(kernel, twin->function_id);
+  const auto locate = [&](const std::string& variable) -> std::optional<uint64_t> {
+    CUdeviceptr address = 0;
+    if (driver.cuModuleGetGlobal(&address, nullptr, original, variable.c_str()) != CUDA_SUCCESS) {
+      return std::nullopt;
+    }
+    return address;
+  };
+  try {
+    twin->code = sass::MakeTwin(module->cubin(), module->cubin().FindKernel(kernel).value(),
+                                {name, most_registers, locate});
+    PutOnGpu(driver, name, *twin);
+  } catch (const sass::FormatError& error) {
+    throw sass::Refusal(std::string("its cubin is unreadable: ") + error.what());
+  } catch (const DriverError& error) {
+    if (twin->module != nullptr) driver.cuModuleUnload(twin->module);
+    throw sass::Refusal(std::string("the driver didn't take its twin: ") + error.what());
+  }
+  twin->code.cubin = std::string();
+  twin->totals_written.resize(twin->code.counters.counters);
+  return twin;
+}
+
+std::string LoadedTwin::Prepare(const DriverApi& driver, CUfunction original,
+                                const LaunchShape& shape) const {
+  for (const CUfunction_attribute attribute : kSettableAttributes) {
+    const std::optional<uint32_t> value = driver.FunctionAttribute(original, attribute);
+    if (value != driver.FunctionAttribute(function, attribute) &&
+        (!value || driver.cuFuncSetAttribute(function, attribute, static_cast<int>(*value)) !=
+                       CUDA_SUCCESS)) {
+      return "its twin can't be given its attributes";
+    }
+  }
+  const auto resident_blocks = [&](CUfunction of) {
+    int blocks = 0;
+    driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        &blocks, of, static_cast<int>(shape.ThreadsPerBlock()), shape.dynamic_shared_bytes);
+    return static_cast<uint64_t>(blocks);
+  };
+  const uint64_t resident = resident_blocks(function);
+  if (resident == 0) return "it has no spare registers at its block size";
+  if (!code.polls_memory || resident >= resident_blocks(original)) return "";
+
+  // Blocks that wait for each other must all be resident, and so must whatever they wait for in
+  // another stream, for which half the GPU is left.
+  CUdevice device = 0;
+  driver.cuCtxGetDevice(&device);
+  const uint64_t multiprocessors =
+      driver.DeviceAttribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT).value_or(0);
+  if (shape.Blocks() * 2 <= resident * multiprocessors) return "";
+  return "it polls memory, and fewer blocks of its twin would be resident";
+}
+
+void LoadedTwin::CopyConstants(Services& services, CUstream stream, uint32_t correlation) const {
+  for (const sass::ConstantCopy& copy : code.constant_copies) {
+    services.transfers.ExpectOwnCopy(correlation, copy.bytes);
+    services.driver.Check(services.driver.cuMemcpyDtoDAsync(constants + copy.to_offset,
+                                                            copy.from_address, copy.bytes, stream),
+                          "cuMemcpyDtoDAsync");
+  }
+}
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,245 @@
+#include "inject/probe/metrics_counter.h"
+
+#include <algorithm>
+#include <array>
+
+#include "inject/host/process.h"
+#include "sass/instruction.h"
+
+namespace fpprobe::inject {
+namespace {
+
+constexpr std::array kSassMetrics = {"smsp__sass_inst_executed", "smsp__sass_thread_inst_executed",
+                                     "smsp__sass_thread_inst_executed_pred_on"};
+enum SassMetric : uint8_t { kWarpsIssued, kThreadsIssued, kThreadsGuardedIn };
+
+using InstructionMetrics = std::array<uint64_t, kSassMetrics.size()>;
+// By the checksum of the cubin and the function's name, then by address in the function.
+using MetricsByFunction =
+    std::map<std::pair<uint32_t, std::string>, std::map<uint32_t, InstructionMetrics>>;
+
+MetricsByFunction FetchMetrics(const CuptiApi& cupti, CUcontext context,
+                               const std::vector<uint64_t>& ids) {
+  CUpti_SassMetricsGetDataProperties_Params size{
+      .structSize = CUpti_SassMetricsGetDataProperties_Params_STRUCT_SIZE, .ctx = context};
+  cupti.Check(cupti.cuptiSassMetricsGetDataProperties(&size), "cuptiSassMetricsGetDataProperties");
+  MetricsByFunction metrics;
+  if (size.numOfPatchedInstructionRecords == 0 || size.numOfInstances == 0) return metrics;
+  std::vector<CUpti_SassMetrics_Data> rows(size.numOfPatchedInstructionRecords);
+  std::vector<CUpti_SassMetrics_InstanceValue> values(rows.size() * size.numOfInstances);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    rows[i] = {.structSize = sizeof(rows[i]), .pInstanceValues = &values[i * size.numOfInstances]};
+  }
+  CUpti_SassMetricsFlushData_Params flush{
+      .structSize = CUpti_SassMetricsFlushData_Params_STRUCT_SIZE,
+      .ctx = context,
+      .numOfPatchedInstructionRecords = rows.size(),
+      .numOfInstances = size.numOfInstances,
+      .pMetricsData = rows.data()};
+  cupti.Check(cupti.cuptiSassMetricsFlushData(&flush), "cuptiSassMetricsFlushData");
+  for (const CUpti_SassMetrics_Data& row : rows) {
+    if (row.functionName == nullptr) continue;
+    InstructionMetrics& counts = metrics[{row.cubinCrc, row.functionName}][row.pcOffset];
+    for (size_t i = 0; i < size.numOfInstances; ++i) {
+      const size_t metric = std::ranges::find(ids, row.pInstanceValues[i].metricId) - ids.begin();
+      if (metric < counts.size()) counts[metric] += row.pInstanceValues[i].value;
+    }
+  }
+  return metrics;
+}
+
+// The names of the functions whose sections make up the kernel's code, with their addresses in it.
+std::map<std::string, uint32_t> FunctionsOf(const Module& module, const std::string& kernel) {
+  const sass::Cubin& cubin = module.cubin();
+  std::map<std::string, uint32_t> functions;
+  uint32_t base = 0;
+  for (const uint32_t section : cubin.TextSections(cubin.FindKernel(kernel).value())) {
+    for (const uint32_t index : cubin.FunctionsIn(section)) {
+      const sass::Symbol& symbol = cubin.elf().symbols()[index];
+      functions.emplace(symbol.name, base + symbol.entry.st_value);
+    }
+    base += cubin.elf().sections()[section].data.size();
+  }
+  return functions;
+}
+
+sass::ExecutedCounts ToExecutedCounts(const std::map<uint32_t, InstructionMetrics>& by_address,
+                                      const sass::KernelCode& code) {
+  sass::ExecutedCounts counts;
+  for (const auto& [address, metrics] : by_address) {
+    const size_t index = address / sass::kInstructionBytes;
+    if (metrics[kWarpsIssued] == 0 || index >= code.text.size()) continue;
+    counts.runs.push_back({address, 1, metrics[kWarpsIssued], metrics[kThreadsIssued]});
+    if (sass::Decode(code.text[index], address, code.architecture).Guarded()) {
+      counts.guards.push_back({address, metrics[kThreadsGuardedIn]});
+    }
+  }
+  return counts;
+}
+
+}  // namespace
+
+void MetricsCounter::Enable(CUcontext handle, Context& context) {
+  const CuptiApi& cupti = services_.cupti;
+  if (cupti.cuptiSassMetricsEnable == nullptr || cupti.cuptiGetCubinCrc == nullptr) {
+    throw std::runtime_error("this CUPTI has no SASS metrics");
+  }
+  services_.driver.Check(services_.driver.cuCtxGetDevice(&context.device), "cuCtxGetDevice");
+  CUpti_Profiler_Initialize_Params start{.structSize =
+                                             CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+  cupti.Check(cupti.cuptiProfilerInitialize(&start), "cuptiProfilerInitialize");
+  CUpti_Device_GetChipName_Params chip{.structSize = CUpti_Device_GetChipName_Params_STRUCT_SIZE,
+                                       .deviceIndex = static_cast<size_t>(context.device)};
+  cupti.Check(cupti.cuptiDeviceGetChipName(&chip), "cuptiDeviceGetChipName");
+  std::vector<CUpti_SassMetrics_Config> configs;
+  for (const char* name : kSassMetrics) {
+    CUpti_SassMetrics_GetProperties_Params metric{
+        .structSize = CUpti_SassMetrics_GetProperties_Params_STRUCT_SIZE,
+        .pChipName = chip.pChipName,
+        .pMetricName = name};
+    cupti.Check(cupti.cuptiSassMetricsGetProperties(&metric), "cuptiSassMetricsGetProperties");
+    context.metric_ids.push_back(metric.metric.metricId);
+    configs.push_back({metric.metric.metricId, CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU});
+  }
+  if (configured_.insert(context.device).second) {
+    CUpti_SassMetricsSetConfig_Params config{
+        .structSize = CUpti_SassMetricsSetConfig_Params_STRUCT_SIZE,
+        .numOfMetricConfig = configs.size(),
+        .pConfigs = configs.data(),
+        .deviceIndex = static_cast<uint32_t>(context.device)};
+    cupti.Check(cupti.cuptiSassMetricsSetConfig(&config), "cuptiSassMetricsSetConfig");
+  }
+  CUpti_SassMetricsEnable_Params enable{.structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
+                                        .ctx = handle,
+                                        .enableLazyPatching = 1};
+  cupti.Check(cupti.cuptiSassMetricsEnable(&enable), "cuptiSassMetricsEnable");
+}
+
+void MetricsCounter::ContextReady(CUcontext handle) {
+  const std::lock_guard lock(mutex_);
+  DropGoneContexts();
+  const auto [entry, added] = contexts_.try_emplace(handle);
+  if (!added || services_.driver.cuCtxPushCurrent(handle) != CUDA_SUCCESS) return;
+  try {
+    Enable(handle, entry->second);
+  } catch (const std::runtime_error& error) {
+    entry->second.failure = error.what();
+    services_.writer.Notice(entry->second.failure +
+                            "; counting on this GPU needs permission to read performance counters");
+  }
+  services_.driver.cuCtxPopCurrent(&handle);
+}
+
+void MetricsCounter::DropGoneContexts() {
+  const std::lock_guard lock(gone_mutex_);
+  for (CUcontext context : std::exchange(gone_, {})) contexts_.erase(context);
+}
+
+uint32_t MetricsCounter::Checksum(const Module& module) {
+  const auto [known, added] = checksums_.try_emplace(module.Hash());
+  if (added) {
+    CUpti_GetCubinCrcParams crc{.size = CUpti_GetCubinCrcParamsSize,
+                                .cubinSize = module.bytes().size(),
+                                .cubin = module.bytes().data()};
+    services_.cupti.Check(services_.cupti.cuptiGetCubinCrc(&crc), "cuptiGetCubinCrc");
+    known->second = static_cast<uint32_t>(crc.cubinCrc);
+  }
+  return known->second;
+}
+
+void MetricsCounter::AfterLaunch(const LaunchCall& call, bool succeeded) {
+  if (!succeeded || services_.driver.IsBeingCaptured(call.stream)) return;
+  const Kernel* kernel = services_.kernels.Resolve(call);
+  if (kernel == nullptr) return;
+  const std::shared_ptr<const Module> module = kernel->module.lock();
+  const std::lock_guard lock(mutex_);
+  const auto found = contexts_.find(call.context);
+  if (found == contexts_.end()) return;
+  Context& context = found->second;
+  const bool counted = context.failure.empty() && module != nullptr;
+  services_.launches.Add({.function_id = kernel->function_id,
+                          .device_id = static_cast<uint32_t>(context.device),
+                          .grid = call.shape.grid,
+                          .block = call.shape.block,
+                          .static_shared_bytes = services_.driver.FunctionAttribute(
+                              kernel->function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+                          .dynamic_shared_bytes = call.shape.dynamic_shared_bytes,
+                          .cooperative = call.cooperative,
+                          .probed = counted},
+                         {.correlation = call.correlation});
+  if (!counted) {
+    log_.AddRefusal(kernel->function_id, module != nullptr
+                                             ? context.failure
+                                             : "fpprobe can't tell which module it is in");
+    return;
+  }
+  Launched& launched = context.launched[{Checksum(*module), kernel->name}];
+  launched.function_id = kernel->function_id;
+  launched.module = module;
+  launched.batch.Add({1, ++launch_numbers_[kernel->function_id], NowNs(), call.shape});
+}
+
+void MetricsCounter::NoteGraphLaunch() {
+  services_.writer.AddLoss("unrecorded_graph_launches", 1);
+  const std::lock_guard lock(mutex_);
+  graphs_ran_ = true;
+}
+
+void MetricsCounter::Collect(CUcontext handle, Context& context) {
+  const MetricsByFunction metrics = FetchMetrics(services_.cupti, handle, context.metric_ids);
+  const auto launched = std::exchange(context.launched, {});
+  // CUPTI counts by function, so what several kernels call can't be shared out among them.
+  std::map<std::pair<uint32_t, std::string>, int> callers;
+  for (const auto& [key, kernel] : launched) {
+    for (const auto& [name, base] : FunctionsOf(*kernel.module, key.second))
+      ++callers[{key.first, name}];
+  }
+  for (const auto& [key, kernel] : launched) {
+    std::map<uint32_t, InstructionMetrics> by_address;
+    bool shared = false;
+    for (const auto& [name, base] : FunctionsOf(*kernel.module, key.second)) {
+      const auto found = metrics.find({key.first, name});
+      if (found == metrics.end()) continue;
+      shared |= callers[{key.first, name}] > 1;
+      for (const auto& [offset, counts] : found->second) by_address[base + offset] = counts;
+    }
+    const sass::Cubin& cubin = kernel.module->cubin();
+    const sass::ExecutedCounts counts =
+        ToExecutedCounts(by_address, cubin.Code(cubin.FindKernel(key.second).value()));
+    // Where graphs ran the kernel too, more threads began it than its launches account for.
+    const auto& shape = kernel.batch.shape;
+    const bool only_these_launches =
+        !graphs_ran_ || (shape && !counts.runs.empty() &&
+                         counts.runs[0].threads ==
+                             kernel.batch.launches * shape->Blocks() * shape->ThreadsPerBlock());
+    if (counts.runs.empty()) {
+      log_.AddRefusal(kernel.function_id, "CUPTI gave no counts for it");
+    } else if (shared || !only_these_launches) {
+      log_.AddRefusal(kernel.function_id,
+                      "CUPTI's counts for it are mixed with those of other launches");
+    } else {
+      log_.AddCounts(kernel.function_id, field::CountSource::COUNT_SOURCE_SASS_METRICS,
+                     kernel.batch, counts);
+    }
+  }
+}
+
+void MetricsCounter::Collect() {
+  const std::lock_guard lock(mutex_);
+  DropGoneContexts();
+  for (auto& [handle, context] : contexts_) {
+    if (!context.launched.empty()) Collect(handle, context);
+  }
+}
+
+void MetricsCounter::ForgetContext(CUcontext context) {
+  const std::lock_guard lock(gone_mutex_);
+  gone_.insert(context);
+}
+
+void MetricsCounter::Finish() {
+  services_.launches.Flush();
+  Collect();
+}
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,70 @@
+// Executed counts from CUPTI's SASS metrics, for GPUs that have no twins. They need permission to
+// read performance counters, are slow, and say nothing of values. They also come back as zeros,
+// with no error, while kernels are traced: so launches are recorded here, without times.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "inject/probe/count_log.h"
+#include "inject/record/driver_watch.h"
+
+namespace fpprobe::inject {
+
+class MetricsCounter : public LaunchHook {
+ public:
+  MetricsCounter(Services& services, CountLog& log) : services_(services), log_(log) {}
+
+  void BeforeLaunch(const LaunchCall& /*call*/, Kernel* /*kernel*/) override {}
+  void AfterLaunch(const LaunchCall& call, bool succeeded) override;
+  void ForgetModule(CUmodule /*module*/) override {}
+  void ForgetContext(CUcontext context) override;
+  void Poll() override { services_.launches.Flush(); }
+  void Finish() override;
+
+  // The host has created or retained it.
+  void ContextReady(CUcontext handle);
+  // Before the host destroys a context, or unloads a module, and the counts with it.
+  void Collect();
+  // Their kernels run without a call of their own, so they can't be matched with counts.
+  void NoteGraphLaunch();
+
+ private:
+  struct Launched {
+    uint32_t function_id = 0;
+    std::shared_ptr<const Module> module;
+    LaunchBatch batch;
+  };
+  struct Context {
+    std::string failure;  // Empty if it counts.
+    CUdevice device = 0;
+    std::vector<uint64_t> metric_ids;
+    // By the checksum of the cubin, and the kernel's name.
+    std::map<std::pair<uint32_t, std::string>, Launched> launched;
+  };
+
+  void Enable(CUcontext handle, Context& context);
+  void DropGoneContexts();
+  uint32_t Checksum(const Module& module);
+  void Collect(CUcontext handle, Context& context);
+
+  Services& services_;
+  CountLog& log_;
+  std::mutex mutex_;
+  std::map<CUcontext, Context> contexts_;
+  std::map<uint64_t, uint32_t> checksums_;  // By Module::Hash().
+  std::set<CUdevice> configured_;
+  std::map<uint32_t, uint64_t> launch_numbers_;
+  bool graphs_ran_ = false;
+
+  std::mutex gone_mutex_;  // Taken from inside the driver.
+  std::set<CUcontext> gone_;
+};
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,86 @@
+#include "inject/probe/prober.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "inject/probe/metrics_counter.h"
+#include "inject/probe/twin_prober.h"
+
+namespace fpprobe::inject {
+namespace {
+
+bool AllGpusHaveTwins(const DriverApi& driver) {
+  int devices = 0;
+  driver.cuDeviceGetCount(&devices);
+  for (int device = 0; device < devices; ++device) {
+    if (!sass::CanMakeTwins(driver.ComputeCapability(device).value_or(0))) return false;
+  }
+  return true;
+}
+
+// Hands each call to the twins, or to CUPTI's metrics.
+class ProberSwitch : public LaunchHook {
+ public:
+  ProberSwitch(Services& services, CallRouter& router, std::function<void()> trace_kernels)
+      : log_(services.functions, services.writer),
+        twins_(services, log_, router),
+        metrics_(services, log_) {
+    if (services.settings.mode != Mode::kCount) return;
+    const std::initializer_list<std::string_view> creating = {"cuCtxCreate",
+                                                              "cuDevicePrimaryCtxRetain"};
+    router.OnEnter(creating, [this, &services, trace = std::move(trace_kernels)](
+                                 CUpti_CallbackId, const CUpti_CallbackData&) {
+      std::call_once(decided_, [&] {
+        use_metrics_ = services.settings.force_sass_metrics || !AllGpusHaveTwins(services.driver);
+        if (use_metrics_) {
+          twins_.Disable();
+        } else {
+          trace();
+        }
+      });
+    });
+    router.OnExit(creating, [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
+      if (use_metrics_ && CallRouter::Succeeded(call)) {
+        metrics_.ContextReady(*ParametersOf<CUcontext*>(call));
+      }
+    });
+    router.OnEnter({"cuCtxDestroy", "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease",
+                    "cuModuleUnload", "cuLibraryUnload"},
+                   [this](CUpti_CallbackId, const CUpti_CallbackData&) {
+                     if (use_metrics_) metrics_.Collect();
+                   });
+    router.OnExit({"cuGraphLaunch"}, [this](CUpti_CallbackId, const CUpti_CallbackData&) {
+      if (use_metrics_) metrics_.NoteGraphLaunch();
+    });
+  }
+
+  void BeforeLaunch(const LaunchCall& call, Kernel* kernel) override {
+    Active().BeforeLaunch(call, kernel);
+  }
+  void AfterLaunch(const LaunchCall& call, bool succeeded) override {
+    Active().AfterLaunch(call, succeeded);
+  }
+  void ForgetModule(CUmodule module) override { Active().ForgetModule(module); }
+  void ForgetContext(CUcontext context) override { Active().ForgetContext(context); }
+  void Poll() override { Active().Poll(); }
+  void Finish() override { Active().Finish(); }
+
+ private:
+  LaunchHook& Active() { return use_metrics_ ? static_cast<LaunchHook&>(metrics_) : twins_; }
+
+  CountLog log_;
+  TwinProber twins_;
+  MetricsCounter metrics_;
+  std::once_flag decided_;
+  std::atomic<bool> use_metrics_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<LaunchHook> MakeProber(Services& services, CallRouter& router,
+                                       const std::function<void()>& trace_kernels) {
+  if (services.settings.mode == Mode::kTiming) return nullptr;
+  return std::make_unique<ProberSwitch>(services, router, trace_kernels);
+}
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,123 @@
+#include "inject/probe/readback.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <span>
+#include <utility>
+
+namespace fpprobe::inject {
+namespace {
+
+constexpr size_t kReadbackBytes = 8 << 20;
+constexpr size_t kFlagBytes = 128;
+
+std::atomic_ref<uint32_t> FlagAt(char* place) {
+  return std::atomic_ref(*reinterpret_cast<uint32_t*>(place));
+}
+
+}  // namespace
+
+Readback::Readback(Services& services, CountLog& log) : services_(services), log_(log) {
+  const DriverApi& driver = services.driver;
+  driver.Check(driver.cuStreamCreate(&own_stream_, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+  // Shared, so that a fork doesn't put a copy in the place of the pages that the GPU writes.
+  void* memory =
+      mmap(nullptr, kReadbackBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw DriverError("there is no memory to read counts into");
+  memory_ = static_cast<char*>(memory);
+  const CUresult registered =
+      driver.cuMemHostRegister(memory, kReadbackBytes, CU_MEMHOSTREGISTER_DEVICEMAP);
+  if (registered != CUDA_SUCCESS) munmap(memory, kReadbackBytes);
+  driver.Check(registered, "cuMemHostRegister");
+  driver.Check(driver.cuMemHostGetDevicePointer(&memory_on_device_, memory, 0),
+               "cuMemHostGetDevicePointer");
+}
+
+// The addresses stay taken, since the driver may still know them as registered.
+Readback::~Readback() { madvise(memory_, kReadbackBytes, MADV_REMOVE); }
+
+std::optional<size_t> Readback::FindRoom(size_t bytes) const {
+  if (readings_.empty()) return 0;
+  const size_t oldest = readings_.front().offset;
+  const size_t end = readings_.back().offset + readings_.back().bytes;
+  if (end <= oldest) return end + bytes <= oldest ? std::optional(end) : std::nullopt;
+  if (end + bytes <= kReadbackBytes) return end;
+  return bytes <= oldest ? std::optional<size_t>(0) : std::nullopt;
+}
+
+void Readback::Queue(const std::shared_ptr<LoadedTwin>& twin, CUstream stream,
+                     uint32_t correlation) {
+  const size_t counter_bytes = twin->code.counters.Bytes();
+  const size_t bytes = kFlagBytes + counter_bytes;
+  if (!FindRoom(bytes)) Harvest();
+  const std::optional<size_t> offset = FindRoom(bytes);
+  if (!offset) return;
+  const DriverApi& driver = services_.driver;
+  FlagAt(memory_ + *offset).store(0);
+  services_.transfers.ExpectOwnCopy(correlation, counter_bytes);
+  // These fail where an earlier kernel of the host's has faulted, which is the host's to report.
+  if (driver.cuMemcpyDtoHAsync(memory_ + *offset + kFlagBytes, twin->counters, counter_bytes,
+                               stream) != CUDA_SUCCESS) {
+    return;
+  }
+  driver.cuStreamWriteValue32(stream, memory_on_device_ + *offset, 1, 0);
+  readings_.push_back({twin, std::exchange(twin->unread, {}), *offset, bytes});
+  ++twin->readings_queued;
+}
+
+void Readback::ReadNow(const std::shared_ptr<LoadedTwin>& twin, uint32_t correlation) {
+  Harvest();
+  if (twin->readings_queued != 0) return;
+  twin->overlapped = false;
+  twin->last_stream.reset();
+  if (twin->unread.launches == 0) return;
+  Queue(twin, own_stream_, correlation);
+  services_.driver.cuStreamSynchronize(own_stream_);
+  Harvest();
+}
+
+void Readback::Harvest() {
+  for (Reading& reading : readings_) {
+    if (reading.twin == nullptr || FlagAt(memory_ + reading.offset).load() == 0) continue;
+    Write(reading);
+    reading.twin.reset();
+  }
+  while (!readings_.empty() && readings_.front().twin == nullptr) readings_.pop_front();
+}
+
+void Readback::Write(const Reading& reading) {
+  LoadedTwin& twin = *reading.twin;
+  --twin.readings_queued;
+  if (twin.overlapped) {
+    LaunchBatch all = reading.batch;
+    all.Add(twin.unread);
+    twin.unread = all;
+    return;
+  }
+  const sass::CounterMap& map = twin.code.counters;
+  std::vector<uint64_t> counts =
+      map.Totals({reinterpret_cast<const uint64_t*>(memory_ + reading.offset + kFlagBytes),
+                  map.Bytes() / sizeof(uint64_t)});
+  for (size_t i = 0; i < counts.size(); ++i) {
+    counts[i] -= std::exchange(twin.totals_written[i], counts[i]);
+  }
+  // Replacing the function in a launch's arguments is not something that CUPTI promises to honour.
+  if (counts[map.runs.front().counter] == 0) {
+    log_.AddRefusal(twin.function_id, "the driver didn't launch its twin");
+    return;
+  }
+  log_.AddCounts(twin.function_id, field::CountSource::COUNT_SOURCE_TWIN, reading.batch,
+                 map.Interpret(counts));
+}
+
+uint64_t Readback::LaunchesUnderWay() const {
+  uint64_t launches = 0;
+  for (const Reading& reading : readings_) {
+    if (reading.twin != nullptr) launches += reading.batch.launches;
+  }
+  return launches;
+}
+
+}  // namespace fpprobe::inject
