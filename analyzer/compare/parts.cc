@@ -16,7 +16,7 @@ constexpr std::array<PartKind, kPartCount> kPartKinds = {{
     {Part::kCopies, "copies", "copies", NoiseFloor{1.0, 20e3, 10e6}},
     {Part::kGpuIdle, "gpu-idle", "GPU idle", NoiseFloor{0.5, 2e3, 50e6}},
     {Part::kHost, "host", "host before and after", NoiseFloor{0.5, 0, 300e6}},
-    {Part::kCodeLoading, "code-loading", "code loading", NoiseFloor{1.0, 0, 15e6}},
+    {Part::kCodeLoading, "code-loading", "code loading", NoiseFloor{1.0, 1e6, 15e6}},
     {Part::kDriverStartup, "driver-startup", "driver start-up", std::nullopt},
     {Part::kTool, "tool", "fpprobe itself", std::nullopt},
     {Part::kFilteredOut, "filtered-out", "filtered out", std::nullopt},
@@ -32,6 +32,7 @@ std::vector<double> OfEachRun(const Process& process, Figure figure) {
 
 double EventsIn(const Run& run, Part part) {
   if (part == Part::kCopies) return run.host_copies;
+  if (part == Part::kCodeLoading) return static_cast<double>(run.kernels.size());
   double events = run.device_transfers;
   for (const KernelRun& kernel : run.kernels) events += kernel.times.launches;
   return events;

@@ -78,7 +78,10 @@ std::vector<KernelMatch> MatchKernels(const Sides<std::vector<KernelRecord>>& ke
           [](const Kernel& kernel) { return kernel.code ? absl::StrCat(kernel.code_hash) : ""; });
   pair_by(Ties::kLeave, [](const Kernel& kernel) { return kernel.name.bare; });
   const auto place = [](const KernelRecord& record) {
-    return absl::StrCat(record.position, " ", record.run.times.launches);
+    std::string key = absl::StrCat(record.position);
+    for (const auto& [shape, times] : record.run.shapes)
+      absl::StrAppend(&key, " ", times.launches, "x", shape.Threads());
+    return key;
   };
   for (const auto& [a, b] : pairing.By(place, Ties::kLeave)) {
     matches.push_back(

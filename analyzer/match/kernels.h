@@ -19,7 +19,8 @@ struct KernelRecord {
 
 struct KernelMatch {
   Sides<std::optional<KernelRecord>> sides;  // At least one.
-  // The names have nothing in common: the two only stand at the same place in the run.
+  // The names have nothing in common: the two only have the same place in the run, and as many
+  // launches of as many threads.
   bool by_position = false;
 };
 

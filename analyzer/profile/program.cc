@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <utility>
 
 namespace fpprobe::analyzer {
 namespace {
@@ -39,6 +41,34 @@ std::vector<double> RoutineWeights(const Program& program, size_t routines) {
   return weights;
 }
 
+// The compiler's helper routines have no lines of their own: the table lends them that of the
+// kernel's last brace. They get their callers' line if those agree, and else none.
+void PlaceHelpersAtCallers(const sass::KernelCode& code, Program& program) {
+  std::vector<bool> is_helper;
+  is_helper.reserve(code.routines.size());
+  for (const sass::Routine& routine : code.routines) {
+    is_helper.push_back(routine.address != 0 &&
+                        (routine.name.find("__internal_") != std::string::npos ||
+                         routine.name.find("__cuda_sm") != std::string::npos));
+  }
+  std::vector<std::set<SourceLine>> callers(code.routines.size());
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (const sass::Block& block : program.flow.blocks) {
+      if (!block.callee || *block.callee == block.routine) continue;
+      const std::set<SourceLine> from = is_helper[block.routine]
+                                            ? callers[block.routine]
+                                            : std::set{program.lines[block.end - 1]};
+      for (const SourceLine& line : from) grew |= callers[*block.callee].insert(line).second;
+    }
+  }
+  for (const sass::Block& block : program.flow.blocks) {
+    if (!is_helper[block.routine]) continue;
+    const std::set<SourceLine>& lines = callers[block.routine];
+    std::fill(program.lines.begin() + block.begin, program.lines.begin() + block.end,
+              lines.size() == 1 ? *lines.begin() : SourceLine{});
+  }
+}
+
 }  // namespace
 
 Program::Program(const sass::KernelCode& code)
@@ -47,6 +77,7 @@ Program::Program(const sass::KernelCode& code)
       sequences(sass::FindSequences(instructions, flow, code.routines)),
       lines(UserLines(code)),
       weights(instructions.size()) {
+  PlaceHelpersAtCallers(code, *this);
   const std::vector<double> routine_weights = RoutineWeights(*this, code.routines.size());
   for (const sass::Block& block : flow.blocks) {
     const double weight = routine_weights[block.routine] * BlockWeight(*this, block);

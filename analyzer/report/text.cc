@@ -114,7 +114,12 @@ void WriteCauses(const Analysis& analysis, Page& page) {
     page.Paragraph(lead(folded_ns),
                    absl::StrFormat("[%d smaller causes]", analysis.causes.size() - kMostCauses));
   }
-  page.Paragraph(lead(analysis.unexplained_ns), "[unexplained]");
+  // Less than this doesn't show in three digits.
+  constexpr double kVisibleShare = 0.0005;
+  if (std::abs(analysis.unexplained_ns / analysis.delta_ns) > kVisibleShare ||
+      !analysis.unexplained_notes.empty()) {
+    page.Paragraph(lead(analysis.unexplained_ns), "[unexplained]");
+  }
   for (const std::string& note : analysis.unexplained_notes) {
     page.Paragraph(std::string(Page::Width(lead(0)), ' '), note);
   }

@@ -170,6 +170,16 @@ TEST(SlowPaths, AreToldApartByTheirOperands) {
   EXPECT_EQ(slow_for({.slow_percent = 20, .values_checked = false}).at(0)["confidence"], "medium");
 }
 
+TEST(SlowPaths, CountForTheLineThatCallsThem) {
+  const Report report = Inspect(MadeUpKernel{"Divide"}.Probed({.slow_percent = 100}));
+  const Report& mix = report["kernels"][0]["a"]["instructions"];
+  double on_line = 0;
+  for (const Report& line : mix["lines"]) {
+    if (line["line"] == LineMarked("division")) on_line = line["total"];
+  }
+  EXPECT_GT(on_line, 0.9 * mix["total"].get<double>());
+}
+
 TEST(ExtraWork, IsMoreOfTheSameWhateverTheInstructionsAre) {
   for (const char* source : {"Polynomial", "Divide", "Promoted"}) {
     const MadeUpKernel kernel{source};

@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include <algorithm>
 #include <array>
 
 #include "analyzer/explain/cost_model.h"
@@ -77,6 +78,22 @@ void NameAndAdvise(const std::vector<const FamilyAdvice*>& families, Account& ac
                                    absl::StrJoin(intrinsics, ", "));
 }
 
+// The operations' own lines. The compiler gives some of their instructions a neighbour's.
+std::vector<SourceLine> PreciseLines(const KernelChange& change,
+                                     const std::vector<Purpose>& purposes) {
+  const auto by_line = [&](const Build& build) {
+    Spending operations;
+    for (const MathSite& site : build.profile->code->math) {
+      if (site.operation.IsPrecise() &&
+          std::ranges::count(purposes, PurposeOf(site.operation.family)) > 0) {
+        operations.line_cycles[site.line] += build.work->executed ? site.executed : site.weight;
+      }
+    }
+    return operations;
+  };
+  return HeaviestLines(GrownLines(by_line(change.fast), by_line(change.slow), 1));
+}
+
 std::string MathOf(const Build& build) {
   const std::string list = ListMath(*build.profile->code, [](const MathSite& site) {
     return site.operation.precision != Precision::kFp64;
@@ -101,6 +118,7 @@ std::optional<Claim> ClaimPreciseMath(const KernelChange& change) {
   claim->account.evidence = {InstructionGrowth(change, purposes, "for these operations"),
                              MathOf(change.slow), MathOf(change.fast),
                              FlushWarning(*change.slow.profile)};
+  claim->account.source = PreciseLines(change, purposes);
   NameAndAdvise(families, claim->account);
   return claim;
 }
