@@ -37,16 +37,27 @@ class Recording:
 class Runs:
     """One command's output without fpprobe, and its recordings in two modes."""
 
+    command: machine.Command
     bare_output: str
     auto: Recording
     count: Recording
 
     def assert_same_output(self) -> None:
-        bare = self.bare_output.splitlines()
-        assert any(line.startswith("checksum ") for line in bare), self.bare_output
-        for recording in (self.auto, self.count):
-            lines = recording.output.splitlines()
-            assert lines == bare, f"{recording.path.name} differs: {sorted(set(lines) - set(bare))}"
+        assert "checksum " in self.bare_output, self.bare_output
+        outputs = {recording.path.name: recording.output for recording in (self.auto, self.count)}
+        if set(outputs.values()) == {self.bare_output}:
+            return
+        # Shows whether the program differs from itself, without fpprobe.
+        outputs |= {f"bare run {n}": machine.run(self.command) for n in range(2, 6)}
+        bare = set(self.bare_output.splitlines())
+        raise AssertionError(
+            "\n".join(
+                f"{name}: new lines {sorted(set(output.splitlines()) - bare)}"
+                if output != self.bare_output
+                else f"{name}: same as the first bare run"
+                for name, output in outputs.items()
+            )
+        )
 
 
 def analyze(*sides: Path) -> Any:
@@ -117,4 +128,4 @@ class Workspace:
             bare = pool.submit(machine.run, command)
             auto = pool.submit(lambda: self.record(f"{name}.auto", command, **GENEROUS_BUDGET))
             count = pool.submit(self.record, f"{name}.count", command, FPPROBE_MODE="count")
-            return Runs(bare.result(), auto.result(), count.result())
+            return Runs(command, bare.result(), auto.result(), count.result())
