@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <stdexcept>
+
 // Otherwise libiberty declares basename(), in conflict with the C library.
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
@@ -9,17 +11,28 @@
 namespace fpprobe::analyzer {
 namespace {
 
-// The longest names in CUTLASS and PyTorch demangle to a few tens of kilobytes.
+// The longest names in CUTLASS and PyTorch are a few kilobytes, and tens once demangled.
+// libiberty's own limit of one kilobyte is too low for them. Its stack grows with the symbol's
+// length, and back-references can make a short symbol expand without end.
+constexpr size_t kMaxSymbolBytes = 1 << 13;
 constexpr size_t kMaxDemangledBytes = 1 << 18;
 
 std::string DemangleWith(const std::string& symbol, int options) {
+  if (symbol.size() > kMaxSymbolBytes) return symbol;
   std::string text;
+  // The callback interface allocates nothing, so leaving it by an exception leaks nothing.
   const auto append = [](const char* piece, size_t size, void* target) {
-    auto& so_far = *static_cast<std::string*>(target);
-    if (so_far.size() < kMaxDemangledBytes) so_far.append(piece, size);
+    if (static_cast<std::string*>(target)->append(piece, size).size() > kMaxDemangledBytes) {
+      throw std::length_error("a demangled name is too long");
+    }
   };
-  const bool done = cplus_demangle_v3_callback(symbol.c_str(), options, append, &text) != 0;
-  return done && text.size() < kMaxDemangledBytes ? Printable(text) : symbol;
+  try {
+    const int done =
+        cplus_demangle_v3_callback(symbol.c_str(), options | DMGL_NO_RECURSE_LIMIT, append, &text);
+    return done != 0 ? Printable(text) : symbol;
+  } catch (const std::length_error&) {
+    return symbol;
+  }
 }
 
 std::string WithoutTemplateArguments(const std::string& name) {

@@ -16,6 +16,7 @@ namespace {
 using sass::InstructionClass;
 
 constexpr size_t kNameColumn = 32;
+constexpr size_t kNameHeading = 70;
 constexpr size_t kMostKernelRows = 10;
 constexpr size_t kMostKernelsInDetail = 4;
 constexpr size_t kMostLinesInDetail = 3;
@@ -140,7 +141,7 @@ std::vector<std::string> Details(const KernelProfile& profile) {
 
 void WriteDetails(const Analysis& analysis, const KernelEntry& kernel, Page& page) {
   page.Gap();
-  page.Paragraph("  ", ShortName(kernel.any().kernel(), Page::kColumns - 2) +
+  page.Paragraph("  ", ShortName(kernel.any().kernel(), kNameHeading) +
                            (kernel.IdenticalCode() == true ? ": identical machine code" : ""));
   Sides<std::vector<std::string>> details;
   for (size_t side = 0; side < details.size(); ++side) {

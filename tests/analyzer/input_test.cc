@@ -180,6 +180,22 @@ TEST(Input, WhatIsMissingIsNullNotZero) {
   EXPECT_TRUE(side["denormals"].at("inputs").is_null());
 }
 
+TEST(Input, LongNamesAreDemangledButEndlessOnesAreNot) {
+  const auto name_of = [](const std::string& symbol) -> std::string {
+    return Inspect({.name = symbol})["kernels"][0]["name"];
+  };
+  EXPECT_THAT(name_of("_Z3000" + std::string(3000, 'f') + "i"), testing::EndsWith("ff(int)"));
+  // Each parameter is a pair of the one before it.
+  std::string doubling = "_Z1f1pIiiE";
+  for (const char last : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXY")) {
+    doubling += std::string("S_IS") + last + "_S" + last + "_E";
+  }
+  EXPECT_THAT(name_of(doubling.substr(0, 20)), testing::StartsWith("f(p<int, int>, p<p<"));
+  EXPECT_EQ(name_of(doubling), doubling);
+  const std::string nested = "_Z1f" + std::string(8000, 'P') + "i";
+  EXPECT_EQ(name_of(nested), nested);
+}
+
 TEST(Input, NamesAreDemangledAndMadeHarmless) {
   EXPECT_EQ(Inspect({.name = "_ZN2ns5scaleIfEEvPT_"})["kernels"][0]["name"],
             "void ns::scale<float>(float*)");
