@@ -18,6 +18,7 @@ function(fpprobe_add_test name)
   gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${ARG_LABEL})
 endfunction()
 
+add_subdirectory(support)
 add_subdirectory(sass)
 add_subdirectory(inject)
 add_subdirectory(analyzer)

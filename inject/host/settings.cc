@@ -1,6 +1,9 @@
 #include "inject/host/settings.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <string_view>
@@ -54,6 +57,35 @@ void ReadBudget(Settings& settings) {
   }
 }
 
+// Whether `a` becomes `b` by adding, dropping or changing a letter, or by swapping two.
+bool IsSlipFor(std::string_view a, std::string_view b) {
+  const auto [a_rest, b_rest] = std::ranges::mismatch(a, b);
+  a.remove_prefix(a_rest - a.begin());
+  b.remove_prefix(b_rest - b.begin());
+  while (!a.empty() && !b.empty() && a.back() == b.back()) {
+    a.remove_suffix(1);
+    b.remove_suffix(1);
+  }
+  if (a.size() == 2 && b.size() == 2) return a[0] == b[1] && a[1] == b[0];
+  return a.size() <= 1 && b.size() <= 1 && a != b;
+}
+
+// Only near misses: scripts and tests have FPPROBE_ variables of their own.
+void ComplainOfMistypedNames(Settings& settings) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"FPPROBE_OUTPUT", "FPPROBE_LABEL", "FPPROBE_CUPTI", "FPPROBE_MODE", "FPPROBE_QUIET",
+       "FPPROBE_COUNTER", "FPPROBE_PROBE_BUDGET", "FPPROBE_KERNELS"});
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view assignment = *entry;
+    const std::string_view name = assignment.substr(0, assignment.find('='));
+    for (const std::string_view known : kNames) {
+      if (!IsSlipFor(name, known)) continue;
+      settings.complaints.push_back(std::string(name) + " is not a setting; did you mean " +
+                                    std::string(known) + "?");
+    }
+  }
+}
+
 }  // namespace
 
 std::string GetVariable(const char* name) {
@@ -71,6 +103,7 @@ Settings ReadSettings() {
       Choose(settings, "FPPROBE_QUIET", {"0", "1", "false", "true", "no", "yes"}) % 2 == 1;
   settings.force_sass_metrics = Choose(settings, "FPPROBE_COUNTER", {"auto", "sass-metrics"}) == 1;
   ReadBudget(settings);
+  ComplainOfMistypedNames(settings);
   settings.kernels = GetVariable("FPPROBE_KERNELS");
   if (const NameFilter filter(settings.kernels); !filter.error().empty()) {
     Complain(settings, "FPPROBE_KERNELS",

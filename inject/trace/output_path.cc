@@ -91,7 +91,13 @@ ClaimedFile ClaimOutputFile(const std::string& path, uint32_t process_id) {
   constexpr int kMostAttempts = 100;
   std::error_code ignored;
   fs::create_directories(fs::path(path).parent_path(), ignored);
+  // Renaming a link would move the link aside, and not the file: /dev/stdout is one.
   std::string name = path;
+  if (fs::is_symlink(path, ignored) && fs::is_regular_file(path, ignored)) {
+    std::error_code error;
+    name = fs::canonical(path, error);
+    if (error) ThrowUnwritable(path, error.value());
+  }
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     // Without O_NONBLOCK, a named pipe with no reader would hang the host.
     const int descriptor =

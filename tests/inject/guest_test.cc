@@ -95,9 +95,10 @@ TEST_F(Guest, AFileSizeLimitEndsTheTraceAndNotTheProgram) {
 
 TEST_F(Guest, RunsOnWhenTheDriverOffersNothingThatProbesNeed) {
   for (const char* mode : {"FPPROBE_MODE=auto", "FPPROBE_MODE=count"}) {
-    Record(mode, "launch Straight launch Straight");
+    Record(mode, "threads 30");
     const Recording recording = Read();
-    EXPECT_THAT(recording.launches, SizeIs(6)) << mode;
+    EXPECT_THAT(recording.launches, SizeIs(120)) << mode;
+    EXPECT_THAT(recording.refusals, testing::Not(IsEmpty())) << mode;
     for (const Recording::Launch& launch : recording.launches) EXPECT_FALSE(launch.config.probed());
   }
 }

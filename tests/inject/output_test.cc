@@ -52,6 +52,15 @@ TEST_F(Output, AFileThatIsNoTraceIsKeptToo) {
   EXPECT_EQ(test::ReadWholeFile(folder() / "run.1.pb"), "notes");
 }
 
+TEST_F(Output, ALinkStaysAndItsTargetMovesAside) {
+  Record("FPPROBE_LABEL=old");
+  std::filesystem::create_symlink("run.pb", folder() / "link.pb");
+  Record("FPPROBE_LABEL=new FPPROBE_OUTPUT=link.pb");
+  EXPECT_TRUE(std::filesystem::is_symlink(folder() / "link.pb"));
+  EXPECT_EQ(Read("link.pb").header.label(), "new");
+  EXPECT_EQ(Read("run.1.pb").header.label(), "old");
+}
+
 TEST_F(Output, AProcessThatFindsALiveWriterTakesANameOfItsOwn) {
   const std::string inner = HostCommand("FPPROBE_LABEL=inner", "launch Inlining >/dev/null");
   Record("FPPROBE_LABEL=outer PATH=/usr/bin:/bin",

@@ -49,7 +49,8 @@ TEST_F(RecordedTrace, HoldsCopiesAndApiCalls) {
   EXPECT_THAT(recording.transfers[0].kind(), ElementsAre(TRANSFER_KIND_HOST_TO_DEVICE));
   EXPECT_THAT(recording.transfers[0].bytes(), ElementsAre(4096));
   EXPECT_THAT(recording.transfers[0].pageable(), ElementsAre(true));
-  EXPECT_THAT(recording.api_calls, ElementsAre("cuModuleLoadData", "cuMemcpyHtoD"));
+  EXPECT_THAT(recording.api_calls,
+              ElementsAre("cuDevicePrimaryCtxRetain", "cuModuleLoadData", "cuMemcpyHtoD"));
 }
 
 TEST_F(RecordedTrace, HoldsTheCodeOfLaunchedKernelsOnlyAndOnce) {

@@ -48,6 +48,7 @@ Recording RecordingTest::Read(const std::string& name) const {
     if (packet.has_device()) out.devices.push_back(packet.device());
     if (packet.has_transfers()) out.transfers.push_back(packet.transfers());
     if (packet.has_notice()) out.notices.push_back(packet.notice().text());
+    if (packet.has_probe_refusal()) out.refusals.push_back(packet.probe_refusal().reason());
     if (packet.has_loss()) out.losses.push_back(packet.loss());
     if (packet.has_launch_config()) configs[packet.launch_config().id()] = packet.launch_config();
     if (packet.has_function()) {

@@ -19,6 +19,7 @@ struct Recording {
   std::vector<Transfers> transfers;
   std::vector<std::string> api_calls;
   std::vector<std::string> notices;
+  std::vector<std::string> refusals;
   std::vector<Loss> losses;
   bool ended = false;
 

@@ -38,6 +38,15 @@ TEST(Settings, RefuseABudgetThatIsNoPercentage) {
   }
 }
 
+TEST(Settings, PointOutAMistypedName) {
+  for (const char* name : {"FPPROBE_OUPUT", "FPPROBE_OUTPUTS", "FPPROBE_OUPTUT", "FPROBE_OUTPUT"}) {
+    EXPECT_THAT(SettingsWith(name, "a.pb").complaints,
+                testing::ElementsAre(testing::EndsWith("did you mean FPPROBE_OUTPUT?")))
+        << name;
+  }
+  EXPECT_THAT(SettingsWith("FPPROBE_BUILD_DIR", "build").complaints, testing::IsEmpty());
+}
+
 TEST(NameFilter, MatchesMangledAndDemangledNames) {
   const std::string symbol = "_ZN6solver4stepEPf";
   EXPECT_TRUE(NameFilter(R"(^solver::step\(float)").Matches(symbol));

@@ -90,6 +90,7 @@ CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** text) {
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
   *name = nullptr;
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return CUPTI_ERROR_INVALID_PARAMETER;
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain) *name = "cuDevicePrimaryCtxRetain";
   if (id == CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData) *name = "cuModuleLoadData";
   if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) *name = "cuLaunchKernel";
   if (id == CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2) *name = "cuMemcpyHtoD_v2";

@@ -105,6 +105,19 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
              : CUDA_ERROR_NOT_SUPPORTED;
 }
 
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  const cuDevicePrimaryCtxRetain_params parameters{context, device};
+  return TracedCall(CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain, &parameters,
+                    [&](uint32_t /*correlation*/) { *context = &the_context; });
+}
+
+CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) {
+  *status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream /*stream*/) { return CUDA_SUCCESS; }
+
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   const cuModuleLoadData_params parameters{module, image};
   return TracedCall(CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, &parameters, [&](uint32_t id) {

@@ -115,6 +115,8 @@ int main(int argc, char** argv) {
   };
   Require(argc % 2 == 0, "reading the steps");
   Require(cuInit(0) == CUDA_SUCCESS, "cuInit");
+  CUcontext context = nullptr;
+  Require(cuDevicePrimaryCtxRetain(&context, 0) == CUDA_SUCCESS, "making a context");
   Load(argv[1]);
   for (int i = 2; i < argc; i += 2) steps.at(argv[i])(argv[i + 1]);
   std::cout << "done\n";
