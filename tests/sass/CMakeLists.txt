@@ -1,7 +1,3 @@
-if(NOT TARGET fpprobe_test_support)
-  add_subdirectory(../support ../support)
-endif()
-
 # The toolkit's disassembler is the oracle. Not every installation has it, or cuobjdump.
 foreach(tool nvdisasm cuobjdump)
   string(TOUPPER ${tool} key)
@@ -52,13 +48,16 @@ fpprobe_add_test_cubins(math relocatable FLAGS -rdc=true ARCHITECTURES ${spread}
 fpprobe_add_test_cubins(math debug FLAGS -G ARCHITECTURES ${spread})
 fpprobe_add_test_cubins(structure default FLAGS -lineinfo ARCHITECTURES ${spread})
 fpprobe_add_test_cubins(structure debug FLAGS -G ARCHITECTURES ${spread})
+fpprobe_add_test_cubins(linkage default ARCHITECTURES 90)
+fpprobe_add_test_cubins(linkage debug FLAGS -G ARCHITECTURES 90)
+fpprobe_add_test_cubins(register_split default ARCHITECTURES 90a)
 add_custom_target(sass_test_cubins DEPENDS ${cubins})
 set_target_properties(sass_test_cubins PROPERTIES CUBIN_FOLDER ${cubin_folder})
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SASS_TEST REQUIRED IMPORTED_TARGET re2 absl_strings)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc oracle/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc oracle/*.cc rewrite/*.cc)
 fpprobe_add_test(sass_test SOURCES ${sources}
   LIBRARIES fpprobe_sass fpprobe_test_support PkgConfig::SASS_TEST)
 add_dependencies(sass_test sass_test_cubins)
