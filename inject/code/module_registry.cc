@@ -27,12 +27,13 @@ void ModuleRegistry::BeginCall() { loads_on_thread = {}; }
 
 bool ModuleRegistry::LoadedDuringCall() { return loads_on_thread.count != 0; }
 
-void ModuleRegistry::TieLoadedModuleTo(CUmodule handle) {
-  if (loads_on_thread.count != 1) return;
+std::shared_ptr<const Module> ModuleRegistry::TieLoadedModuleTo(CUmodule handle) {
+  if (loads_on_thread.count != 1) return nullptr;
   const std::lock_guard lock(mutex_);
-  if (const auto found = entries_.find(loads_on_thread.last_id); found != entries_.end()) {
-    found->second.handle = handle;
-  }
+  const auto found = entries_.find(loads_on_thread.last_id);
+  if (found == entries_.end()) return nullptr;
+  found->second.handle = handle;
+  return found->second.module;
 }
 
 bool ModuleRegistry::IsTied(CUmodule handle) {

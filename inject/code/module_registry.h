@@ -26,7 +26,8 @@ class ModuleRegistry {
   // Call these around a driver call that may load a module and that names it.
   static void BeginCall();
   static bool LoadedDuringCall();
-  void TieLoadedModuleTo(CUmodule handle);
+  // Returns the module; null unless the call loaded exactly one.
+  std::shared_ptr<const Module> TieLoadedModuleTo(CUmodule handle);
   bool IsTied(CUmodule handle);
 
   // Twins are modules too, but not the host's.

@@ -13,6 +13,8 @@ thread_local bool making_own_calls = false;
 
 }  // namespace
 
+bool CallRouter::OwnCalls::InProgress() { return making_own_calls; }
+
 CallRouter::OwnCalls::OwnCalls() : outer_(std::exchange(making_own_calls, true)) {}
 
 CallRouter::OwnCalls::~OwnCalls() { making_own_calls = outer_; }

@@ -42,6 +42,9 @@ class CallRouter {
   // Marks this thread's driver calls as fpprobe's own while it lives.
   class OwnCalls {
    public:
+    // Whether this thread is inside one.
+    static bool InProgress();
+
     OwnCalls();
     ~OwnCalls();
     OwnCalls(const OwnCalls&) = delete;

@@ -33,6 +33,10 @@ LaunchCall ReadLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     ReadShapeAndStream(*launch.config, data, call);
     if (launch.config->attrs == nullptr) return call;
     for (const auto& attribute : std::span(launch.config->attrs, launch.config->numAttrs)) {
+      if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+        const auto& cluster = attribute.value.clusterDim;
+        call.shape.blocks_per_cluster = cluster.x * cluster.y * cluster.z;
+      }
       call.cooperative |=
           attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute.value.cooperative != 0;
     }

@@ -12,6 +12,7 @@ struct LaunchShape {
   std::array<uint32_t, 3> grid{};
   std::array<uint32_t, 3> block{};
   uint32_t dynamic_shared_bytes = 0;
+  uint32_t blocks_per_cluster = 1;  // As the launch gives it. The kernel may require a size too.
 
   uint64_t Blocks() const { return uint64_t{grid[0]} * grid[1] * grid[2]; }
   uint32_t ThreadsPerBlock() const { return block[0] * block[1] * block[2]; }

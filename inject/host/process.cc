@@ -84,7 +84,7 @@ std::optional<uint64_t> ProcessStartNs() {
   const std::string stat = ReadStartOf("/proc/self/stat", 4096);
   const size_t name_end = stat.rfind(") ");
   if (name_end == std::string::npos) return std::nullopt;
-  const std::vector<std::string> fields = SplitAt(std::string_view(stat).substr(name_end + 2), ' ');
+  const std::vector<std::string> fields = SplitAt(std::string_view{stat}.substr(name_end + 2), ' ');
   const auto ticks = fields.size() > kStartField ? ParseWhole(fields[kStartField]) : std::nullopt;
   if (!ticks || *ticks == 0) return std::nullopt;
   const uint64_t since_boot = *ticks * (kNsPerSecond / sysconf(_SC_CLK_TCK));

@@ -15,15 +15,13 @@ ContextTwins::Lookup ContextTwins::Find(const Kernel& kernel, uint32_t threads_p
   return {.refusal = most_registers <= entry.refused_registers ? entry.refusal : ""};
 }
 
-void ContextTwins::LoadEntry(const Kernel& of_module, const std::string& name,
-                             uint32_t most_registers) {
-  Entry& entry = entries_[{of_module.module_handle, name}];
+void ContextTwins::LoadEntry(CUmodule handle, const std::shared_ptr<const Module>& module,
+                             const std::string& name, uint32_t most_registers) {
+  Entry& entry = entries_[{handle, name}];
   try {
-    const std::shared_ptr<const Module> module = of_module.module.lock();
     if (module == nullptr) throw sass::Refusal("its module has been unloaded");
     if (!readback_) readback_.emplace(services_, log_);
-    twins_.push_back(
-        LoadedTwin::Load(services_, module, of_module.module_handle, name, most_registers));
+    twins_.push_back(LoadedTwin::Load(services_, module, handle, name, most_registers));
     entry.twins.push_back(twins_.back());
   } catch (const std::runtime_error& error) {
     entry.refusal = error.what();
@@ -34,14 +32,16 @@ void ContextTwins::LoadEntry(const Kernel& of_module, const std::string& name,
 void ContextTwins::Load(const Kernel& kernel, uint32_t threads_per_block) {
   const Lookup known = Find(kernel, threads_per_block);
   if (known.twin != nullptr || !known.refusal.empty()) return;
-  LoadEntry(kernel, kernel.name, MostRegistersFor(threads_per_block));
+  LoadEntry(kernel.module_handle, kernel.module.lock(), kernel.name,
+            MostRegistersFor(threads_per_block));
 }
 
-void ContextTwins::LoadNeighbours(const Kernel& kernel, size_t most_kernels) {
+void ContextTwins::LoadAll(CUmodule handle, const std::shared_ptr<const Module>& module,
+                           size_t most_kernels) {
   // Libraries' modules hold many large kernels, few of which are ever launched.
+  constexpr uint32_t kLargestBlock = 1024;
   constexpr size_t kBytesPerKernel = 16 << 10;
-  const std::shared_ptr<const Module> module = kernel.module.lock();
-  if (module == nullptr || !modules_with_neighbours_.insert(kernel.module_handle).second) return;
+  if (module == nullptr || !modules_with_neighbours_.insert(handle).second) return;
   const sass::Cubin& cubin = module->cubin();
   size_t bytes = 0;
   for (const uint32_t symbol : cubin.kernels())
@@ -49,9 +49,15 @@ void ContextTwins::LoadNeighbours(const Kernel& kernel, size_t most_kernels) {
   if (cubin.kernels().size() > most_kernels || bytes > most_kernels * kBytesPerKernel) return;
   for (const uint32_t symbol : cubin.kernels()) {
     const std::string name(cubin.elf().symbols()[symbol].name);
-    if (entries_.contains({kernel.module_handle, name}) || !filter_.Matches(name)) continue;
-    LoadEntry(kernel, name,
-              MostRegistersFor(cubin.Resources(symbol).max_threads_per_block.value_or(1)));
+    if (entries_.contains({handle, name}) || !filter_.Matches(name)) continue;
+    // Its block size is unknown, so it is made for the largest that leaves room for all probes.
+    const sass::KernelResources resources = cubin.Resources(symbol);
+    uint32_t threads = resources.max_threads_per_block.value_or(kLargestBlock);
+    while (threads > 1 && MostRegistersFor(threads) <
+                              resources.registers.value_or(0) + sass::kRegistersForProbes) {
+      threads /= 2;
+    }
+    LoadEntry(handle, module, name, MostRegistersFor(threads));
   }
 }
 

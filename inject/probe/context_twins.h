@@ -34,9 +34,9 @@ class ContextTwins {
 
   // Idle.
   void Load(const Kernel& kernel, uint32_t threads_per_block);
-  // Idle. The other kernels of a small module get their twins too, once: by the time that they
+  // Idle. All kernels of a small module get their twins, once: by the time that they
   // are first launched, the GPU may be busy for the rest of the run.
-  void LoadNeighbours(const Kernel& kernel, size_t most_kernels);
+  void LoadAll(CUmodule handle, const std::shared_ptr<const Module>& module, size_t most_kernels);
 
   // There is one once a twin is loaded.
   Readback& readback() { return readback_.value(); }
@@ -58,7 +58,8 @@ class ContextTwins {
     uint32_t refused_registers = 0;
   };
 
-  void LoadEntry(const Kernel& of_module, const std::string& name, uint32_t most_registers);
+  void LoadEntry(CUmodule handle, const std::shared_ptr<const Module>& module,
+                 const std::string& name, uint32_t most_registers);
 
   Services& services_;
   CountLog& log_;

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "sass/rewrite/twin_name.h"
 
 namespace fpprobe::inject {
 namespace {
 
-// Those that a program can set, and that decide whether and how a launch runs.
+// Those that a program can set, and that decide whether and how a launch runs. The cluster's
+// three extents come last.
 constexpr std::array kSettableAttributes = {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
                                             CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
@@ -93,7 +95,16 @@ std::string LoadedTwin::Prepare(const DriverApi& driver, CUfunction original,
   };
   const uint64_t resident = resident_blocks(function);
   if (resident == 0) return "it has no spare registers at its block size";
-  if (!code.polls_memory || resident >= resident_blocks(original)) return "";
+  if (resident >= resident_blocks(original)) return "";
+  // Any GPU or partition of one has room for a cluster of two, with a block on each multiprocessor.
+  uint32_t required_cluster = 1;
+  for (const CUfunction_attribute axis : std::span(kSettableAttributes).last<3>()) {
+    required_cluster *= std::max(driver.FunctionAttribute(original, axis).value_or(1), 1U);
+  }
+  if (std::max(required_cluster, shape.blocks_per_cluster) > 2) {
+    return "it runs in clusters, and fewer blocks of its twin would be resident";
+  }
+  if (!code.polls_memory) return "";
 
   // Blocks that wait for each other must all be resident, and so must whatever they wait for in
   // another stream, for which half the GPU is left.

@@ -23,6 +23,8 @@ class MetricsCounter : public LaunchHook {
 
   void BeforeLaunch(const LaunchCall& /*call*/, Kernel* /*kernel*/) override {}
   void AfterLaunch(const LaunchCall& call, bool succeeded) override;
+  void ModuleLoaded(CUcontext /*context*/, CUmodule /*handle*/,
+                    const std::shared_ptr<const Module>& /*module*/) override {}
   void ForgetModule(CUmodule /*module*/) override {}
   void ForgetContext(CUcontext context) override;
   void Poll() override { services_.launches.Flush(); }

@@ -60,6 +60,10 @@ class ProberSwitch : public LaunchHook {
   void AfterLaunch(const LaunchCall& call, bool succeeded) override {
     Active().AfterLaunch(call, succeeded);
   }
+  void ModuleLoaded(CUcontext context, CUmodule handle,
+                    const std::shared_ptr<const Module>& module) override {
+    Active().ModuleLoaded(context, handle, module);
+  }
   void ForgetModule(CUmodule module) override { Active().ForgetModule(module); }
   void ForgetContext(CUcontext context) override { Active().ForgetContext(context); }
   void Poll() override { Active().Poll(); }

@@ -3,6 +3,8 @@
 namespace fpprobe::inject {
 namespace {
 
+constexpr uint64_t kLaunchesBeforeAnyShape = 4;
+
 // Never 0.
 uint64_t HashShape(const LaunchShape& shape) {
   constexpr uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
@@ -33,7 +35,8 @@ Schedule::Turn Schedule::Next(const LaunchShape& shape, uint64_t timing_window) 
     }
     if (known == 0) {
       shape_hashes_[turn.shape_slot] = hash;
-      turn.due = false;
+      // A kernel whose shapes never repeat would otherwise go without.
+      turn.due = turn.number >= kLaunchesBeforeAnyShape && probes_ == 0;
       break;
     }
   }

@@ -20,6 +20,19 @@ struct SwapOnThread {
 };
 thread_local SwapOnThread swap_on_thread;
 
+// Such a launch passes no callback, in which to copy constants and count it.
+bool CanBeLaunchedFromDevice(const CUpti_CallbackData& instantiation) {
+  const std::string_view name = instantiation.functionName;
+  uint64_t flags = 0;
+  if (name.starts_with("cuGraphInstantiateWithFlags")) {
+    flags = ParametersOf<cuGraphInstantiateWithFlags_params>(instantiation).flags;
+  } else if (name.starts_with("cuGraphInstantiateWithParams")) {
+    flags =
+        ParametersOf<cuGraphInstantiateWithParams_params>(instantiation).instantiateParams->flags;
+  }
+  return (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0;
+}
+
 }  // namespace
 
 TwinProber::TwinProber(Services& services, CountLog& log, CallRouter& router)
@@ -169,17 +182,33 @@ void TwinProber::LoadIfIdle(Kernel& kernel, uint32_t threads_per_block) {
     LoadWhileIdle(kernel, threads_per_block);
 }
 
+size_t TwinProber::MostNeighbours() const {
+  constexpr size_t kInAutoMode = 32;
+  constexpr size_t kInCountMode = 256;
+  if (counting_) return kInCountMode;
+  // A program with many modules is made of libraries, and has many moments at which to load.
+  return budget_.IsFresh() ? kInAutoMode : 0;
+}
+
+void TwinProber::ModuleLoaded(CUcontext context, CUmodule handle,
+                              const std::shared_ptr<const Module>& module) {
+  if (!sass::CanMakeTwins(module->cubin().architecture())) return;
+  const auto lock = Lock();
+  if (module->cubin().kernels().size() > MostNeighbours() || !WithinBudget(0)) return;
+  const IdleWatch::Hold idle(idle_, context);
+  if (!idle) return;
+  const TimedSpan span(services_.writer, kToolTime);
+  const RelaxedCapture relaxed(services_.driver);
+  TwinsOf(context).LoadAll(handle, module, MostNeighbours());
+  budget_.SpendOnHost(span.ElapsedNs());
+}
+
 void TwinProber::LoadWhileIdle(Kernel& kernel, uint32_t threads_per_block) {
-  constexpr size_t kNeighboursInAutoMode = 32;
-  constexpr size_t kNeighboursInCountMode = 256;
   const TimedSpan span(services_.writer, kToolTime);
   const RelaxedCapture relaxed(services_.driver);
   ContextTwins& twins = TwinsOf(kernel.context);
   twins.Load(kernel, threads_per_block);
-  // A program with many modules is made of libraries, and has many moments at which to load.
-  if (counting_ || budget_.IsFresh()) {
-    twins.LoadNeighbours(kernel, counting_ ? kNeighboursInCountMode : kNeighboursInAutoMode);
-  }
+  twins.LoadAll(kernel.module_handle, kernel.module.lock(), MostNeighbours());
   awaiting_twin_.erase(&kernel);
   budget_.SpendOnHost(span.ElapsedNs());
 }
@@ -345,6 +374,7 @@ void TwinProber::WatchGraphs(CallRouter& router) {
   on_exit({"cuGraphInstantiate", "cuGraphInstantiateWithFlags", "cuGraphInstantiateWithParams"},
           [this, choose](const CUpti_CallbackData& call) {
             const auto& made = ParametersOf<cuGraphInstantiateWithFlags_params>(call);
+            if (CanBeLaunchedFromDevice(call)) return;
             const TimedSpan span(services_.writer, kToolTime);
             const RelaxedCapture relaxed(services_.driver);
             graphs_.Instantiated(*made.phGraphExec, made.hGraph, call.context, choose);

@@ -35,6 +35,8 @@ class TwinProber : public LaunchHook {
 
   void BeforeLaunch(const LaunchCall& call, Kernel* kernel) override;
   void AfterLaunch(const LaunchCall& call, bool succeeded) override;
+  void ModuleLoaded(CUcontext context, CUmodule handle,
+                    const std::shared_ptr<const Module>& module) override;
   void ForgetModule(CUmodule module) override;
   void ForgetContext(CUcontext context) override;
   void Poll() override;
@@ -58,6 +60,8 @@ class TwinProber : public LaunchHook {
   bool WithinBudget(uint64_t cost_ns);
   void LoadIfIdle(Kernel& kernel, uint32_t threads_per_block);
   void LoadWhileIdle(Kernel& kernel, uint32_t threads_per_block);
+  // 0 when there is no time for twins that may never be needed.
+  size_t MostNeighbours() const;
   void AfterHostWaited(const CUpti_CallbackData& call);
   void ReadAllContexts(uint32_t correlation);
   void WatchGraphs(CallRouter& router);

@@ -29,7 +29,7 @@ void WatchStartup(CallRouter& router, Services& services, uint64_t attach_ns) {
 }
 
 // A call that may load a module, and whose first argument receives a handle to it or into it.
-void WatchLoadingCalls(CallRouter& router, Services& services) {
+void WatchLoadingCalls(CallRouter& router, Services& services, LaunchHook* hook) {
   const std::initializer_list<std::string_view> giving_modules = {
       "cuModuleLoad", "cuModuleLoadData", "cuModuleLoadDataEx", "cuModuleLoadFatBinary",
       "cuLibraryGetModule"};
@@ -37,16 +37,20 @@ void WatchLoadingCalls(CallRouter& router, Services& services) {
   const auto loaded = [](Call call) {
     return CallRouter::Succeeded(call) && ModuleRegistry::LoadedDuringCall();
   };
+  const auto tie = [&services, hook](Call call, CUmodule handle) {
+    const std::shared_ptr<const Module> module = services.modules.TieLoadedModuleTo(handle);
+    if (module != nullptr && hook != nullptr) hook->ModuleLoaded(call.context, handle, module);
+  };
   router.OnEnter(giving_modules, begin);
-  router.OnExit(giving_modules, [&services, loaded](CUpti_CallbackId, Call call) {
-    if (loaded(call)) services.modules.TieLoadedModuleTo(*ParametersOf<CUmodule*>(call));
+  router.OnExit(giving_modules, [loaded, tie](CUpti_CallbackId, Call call) {
+    if (loaded(call)) tie(call, *ParametersOf<CUmodule*>(call));
   });
   router.OnEnter({"cuKernelGetFunction"}, begin);
-  router.OnExit({"cuKernelGetFunction"}, [&services, loaded](CUpti_CallbackId, Call call) {
-    CUmodule module = nullptr;
+  router.OnExit({"cuKernelGetFunction"}, [&services, loaded, tie](CUpti_CallbackId, Call call) {
+    CUmodule handle = nullptr;
     if (loaded(call) && services.driver.cuFuncGetModule(
-                            &module, *ParametersOf<CUfunction*>(call)) == CUDA_SUCCESS) {
-      services.modules.TieLoadedModuleTo(module);
+                            &handle, *ParametersOf<CUfunction*>(call)) == CUDA_SUCCESS) {
+      tie(call, handle);
     }
   });
 }
@@ -110,7 +114,7 @@ void WatchLaunches(CallRouter& router, Services& services, LaunchHook* hook) {
 
 void WatchDriver(CallRouter& router, Services& services, uint64_t attach_ns, LaunchHook* hook) {
   WatchStartup(router, services, attach_ns);
-  WatchLoadingCalls(router, services);
+  WatchLoadingCalls(router, services, hook);
   WatchModules(router, services, hook);
   WatchLaunches(router, services, hook);
 }

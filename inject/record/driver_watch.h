@@ -19,6 +19,10 @@ class LaunchHook {
   // On the same thread. The hook must put `*call.function` back.
   virtual void AfterLaunch(const LaunchCall& call, bool succeeded) = 0;
 
+  // The host has loaded it into the current context, by a call that has just ended.
+  virtual void ModuleLoaded(CUcontext context, CUmodule handle,
+                            const std::shared_ptr<const Module>& module) = 0;
+
   // The handles are about to die. These run inside the driver, and must not call it. `module`
   // is null if it is unknown.
   virtual void ForgetModule(CUmodule module) = 0;

@@ -117,9 +117,11 @@ TraceWriter* the_writer = nullptr;
 std::atomic<Recorder*> the_recorder = nullptr;
 
 void FinishAtExit() {
-  if (Recorder* recorder = the_recorder.exchange(nullptr)) {
-    RunGuarded([&] { recorder->Finish(); }, PrintLine);
-  }
+  Recorder* recorder = the_recorder.exchange(nullptr);
+  if (recorder == nullptr) return;
+  // A signal handler that exits may have interrupted a callback, whose locks this thread holds.
+  if (CallRouter::OwnCalls::InProgress()) return recorder->Abandon();
+  RunGuarded([&] { recorder->Finish(); }, PrintLine);
 }
 
 // The child has none of the threads, and CUPTI hangs if it is flushed there.

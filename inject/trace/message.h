@@ -38,7 +38,7 @@ class Message {
  public:
   template <typename T>
   Message& Number(Field field, T value) {
-    protozero::pbf_writer(bytes_).add_uint64(Tag(field), static_cast<uint64_t>(value));
+    protozero::pbf_writer{bytes_}.add_uint64(Tag(field), static_cast<uint64_t>(value));
     return *this;
   }
   // An unknown value is left out.
@@ -47,12 +47,12 @@ class Message {
     return value ? Number(field, *value) : *this;
   }
   Message& Fixed64(Field field, uint64_t value) {
-    protozero::pbf_writer(bytes_).add_fixed64(Tag(field), value);
+    protozero::pbf_writer{bytes_}.add_fixed64(Tag(field), value);
     return *this;
   }
   // One element of a repeated field, even if it is empty.
   Message& Element(Field field, std::string_view bytes) {
-    protozero::pbf_writer(bytes_).add_bytes(Tag(field), bytes.data(), bytes.size());
+    protozero::pbf_writer{bytes_}.add_bytes(Tag(field), bytes.data(), bytes.size());
     return *this;
   }
   // Empty text is unknown, and left out.

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 std::string FillPlaceholders(const std::string& pattern, const ProcessInfo& process) {
   std::string text;
   for (size_t i = 0; i < pattern.size(); ++i) {
-    const std::string_view rest = std::string_view(pattern).substr(i);
+    const std::string_view rest = std::string_view{pattern}.substr(i);
     if (rest.starts_with("%p") || rest.starts_with("%h") || rest.starts_with("%%")) {
       text += rest[1] == 'p'   ? std::to_string(process.id)
               : rest[1] == 'h' ? process.host_name

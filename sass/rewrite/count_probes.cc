@@ -41,9 +41,8 @@ uint32_t AddRunProbe(ProbeContext& context) {
   code.AwaitProbes();
   code.Add(sm90::Ballot(lanes, {}));
   code.Add(sm90::TestBits(skip.number, lanes, Source::Of(scratch.LowerLanes())));
-  // It needs no scoreboard: the probe's last atomic has one, and is behind it in the same queue.
   sm90::Op count_warp = sm90::AtomicAdd64(scratch.Counters(), offset, scratch.One()).If(!skip);
-  count_warp.reads_late = false;
+  count_warp.reads_late = context.scratch_gets_lost;
   code.Add(count_warp);
   code.Add(
       sm90::CompareOr(skip.number, lanes, sm90::Comparison::kEqual, Source::Immediate(~0U), skip));

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <string>
 
 #include "sass/attributes.h"
+#include "sass/branch_target.h"
 #include "sass/data_flow.h"
 #include "sass/rewrite/refusal.h"
+#include "sass/rewrite/sm90.h"
 
 namespace fpprobe::sass {
 namespace {
@@ -17,7 +20,7 @@ constexpr auto kHarmlessExternals =
 
 // These work with absolute addresses of code, or with the thread's own set-up.
 constexpr auto kUnmovable = std::to_array<std::string_view>(
-    {"JMP", "JMX", "JMXU", "RPCMOV", "ULEPC", "SETCTAID", "SETLMEMBASE", "USETSHMSZ"});
+    {"JMP", "JMX", "JMXU", "RPCMOV", "ULEPC", "SETCTAID", "SETLMEMBASE"});
 
 // The addresses in KernelCode of the calls that go to the driver.
 std::set<uint32_t> DriverCalls(const Cubin& cubin, uint32_t kernel) {
@@ -72,6 +75,24 @@ void CheckMovable(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
   }
 }
 
+void CheckNoInlineRecursion(std::span<const Instruction> instructions, const ControlFlow& flow) {
+  // Takes away the calls to routines that make none, until only cycles are left.
+  std::set<std::pair<uint32_t, uint32_t>> calls;
+  for (const Block& block : flow.blocks) {
+    if (block.callee && RelativeDistance(instructions[block.end - 1].word, sm90::kArchitecture)) {
+      calls.emplace(block.routine, *block.callee);
+    }
+  }
+  for (bool shrank = true; shrank;) {
+    std::set<uint32_t> callers;
+    for (const auto& [caller, callee] : calls) callers.insert(caller);
+    shrank =
+        std::erase_if(calls, [&](const auto& call) { return !callers.contains(call.second); }) != 0;
+  }
+  if (!calls.empty())
+    throw Refusal("it is recursive, and probes could change where its warps reconverge");
+}
+
 bool PollsMemory(std::span<const Instruction> instructions, const ControlFlow& flow) {
   // A loop anywhere in the callers may repeat an access in a function.
   return !flow.loops.empty() && std::ranges::any_of(flow.blocks, [&](const Block& block) {
@@ -89,8 +110,8 @@ bool PollsMemory(std::span<const Instruction> instructions, const ControlFlow& f
 
 bool BankUse::Reads(uint64_t offset, uint64_t size) const {
   // An access is at most 8 bytes wide, and aligned.
-  const auto first = offsets.lower_bound(offset & ~uint64_t{7});
-  return indexed || (first != offsets.end() && *first < offset + size);
+  const auto first = readers.lower_bound(offset & ~uint64_t{7});
+  return indexed || (first != readers.end() && first->first < offset + size);
 }
 
 BankUse FindBankUse(std::span<const Instruction> instructions, const ControlFlow& flow,
@@ -114,7 +135,7 @@ BankUse FindBankUse(std::span<const Instruction> instructions, const ControlFlow
     if (!index || word.Get(bits::kUsesUniformRegister) != 0) {
       use.indexed = true;
     } else {
-      use.offsets.insert(static_cast<uint16_t>(*index + word.Get(bits::kConstantOffset)));
+      use.readers.emplace(static_cast<uint16_t>(*index + word.Get(bits::kConstantOffset)), i);
     }
   }
   return use;

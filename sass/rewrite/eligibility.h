@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
+#include <map>
 #include <span>
 
 #include "sass/control_flow.h"
@@ -15,6 +15,10 @@ namespace fpprobe::sass {
 void CheckMovable(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
                   std::span<const Instruction> instructions);
 
+// Throws Refusal for recursion within one section. ptxas saves and clears a convergence barrier in
+// such code, and then relies on warps coming back whole, which depends on timing.
+void CheckNoInlineRecursion(std::span<const Instruction> instructions, const ControlFlow& flow);
+
 // Whether it may wait, in a loop, for another block, another kernel or the host to write memory.
 bool PollsMemory(std::span<const Instruction> instructions, const ControlFlow& flow);
 
@@ -22,8 +26,8 @@ bool PollsMemory(std::span<const Instruction> instructions, const ControlFlow& f
 struct BankUse {
   bool Reads(uint64_t offset, uint64_t size) const;
 
-  std::set<uint32_t> offsets;
-  bool indexed = false;  // At an offset in a register, so anywhere.
+  std::multimap<uint32_t, uint32_t> readers;  // From offsets to instruction indices.
+  bool indexed = false;                       // At an offset in a register, so anywhere.
 };
 BankUse FindBankUse(std::span<const Instruction> instructions, const ControlFlow& flow,
                     uint32_t bank);

@@ -14,23 +14,26 @@ class SectionInstrumenter {
  public:
   SectionInstrumenter(std::span<const Instruction> instructions, const ControlFlow& flow,
                       const RegisterPlan& plan, ProbeContext context,
-                      std::vector<ValueEvent>& event_table)
+                      std::vector<ValueEvent>& event_table, uint32_t streak_registers)
       : instructions_(instructions),
         flow_(flow),
         plan_(plan),
         context_(std::move(context)),
-        values_(context_, event_table) {}
+        streaks_(context_, plan.registers - sm90::kReservedRegisters, streak_registers),
+        values_(context_, streaks_, event_table) {}
+
+  uint32_t StreakRegisters() const { return streaks_.RegistersUsed(); }
 
   ProbedSection Rewrite(uint32_t begin, uint32_t end, std::vector<CounterSetup>& setups) {
     begin_ = begin;
     Assembler& code = context_.code;
     for (uint32_t i = begin; i < end; ++i) code.Add(sm90::Branch());
-    const uint32_t entry = code.size();
-    if (begin == 0) setups_.push_back(AddCounterSetup(context_));
     for (uint32_t i = begin; i < end; i = flow_.blocks[flow_.block_of[i]].end) {
       AddBlock(flow_.block_of[i]);
     }
     values_.AddCountingCode();
+    streaks_.AddCountingCode();
+    const uint32_t entry = begin == 0 ? AddEntry() : landing_[0];
     AddPadding();
 
     for (uint32_t i = 0; i < end - begin; ++i) {
@@ -46,6 +49,23 @@ class SectionInstrumenter {
     uint32_t counter;
     bool negated;
   };
+
+  uint32_t AddEntry() {
+    Assembler& code = context_.code;
+    const uint32_t entry = code.size();
+    context_.scratch = plan_.block_scratch.front();
+    streaks_.AddStart();
+    setups_.push_back(AddCounterSetup(context_));
+    code.Aim(code.Add(sm90::Branch()), landing_[0]);
+    return entry;
+  }
+
+  // In a loop with no other inside it, or in a function that a loop may call.
+  bool IsHot(const Block& block) const {
+    if (!block.loop) return block.routine != 0 && !flow_.loops.empty();
+    return std::ranges::none_of(flow_.loops,
+                                [&](const Loop& loop) { return loop.parent == block.loop; });
+  }
 
   // The warp runs what follows WARPSYNC.COLLECTIVE in a mode of its own, up to ENDCOLLECTIVE.
   bool IsInCollective(const Block& block) const {
@@ -78,11 +98,18 @@ class SectionInstrumenter {
     code.StartBlock();
     const uint32_t start = code.size();
     const bool probed = !IsInCollective(block);
+    uint32_t next = block.begin;
+    // ptxas reads the result of a barrier's vote straight after the barrier, and so must the twin.
+    if (instructions_[next].mnemonic == "B2R" && !instructions_[next].Guarded()) {
+      landing_.push_back(start);
+      new_index_.push_back(code.AddOriginal(instructions_[next++]));
+    }
     if (probed && NeedsSetup(b)) setups_.push_back(AddCounterSetup(context_));
     counters.runs.push_back({block.begin * kInstructionBytes, block.end - block.begin,
                              probed ? AddRunProbe(context_) : counters.runs.back().counter});
     guards_ = {};
-    for (uint32_t i = block.begin; i < block.end; ++i) {
+    values_.StartBlock(IsHot(block));
+    for (uint32_t i = next; i < block.end; ++i) {
       landing_.push_back(i == block.begin ? start : code.size());
       new_index_.push_back(probed ? AddInstruction(i) : code.AddOriginal(instructions_[i]));
     }
@@ -97,6 +124,7 @@ class SectionInstrumenter {
       values_.CloseSegment();
     }
     if (instruction.Guarded()) CountGuard(i);
+    if (instruction.flow == Flow::kExit) streaks_.AddExit(instruction);
     for (uint8_t number = 0; number < kTruePredicate; ++number) {
       if (MayWritePredicate(instruction, number)) guards_[number].reset();
     }
@@ -160,6 +188,7 @@ class SectionInstrumenter {
   const ControlFlow& flow_;
   const RegisterPlan& plan_;
   ProbeContext context_;
+  Streaks streaks_;
   ValueProbes values_;
 
   uint32_t begin_ = 0;
@@ -177,17 +206,24 @@ ProbedCode Instrument(std::span<const Instruction> instructions, const ControlFl
   ProbedCode probed{.counters = {.values_checked = check_values}, .registers = plan.registers};
   const ScratchPredicate predicate = ChoosePredicate(instructions);
   const uint8_t scoreboard = ChooseScoreboard(instructions);
+  const bool calls_out = std::ranges::any_of(instructions, [](const Instruction& instruction) {
+    return instruction.flow == Flow::kCall && !instruction.target;
+  });
+  const bool has_streaks =
+      check_values && !flow.loops.empty() && section_sizes.size() == 1 && !calls_out;
+  const uint32_t streak_registers = has_streaks ? plan.spare : 0;
   std::vector<std::vector<CounterSetup>> setups;
   uint32_t begin = 0;
   for (const uint32_t size : section_sizes) {
-    SectionInstrumenter instrumenter(
-        instructions, flow, plan,
-        {Assembler(scoreboard), plan.block_scratch.front(), predicate, probed.counters},
-        probed.event_table);
+    SectionInstrumenter instrumenter(instructions, flow, plan,
+                                     {Assembler(scoreboard), plan.block_scratch.front(), predicate,
+                                      calls_out || !plan.limit_changes.empty(), probed.counters},
+                                     probed.event_table, streak_registers);
     probed.sections.push_back(instrumenter.Rewrite(begin, begin + size, setups.emplace_back()));
+    probed.registers += instrumenter.StreakRegisters();
     begin += size;
   }
-  probed.event_table.resize(probed.event_table.size() + ValueProbes::kTablePadding);
+  probed.event_table.resize(probed.event_table.size() + kEventTablePadding);
   probed.counters.LayOut();
   for (size_t i = 0; i < setups.size(); ++i) {
     for (const CounterSetup& setup : setups[i]) {

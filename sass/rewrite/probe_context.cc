@@ -15,6 +15,11 @@ void ProbeContext::ReturnPredicate() {
   code.Settle();
 }
 
+uint32_t ProbeContext::BranchIfAny(sm90::Predicate condition) {
+  code.Add(sm90::Any(predicate.number, condition));
+  return code.Add(sm90::Branch().If(Flag()));
+}
+
 void ProbeContext::LoadAddress(sm90::Register pair, AddressLoad::Of of) {
   for (const bool high : {false, true}) {
     const uint32_t index = code.Add(sm90::Move(high ? pair + 1 : pair, sm90::Source::Immediate(0)));

@@ -24,11 +24,17 @@ struct ProbeContext {
   void ReturnPredicate();
   sm90::Predicate Flag() const { return {predicate.number}; }
 
+  // Returns the index of the branch, to be aimed. All lanes take it or none does, so that the
+  // warp doesn't diverge where the kernel's wouldn't. Uses the scratch predicate.
+  uint32_t BranchIfAny(sm90::Predicate condition);
   void LoadAddress(sm90::Register pair, AddressLoad::Of of);
 
   Assembler code;
   ScratchRegisters scratch;
   ScratchPredicate predicate;
+  // The registers that hold their values from probe to probe are at some point given away or set
+  // anew, so reads of them must be waited for too.
+  bool scratch_gets_lost;
   CounterMap& counters;
   std::vector<AddressLoad> address_loads;
 };

@@ -169,6 +169,13 @@ class SplitRegisterPlanner {
       const Block& block = flow_.blocks[b];
       const Instruction& last = instructions_[block.end - 1];
       if (phases_[b] == kUnreached) continue;
+      // Code that uses more can't be run by warps that have given theirs up: the graph is wrong.
+      for (uint32_t i = block.begin; i < block.end && phases_[b] == kLow; ++i) {
+        const Operand& result = instructions_[i].destination;
+        if (result.IsRegister() && instructions_[i].sources[0].kind != Operand::Kind::kNone &&
+            result.value >= low_limit_)
+          Refuse();
+      }
       // A function that both kinds of warp call would put one kind's probes in the other's
       // registers, and a warp must change its limit where the plan expects it to.
       if (block.callee && phases_[callee_entry(block)] != PhaseAfter(b)) Refuse();
@@ -198,7 +205,11 @@ std::optional<RegisterPlan> PlanRegisters(std::span<const Instruction> instructi
   const uint32_t first = RoundedUp(std::max(kernel_registers, 4U) - sm90::kReservedRegisters, 2);
   const uint32_t registers = first + count + sm90::kReservedRegisters;
   if (registers > std::min(most_registers, sm90::kMostRegisters)) return std::nullopt;
+  // Beyond this, too few warps are left to hide the probes' latency.
+  constexpr uint32_t kComfortableRegisters = 96;
+  const uint32_t comfortable = std::min(most_registers, kComfortableRegisters);
   return RegisterPlan{.registers = registers,
+                      .spare = std::max(comfortable, registers) - registers,
                       .block_scratch = std::vector(flow.blocks.size(), ScratchRegisters(first))};
 }
 

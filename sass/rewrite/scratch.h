@@ -40,6 +40,8 @@ struct ScratchRegisters {
 
 struct RegisterPlan {
   uint32_t registers = 0;  // What the twin must be launched with.
+  // How many more it may take, above all others, where they make probes faster.
+  uint32_t spare = 0;
   // At the start of each block. They differ only in kernels that use setmaxnreg.
   std::vector<ScratchRegisters> block_scratch;
   // For each setmaxnreg, by instruction index: its new limit, and the scratch registers after it.

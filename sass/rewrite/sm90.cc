@@ -143,6 +143,10 @@ Op Add(Register to, Register a, Source b) {
   return Encoder(0x7ffe000, 0x010).To(to).A(a).B(b).C(kZeroRegister).Done();  // IADD3
 }
 
+Op MultiplyAdd(Register to, Register a, Register b, Register c) {
+  return Encoder(0x78e0200, 0x224).To(to).A(a).RegisterB(b).C(c).Done();  // IMAD
+}
+
 Op MinUnsigned(Register to, Register a, Source b) {
   return Encoder(0x3fe0000, 0x048).To(to).A(a).B(b).Done();  // VIMNMX.U32
 }

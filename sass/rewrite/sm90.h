@@ -36,6 +36,9 @@ inline constexpr uint32_t kGenericAddress64 = 0x04;
 inline constexpr uint32_t kAddressLow32 = 0x38;
 inline constexpr uint32_t kAddressHigh32 = 0x39;
 
+// Where in the parameter bank the driver puts the generic address of the __constant__ bank.
+inline constexpr uint32_t kConstantBankAddressOffset = 0xd0;
+
 using Register = uint8_t;
 
 struct Predicate {
@@ -79,7 +82,7 @@ inline constexpr uint8_t kA = 0xf0;
 inline constexpr uint8_t kB = 0xcc;
 inline constexpr uint8_t kC = 0xaa;
 
-enum class Comparison : uint8_t { kLess = 1, kEqual = 2, kNotEqual = 5 };
+enum class Comparison : uint8_t { kLess = 1, kEqual = 2, kNotEqual = 5, kAtLeast = 6 };
 enum class SpecialRegister : uint8_t { kLowerLanes = 0x39, kMultiprocessor = 0x43 };
 
 Op Nop();
@@ -88,6 +91,8 @@ Op Move(Register to, Source from);
 Op Select(Register to, Register if_true, Source if_false, Predicate condition);
 Op ReadSpecial(Register to, SpecialRegister from);
 Op Add(Register to, Register a, Source b);
+// to = a * b + c
+Op MultiplyAdd(Register to, Register a, Register b, Register c);
 Op MinUnsigned(Register to, Register a, Source b);
 // The pair at `to` becomes the pair at `base` plus index * scale.
 Op ScaleAndAdd(Register to, Register index, uint32_t scale, Register base);

@@ -9,6 +9,8 @@
 namespace fpprobe::sass {
 namespace {
 
+static_assert(kRegistersForProbes == ScratchRegisters::kForValues);
+
 // A twin is about five times its kernel's size, and takes time to make in proportion.
 constexpr size_t kMostInstructionsToProbe = 200'000;
 // Keeps the copies of the counters, which are read back after a launch, within 2 MiB.
@@ -39,6 +41,7 @@ Twin MakeTwin(const Cubin& cubin, uint32_t kernel, const TwinRequest& request) {
   const std::vector<Instruction> instructions = Decode(code);
   CheckMovable(cubin, kernel, code, instructions);
   const ControlFlow flow = FindControlFlow(instructions, code.routines);
+  CheckNoInlineRecursion(instructions, flow);
   std::vector<uint32_t> section_sizes;
   for (const uint32_t section : cubin.TextSections(kernel)) {
     section_sizes.push_back(cubin.elf().sections()[section].data.size() / kInstructionBytes);
@@ -47,19 +50,22 @@ Twin MakeTwin(const Cubin& cubin, uint32_t kernel, const TwinRequest& request) {
   Twin twin{.polls_memory = PollsMemory(instructions, flow)};
   const uint32_t registers = RegistersOfAll(cubin, kernel);
   for (const bool check_values : {true, false}) {
-    const std::optional<RegisterPlan> plan =
+    std::optional<RegisterPlan> plan =
         PlanRegisters(instructions, flow, registers, request.most_registers,
                       check_values ? ScratchRegisters::kForValues : ScratchRegisters::kForCounting);
     if (!plan) {
       twin.why_values_unchecked = "it has no spare registers at its block size";
       continue;
     }
+    // As many of its blocks as possible must stay resident.
+    if (twin.polls_memory) plan->spare = 0;
     ProbedCode probed = Instrument(instructions, flow, section_sizes, *plan, check_values);
     if (probed.counters.counters > kMostCounters) {
       twin.why_values_unchecked = "it is too large";
       continue;
     }
-    const BankUses banks = {.constants = FindBankUse(instructions, flow, kUserConstantBank),
+    const BankUses banks = {.parameters = FindBankUse(instructions, flow, kParameterBank),
+                            .constants = FindBankUse(instructions, flow, kUserConstantBank),
                             .addresses = FindBankUse(instructions, flow, kAddressBank)};
     LinkedTwin linked = LinkTwin(cubin, kernel, probed, banks, request);
     twin.cubin = std::move(linked.cubin);

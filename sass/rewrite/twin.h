@@ -19,6 +19,10 @@ namespace fpprobe::sass {
 inline constexpr const char* kCountersSymbol = "fpprobe_counters";
 inline constexpr const char* kConstantsSymbol = "fpprobe_constants";
 
+// How many more registers than its kernel a twin needs to check values. With half as many it
+// still counts.
+inline constexpr uint32_t kRegistersForProbes = 16;
+
 // Where the driver put a variable of the original's module. Absent if it won't say.
 using VariableLocator = std::function<std::optional<uint64_t>(const std::string& name)>;
 

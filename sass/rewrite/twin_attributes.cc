@@ -6,7 +6,6 @@
 #include "sass/attributes.h"
 #include "sass/rewrite/elf_writer.h"
 #include "sass/rewrite/refusal.h"
-#include "sass/rewrite/sm90.h"
 
 namespace fpprobe::sass {
 namespace {
@@ -70,7 +69,7 @@ void MoveSymbol(Attribute& attribute, size_t at, const SymbolMap& symbols) {
 }  // namespace
 
 std::string RewriteFunctionAttributes(std::string_view section, std::span<const uint32_t> new_index,
-                                      const SymbolMap& symbols) {
+                                      uint32_t registers, const SymbolMap& symbols) {
   std::string bytes;
   for (Attribute& attribute : ReadAttributes(section)) {
     const size_t words = attribute.payload.size();
@@ -89,7 +88,7 @@ std::string RewriteFunctionAttributes(std::string_view section, std::span<const 
     } else if (attribute.id == AttributeId::kExternalFunctions) {
       for (size_t i = 0; i < words; ++i) MoveSymbol(attribute, i, symbols);
     } else if (attribute.id == AttributeId::kRegisterCap) {
-      attribute.value = sm90::kMostRegisters;
+      attribute.value = std::max<uint32_t>(attribute.value, registers);
     } else if (attribute.id == AttributeId::kAnnotations) {
       continue;  // They mark spills for profilers.
     } else if (!IsPlainAttribute(attribute)) {

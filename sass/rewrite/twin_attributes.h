@@ -16,7 +16,7 @@ using SymbolMap = std::function<std::optional<uint32_t>(uint32_t)>;
 
 // For .nv.info.FUNCTION. `new_index` gives each instruction's new place. Throws Refusal.
 std::string RewriteFunctionAttributes(std::string_view section, std::span<const uint32_t> new_index,
-                                      const SymbolMap& symbols);
+                                      uint32_t registers, const SymbolMap& symbols);
 
 // For .nv.info. Every function gets `registers`. Throws Refusal.
 std::string RewriteModuleAttributes(std::string_view section, uint32_t registers,

@@ -37,6 +37,7 @@ class TwinLinker {
     ChooseSymbols();
     for (const auto& [old_index, index] : section_map_) FillSection(old_index, sections_[index]);
     for (const auto& [old_index, index] : section_map_) Relocate(old_index, index);
+    RedirectConstantPointers();
     WriteSymbols();
     std::vector<ConstantCopy> copies = ListConstantCopies();
     return {WriteElf(elf_.header(), std::move(sections_)), std::move(copies)};
@@ -160,8 +161,8 @@ class TwinLinker {
       symbol_map_[i] = AddSymbol(i == kernel_ ? request_.name : name, entry);
     }
     if (constants) {
-      AddVariable(kConstantsSymbol, section_map_.at(*constants), 0,
-                  elf_.sections()[*constants].data.size());
+      constants_symbol_ = AddVariable(kConstantsSymbol, section_map_.at(*constants), 0,
+                                      elf_.sections()[*constants].data.size());
     }
     counters_symbol_ = AddVariable(kCountersSymbol, counters_section_, 0, probed_.counters.Bytes());
     const auto table = std::as_bytes(std::span(probed_.event_table));
@@ -221,7 +222,7 @@ class TwinLinker {
     } else if (original.name.starts_with(".nv.info.")) {
       section.data = RewriteFunctionAttributes(
           original.data, probed_.sections[TextIndex(original.header.sh_info).value()].new_index,
-          [&](uint32_t index) { return MapSymbol(index); });
+          probed_.registers, [&](uint32_t index) { return MapSymbol(index); });
     } else if (original.name == ".nv.callgraph") {
       section.data = CallGraph(original.data);
     } else {
@@ -235,14 +236,13 @@ class TwinLinker {
     return namesakes == 1 ? request_.locate(std::string(variable.name)) : std::nullopt;
   }
 
-  // The compiler's strings and tables are never written, so a copy serves as well.
+  // The math library's tables are never written, and their addresses never stored, so a copy
+  // serves as well.
   std::optional<uint32_t> CopyOfReadOnly(uint32_t index) {
     const Symbol& symbol = elf_.symbols()[index];
     const Section& section = elf_.sections()[symbol.section];
-    const bool read_only = symbol.name.starts_with("$str") ||
-                           symbol.name.starts_with("__cudart_") ||
-                           symbol.name.starts_with("__unnamed_");
-    if (!read_only || section.name != ".nv.global.init") return std::nullopt;
+    if (!symbol.name.starts_with("__cudart_") || section.name != ".nv.global.init")
+      return std::nullopt;
     return symbol_map_[index] =
                AddData("fpprobe_copy_" + std::to_string(index),
                        Slice(section.data, symbol.entry.st_value, symbol.entry.st_size));
@@ -333,6 +333,47 @@ class TwinLinker {
     }
   }
 
+  // A pointer to __constant__ data must be the original's, since it may be stored or compared, and
+  // what it reads can't be foreseen. So the twin finds the bank's address elsewhere: in a word
+  // added to the bank itself.
+  void RedirectConstantPointers() {
+    constexpr uint32_t kFrom = sm90::kConstantBankAddressOffset;
+    constexpr size_t kBankBytes = 64 << 10;
+    const auto first = banks_.parameters.readers.lower_bound(kFrom);
+    const auto end = banks_.parameters.readers.lower_bound(kFrom + sizeof(uint64_t));
+    const std::optional<uint32_t> constants = elf_.FindSection(".nv.constant3");
+    if (first == end || !constants) return;
+    std::optional<uint64_t> bank_address;
+    for (const Symbol& symbol : elf_.symbols()) {
+      if (bank_address || symbol.section != constants || symbol.entry.st_size == 0) continue;
+      if (const auto address = Locate(symbol)) bank_address = *address - symbol.entry.st_value;
+    }
+    NewSection& bank = sections_[section_map_.at(*constants)];
+    const size_t slot = (bank.data.size() + 7) / 8 * 8;
+    if (!bank_address || slot + sizeof(uint64_t) > kBankBytes) {
+      throw Refusal("it takes the address of __constant__ data that fpprobe can't point it to");
+    }
+    bank.data.resize(slot);
+    AppendBytes(bank.data, *bank_address);
+    bank.header.sh_addralign = std::max<uint64_t>(bank.header.sh_addralign, sizeof(uint64_t));
+    symbols_[constants_symbol_].st_size = bank.data.size();
+
+    for (auto reader = first; reader != end; ++reader) {
+      size_t text = 0;
+      size_t index = reader->second;
+      while (index >= probed_.sections[text].new_index.size()) {
+        index -= probed_.sections[text++].new_index.size();
+      }
+      char* place = &sections_[section_map_.at(texts_[text])]
+                         .data[size_t{probed_.sections[text].new_index[index]} * kInstructionBytes];
+      Word word;
+      std::memcpy(&word, place, sizeof(word));
+      word.Set(bits::kConstantBank, kUserConstantBank)
+          .Set(bits::kConstantOffset, word.Get(bits::kConstantOffset) + slot - kFrom);
+      std::memcpy(place, &word, sizeof(word));
+    }
+  }
+
   void WriteSymbols() {
     NewSection& table = sections_[kSymbolSection];
     for (const Elf64_Sym& symbol : symbols_) AppendBytes(table.data, symbol);
@@ -378,6 +419,7 @@ class TwinLinker {
   StringTable strings_;
   std::vector<Elf64_Sym> symbols_;
   std::map<uint32_t, uint32_t> symbol_map_;
+  uint32_t constants_symbol_ = 0;
   uint32_t counters_symbol_ = 0;
   uint32_t event_table_symbol_ = 0;
 };

@@ -13,7 +13,6 @@ using sm90::Source;
 constexpr size_t kValuesPerSegment = 16;
 // Classifying several values together hides the latency of each.
 constexpr size_t kValuesPerBatch = 4;
-constexpr uint32_t kNonfiniteBits = 0x55555555;
 
 bool IsDouble(const Operand& operand) {
   return operand.type == ValueType::kFp64 || operand.type == ValueType::kFp64High;
@@ -199,11 +198,10 @@ void ValueProbes::ClassifyPending(size_t end) {
   }
 }
 
-ValueProbes::Segment ValueProbes::ListEvents() {
+EventRange ValueProbes::ListEvents() {
   CounterMap& counters = context_.counters;
-  Segment segment{.scratch = context_.scratch,
-                  .first_event = static_cast<uint32_t>(table_.size()),
-                  .first_counter = counters.counters};
+  EventRange range{.first_event = static_cast<uint32_t>(table_.size()),
+                   .first_counter = counters.counters};
   const auto nonfinite_bits = [&](const std::vector<uint32_t>& values) {
     uint32_t bits = 0;
     for (const uint32_t value : values) bits |= 1U << 2 * (values_.size() - 1 - value);
@@ -223,29 +221,32 @@ ValueProbes::Segment ValueProbes::ListEvents() {
                                .subnormal_inputs = add_event(nonfinite_bits(site.inputs) << 1, 0),
                                .subnormal_results = add_event(result_bit(site) << 1, 0)});
   }
-  segment.subnormal_events = table_.size() - segment.first_event;
+  range.subnormal_events = table_.size() - range.first_event;
   for (size_t i = 0; i < sites_.size(); ++i) {
     counters.values[first_site + i].new_nonfinite_results =
         add_event(result_bit(sites_[i]), nonfinite_bits(sites_[i].inputs));
   }
-  segment.events = table_.size() - segment.first_event;
-  return segment;
+  range.events = table_.size() - range.first_event;
+  return range;
+}
+
+void ValueProbes::AddTest(const EventRange& range) {
+  const sm90::Predicate unusual = context_.Flag();
+  context_.BorrowPredicate();
+  context_.code.Add(sm90::CompareAnd(unusual.number, context_.scratch.Classes(),
+                                     Comparison::kNotEqual, Source::Of(kZeroRegister)));
+  segments_.push_back({context_.scratch, range, context_.BranchIfAny(unusual)});
+  context_.ReturnPredicate();
 }
 
 void ValueProbes::CloseSegment() {
   if (!values_.empty()) {
     ClassifyPending();
-    Assembler& code = context_.code;
-    const sm90::Predicate unusual = context_.Flag();
-    Segment segment = ListEvents();
-    context_.BorrowPredicate();
-    code.Add(sm90::CompareAnd(unusual.number, context_.scratch.Classes(), Comparison::kNotEqual,
-                              Source::Of(kZeroRegister)));
-    // All lanes go or none does, so that the warp doesn't diverge where the kernel's wouldn't.
-    code.Add(sm90::Any(unusual.number, unusual));
-    segment.branch = code.Add(sm90::Branch().If(unusual));
-    context_.ReturnPredicate();
-    segments_.push_back(segment);
+    if (in_hot_block_ && streaks_.HasRoom()) {
+      streaks_.AddTest(ListEvents());
+    } else {
+      AddTest(ListEvents());
+    }
   }
   values_.clear();
   sites_.clear();
@@ -254,76 +255,14 @@ void ValueProbes::CloseSegment() {
 }
 
 void ValueProbes::AddCountingCode() {
-  for (const Segment& segment : segments_) AddCountingCode(segment);
-}
-
-void ValueProbes::AddCountingCode(const Segment& segment) {
   Assembler& code = context_.code;
-  const sm90::Predicate flag = context_.Flag();
-  const uint8_t to_flag = flag.number;
-  const Source zero = Source::Of(kZeroRegister);
-  const Register classes = segment.scratch.Classes();
-  const Register address = segment.scratch.Address();
-  const Register any = address;
-  const Register none = address + 1;
-  const Register sum = segment.scratch.Amount();
-  const Register event = segment.scratch.Temporary(0);
-  const Register events = segment.scratch.Temporary(1);
-  const Register lanes_left = segment.scratch.Temporary(2);
-  const Register pattern = segment.scratch.Temporary(3);
-  const Register lanes = segment.scratch.Temporary(4);
-
-  // The nth active lane takes the nth event. Those of non-finite values are mostly not needed.
-  code.StartBlock();
-  code.Aim(segment.branch, code.size());
-  code.AwaitProbes();
-  code.Add(sm90::Ballot(lanes, {}));
-  code.Add(sm90::TestBits(to_flag, classes, Source::Immediate(kNonfiniteBits)));
-  code.Add(sm90::Logic(event, lanes, Source::Of(segment.scratch.LowerLanes()), kZeroRegister,
-                       sm90::kA & sm90::kB));
-  code.Add(sm90::Move(events, Source::Immediate(segment.events)));
-  code.Add(sm90::CountBits(event, event));
-  code.Add(sm90::Any(to_flag, flag));
-  code.Add(sm90::Select(events, events, Source::Immediate(segment.subnormal_events), flag));
-  code.Settle();
-
-  const uint32_t next_round = code.size();
-  code.AwaitProbes();
-  code.Add(sm90::CompareAnd(to_flag, classes, Comparison::kNotEqual, zero));
-  context_.LoadAddress(address, AddressLoad::Of::kEventTable);
-  code.Add(sm90::Move(sum, zero));
-  code.Add(sm90::ScaleAndAdd(address, event, sizeof(ValueEvent), address));
-  code.Add(sm90::Ballot(lanes_left, flag));
-  code.Add(sm90::Load64(any, address, segment.first_event * sizeof(ValueEvent)));
-  code.StallForResults();
-
-  // Lanes with the same classes are counted together.
-  const uint32_t next_pattern = code.size();
-  code.Add(sm90::HighestBit(pattern, lanes_left));
-  code.Add(sm90::Shuffle(pattern, classes, pattern));
-  code.Add(sm90::CompareAnd(to_flag, classes, Comparison::kEqual, Source::Of(pattern)));
-  code.Add(sm90::Ballot(lanes, flag));
-  code.Add(sm90::TestBits(to_flag, pattern, Source::Of(none)));
-  code.Add(
-      sm90::Logic(lanes_left, lanes_left, Source::Of(lanes), kZeroRegister, sm90::kA & ~sm90::kB));
-  code.Add(sm90::CountBits(lanes, lanes));
-  code.Add(sm90::Logic(pattern, pattern, Source::Of(any), kZeroRegister, sm90::kA & sm90::kB));
-  code.Add(sm90::CompareAnd(to_flag, pattern, Comparison::kNotEqual, zero, !flag));
-  code.Add(sm90::Add(sum, sum, Source::Of(lanes)).If(flag));
-  code.Add(sm90::CompareAnd(to_flag, lanes_left, Comparison::kNotEqual, zero));
-  code.Aim(code.Add(sm90::Branch().If(flag)), next_pattern);
-
-  code.Add(sm90::Ballot(lanes, {}));
-  code.Add(sm90::CompareAnd(to_flag, event, Comparison::kLess, Source::Of(events)));
-  code.Add(sm90::ScaleAndAdd(address, event, sizeof(uint64_t), segment.scratch.Counters()));
-  code.Add(sm90::CountBits(lanes, lanes));
-  code.Add(sm90::CompareAnd(to_flag, sum, Comparison::kNotEqual, zero, flag));
-  code.Add(sm90::Add(event, event, Source::Of(lanes)));
-  code.Add(sm90::AtomicAdd64(address, segment.first_counter * sizeof(uint64_t), sum).If(flag));
-  code.Add(sm90::CompareAnd(to_flag, event, Comparison::kLess, Source::Of(events)));
-  code.Add(sm90::Any(to_flag, flag));
-  code.Aim(code.Add(sm90::Branch().If(flag)), next_round);
-  code.Aim(code.Add(sm90::Branch()), segment.branch + 1);
+  for (const Segment& segment : segments_) {
+    context_.scratch = segment.scratch;
+    code.StartBlock();
+    code.Aim(segment.branch, code.size());
+    AddEventCounting(context_, segment.range, segment.scratch.Classes(), std::nullopt);
+    code.Aim(code.Add(sm90::Branch()), segment.branch + 1);
+  }
 }
 
 }  // namespace fpprobe::sass

@@ -11,25 +11,20 @@
 #include <vector>
 
 #include "sass/instruction.h"
+#include "sass/rewrite/event_code.h"
 #include "sass/rewrite/probe_context.h"
+#include "sass/rewrite/streaks.h"
 
 namespace fpprobe::sass {
-
-// An event happens in a lane whose classes have a bit of `any` and no bit of `none`.
-struct ValueEvent {
-  uint32_t any = 0;
-  uint32_t none = 0;
-};
 
 // Sees every instruction of a section in order. Does nothing unless CounterMap::values_checked.
 class ValueProbes {
  public:
-  // A lane may read this far past the last event.
-  static constexpr size_t kTablePadding = 32;
+  ValueProbes(ProbeContext& context, Streaks& streaks, std::vector<ValueEvent>& table)
+      : context_(context), streaks_(streaks), table_(table) {}
 
-  ValueProbes(ProbeContext& context, std::vector<ValueEvent>& table)
-      : context_(context), table_(table) {}
-
+  // A hot block is one that a thread is likely to run many times.
+  void StartBlock(bool hot) { in_hot_block_ = hot; }
   // Adds `instruction` with the checks that it needs, and returns its new index.
   uint32_t AddWithChecks(const Instruction& instruction, uint32_t address);
   // Counts what the checks so far found. Must come before control leaves the block.
@@ -51,11 +46,8 @@ class ValueProbes {
   };
   struct Segment {
     ScratchRegisters scratch;
+    EventRange range;
     uint32_t branch;  // Leaves the main line, to which the counting code returns after it.
-    uint32_t first_event;
-    uint32_t first_counter;
-    uint32_t subnormal_events;  // These come first.
-    uint32_t events;
   };
 
   uint32_t ValueOf(const Instruction& instruction, const Operand& operand);
@@ -65,13 +57,15 @@ class ValueProbes {
   void ClassifyDouble(const Value& value);
   sm90::Register InRegister(const Value& value, uint32_t part, sm90::Register temporary);
   void ShiftIn(const Value& value, sm90::Register from, uint32_t bits);
-  Segment ListEvents();
-  void AddCountingCode(const Segment& segment);
+  EventRange ListEvents();
+  void AddTest(const EventRange& range);
 
   ProbeContext& context_;
+  Streaks& streaks_;
   std::vector<ValueEvent>& table_;
   std::vector<Value> values_;
   size_t classified_ = 0;
+  bool in_hot_block_ = false;
   bool classes_started_ = false;
   std::vector<Site> sites_;
   std::vector<Segment> segments_;

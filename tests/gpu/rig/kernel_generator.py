@@ -42,7 +42,7 @@ DOUBLE = [
 CALLS = [
     "u = Scramble(u, v);",
     "v = ScrambleTwice(u, v);",
-    "u += Recurse(v, u % 5u);",
+    "u += ScrambleTwice(v, u % 5u);",
     "d = Blend(f, d);",
     "v += ReadThrough(u % 2u ? inputs : device_table, {x} % kTableSize);",
 ]
@@ -93,6 +93,9 @@ PRESSURE = """{ unsigned live[40];
   }
   _Pragma("unroll") for (int n = 0; n < 40; ++n) u ^= live[n]; }"""
 MANAGED = "atomicAdd(managed_tallies + {x} % kTableSize, u);"
+# To a depth that the whole block shares: after a recursion that diverges, ptxas's own code gives
+# results that vary from run to run.
+RECURSION = "u += Recurse(v, blockIdx.x % 5u);"
 INDIRECT_CALL = """{ unsigned (*volatile callee)(unsigned, unsigned) =
   u % 2u ? Scramble : ScrambleTwice; v += callee(u, v); }"""
 
@@ -189,7 +192,7 @@ class BodyWriter:
 
 
 def generate(seed: int, kernel_count: int, managed: bool = False) -> str:
-    """The last kernel calls through a function pointer. With `managed`, all use such a variable."""
+    """The first kernel recurses and the last calls through a pointer. All may use `managed` data."""
     generator = random.Random(seed)
     names = [f"generated_{seed}_{number:03}" for number in range(kernel_count)]
     parts = ["#define WITH_MANAGED"] if managed else []
@@ -200,6 +203,7 @@ def generate(seed: int, kernel_count: int, managed: bool = False) -> str:
     entries = []
     for name in names:
         extras = [MANAGED] * managed + [INDIRECT_CALL] * (name == names[-1])
+        extras += [RECURSION] * (name == names[0])
         parts.append(KERNEL.format(name=name, body=BodyWriter(generator).body(extras)))
         width, height = generator.choice(BLOCKS)
         blocks = generator.randint(1, 9)

@@ -1,0 +1,42 @@
+// The code off the main line that turns the classes of values into counts of events.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "sass/rewrite/probe_context.h"
+
+namespace fpprobe::sass {
+
+// An event happens in a lane whose classes have a bit of `any` and no bit of `none`.
+struct ValueEvent {
+  uint32_t any = 0;
+  uint32_t none = 0;
+};
+
+// A lane may read this far past the last event in the table.
+inline constexpr size_t kEventTablePadding = 32;
+
+// Consecutive events in the table, with consecutive counters.
+struct EventRange {
+  uint32_t first_event = 0;
+  uint32_t first_counter = 0;
+  uint32_t subnormal_events = 0;  // These come first.
+  uint32_t events = 0;
+};
+
+// How many times over each lane's classes count, and a register to work in.
+struct EventWeight {
+  // So that the sum over a warp fits in a register.
+  static constexpr uint32_t kMost = 1 << 26;
+
+  sm90::Register times;
+  sm90::Register temporary;
+};
+
+// Each lane takes one event, and counts it for the whole warp. All active lanes must come here
+// together, some with `classes` not 0, and with the scratch predicate borrowed.
+void AddEventCounting(ProbeContext& context, const EventRange& range, sm90::Register classes,
+                      std::optional<EventWeight> weight);
+
+}  // namespace fpprobe::sass
