@@ -1,5 +1,6 @@
 #include "analyzer/command_line.h"
 
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <re2/re2.h>
 
@@ -132,7 +133,7 @@ int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, st
   }
   const absl::StatusOr<std::string> report = MakeReport(options);
   const absl::Status status = report.ok() ? Deliver(*report, options.output, out) : report.status();
-  return status.ok() ? kExitReportWritten : refuse(std::string(status.message()));
+  return status.ok() ? kExitReportWritten : refuse(absl::StrCat(status.message()));
 }
 
 }  // namespace fpprobe::analyzer
