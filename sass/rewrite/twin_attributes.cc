@@ -6,6 +6,7 @@
 #include "sass/attributes.h"
 #include "sass/rewrite/elf_writer.h"
 #include "sass/rewrite/refusal.h"
+#include "sass/word.h"
 
 namespace fpprobe::sass {
 namespace {
