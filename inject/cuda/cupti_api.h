@@ -35,6 +35,7 @@ namespace fpprobe::inject {
   X(cuptiDeviceGetChipName)                 \
   X(cuptiSassMetricsGetProperties)          \
   X(cuptiSassMetricsSetConfig)              \
+  X(cuptiSassMetricsDisable)                \
   X(cuptiSassMetricsEnable)                 \
   X(cuptiSassMetricsGetDataProperties)      \
   X(cuptiSassMetricsFlushData)

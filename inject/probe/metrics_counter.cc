@@ -79,7 +79,7 @@ sass::ExecutedCounts ToExecutedCounts(const std::map<uint32_t, InstructionMetric
 
 }  // namespace
 
-void MetricsCounter::Enable(CUcontext handle, Context& context) {
+void MetricsCounter::Configure(Context& context) {
   const CuptiApi& cupti = services_.cupti;
   if (cupti.cuptiSassMetricsEnable == nullptr || cupti.cuptiGetCubinCrc == nullptr) {
     throw std::runtime_error("this CUPTI has no SASS metrics");
@@ -109,30 +109,53 @@ void MetricsCounter::Enable(CUcontext handle, Context& context) {
         .deviceIndex = static_cast<uint32_t>(context.device)};
     cupti.Check(cupti.cuptiSassMetricsSetConfig(&config), "cuptiSassMetricsSetConfig");
   }
+}
+
+// CUPTI counts nothing in code that was loaded after counting was switched on.
+void MetricsCounter::Restart(CUcontext handle, Context& context) {
+  const CuptiApi& cupti = services_.cupti;
+  if (context.metric_ids.empty()) {
+    Configure(context);
+  } else {
+    Collect(handle, context);
+    CUpti_SassMetricsDisable_Params disable{
+        .structSize = CUpti_SassMetricsDisable_Params_STRUCT_SIZE, .ctx = handle};
+    cupti.Check(cupti.cuptiSassMetricsDisable(&disable), "cuptiSassMetricsDisable");
+  }
   CUpti_SassMetricsEnable_Params enable{.structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
                                         .ctx = handle,
                                         .enableLazyPatching = 1};
   cupti.Check(cupti.cuptiSassMetricsEnable(&enable), "cuptiSassMetricsEnable");
 }
 
-void MetricsCounter::ContextReady(CUcontext handle) {
+void MetricsCounter::BeforeLaunch(const LaunchCall& call, Kernel* kernel) {
+  if (services_.driver.IsBeingCaptured(call.stream)) return;
+  if (kernel == nullptr) kernel = services_.kernels.Resolve(call);
+  if (kernel == nullptr) return;
   const std::lock_guard lock(mutex_);
-  DropGoneContexts();
-  const auto [entry, added] = contexts_.try_emplace(handle);
-  if (!added || services_.driver.cuCtxPushCurrent(handle) != CUDA_SUCCESS) return;
+  DropWhatIsGone();
+  Context& context = contexts_[call.context];
+  if (!context.failure.empty() || !context.modules.insert(kernel->module_handle).second) return;
   try {
-    Enable(handle, entry->second);
+    Restart(call.context, context);
   } catch (const std::runtime_error& error) {
-    entry->second.failure = error.what();
-    services_.writer.Notice(entry->second.failure +
+    context.failure = error.what();
+    services_.writer.Notice(context.failure +
                             "; counting on this GPU needs permission to read performance counters");
   }
-  services_.driver.cuCtxPopCurrent(&handle);
 }
 
-void MetricsCounter::DropGoneContexts() {
+void MetricsCounter::DropWhatIsGone() {
   const std::lock_guard lock(gone_mutex_);
-  for (CUcontext context : std::exchange(gone_, {})) contexts_.erase(context);
+  for (CUcontext context : std::exchange(gone_contexts_, {})) contexts_.erase(context);
+  for (CUmodule module : std::exchange(gone_modules_, {})) {
+    for (auto& [handle, context] : contexts_) context.modules.erase(module);
+  }
+}
+
+void MetricsCounter::ForgetModule(CUmodule module) {
+  const std::lock_guard lock(gone_mutex_);
+  gone_modules_.insert(module);
 }
 
 uint32_t MetricsCounter::Checksum(const Module& module) {
@@ -226,7 +249,7 @@ void MetricsCounter::Collect(CUcontext handle, Context& context) {
 
 void MetricsCounter::Collect() {
   const std::lock_guard lock(mutex_);
-  DropGoneContexts();
+  DropWhatIsGone();
   for (auto& [handle, context] : contexts_) {
     if (!context.launched.empty()) Collect(handle, context);
   }
@@ -234,7 +257,7 @@ void MetricsCounter::Collect() {
 
 void MetricsCounter::ForgetContext(CUcontext context) {
   const std::lock_guard lock(gone_mutex_);
-  gone_.insert(context);
+  gone_contexts_.insert(context);
 }
 
 void MetricsCounter::Finish() {

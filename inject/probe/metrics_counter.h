@@ -21,17 +21,15 @@ class MetricsCounter : public LaunchHook {
  public:
   MetricsCounter(Services& services, CountLog& log) : services_(services), log_(log) {}
 
-  void BeforeLaunch(const LaunchCall& /*call*/, Kernel* /*kernel*/) override {}
+  void BeforeLaunch(const LaunchCall& call, Kernel* kernel) override;
   void AfterLaunch(const LaunchCall& call, bool succeeded) override;
   void ModuleLoaded(CUcontext /*context*/, CUmodule /*handle*/,
                     const std::shared_ptr<const Module>& /*module*/) override {}
-  void ForgetModule(CUmodule /*module*/) override {}
+  void ForgetModule(CUmodule module) override;
   void ForgetContext(CUcontext context) override;
   void Poll() override { services_.launches.Flush(); }
   void Finish() override;
 
-  // The host has created or retained it.
-  void ContextReady(CUcontext handle);
   // Before the host destroys a context, or unloads a module, and the counts with it.
   void Collect();
   // Their kernels run without a call of their own, so they can't be matched with counts.
@@ -46,13 +44,15 @@ class MetricsCounter : public LaunchHook {
   struct Context {
     std::string failure;  // Empty if it counts.
     CUdevice device = 0;
-    std::vector<uint64_t> metric_ids;
+    std::vector<uint64_t> metric_ids;  // Empty until counting is first switched on.
+    std::set<CUmodule> modules;        // That were loaded when it last was.
     // By the checksum of the cubin, and the kernel's name.
     std::map<std::pair<uint32_t, std::string>, Launched> launched;
   };
 
-  void Enable(CUcontext handle, Context& context);
-  void DropGoneContexts();
+  void Configure(Context& context);
+  void Restart(CUcontext handle, Context& context);
+  void DropWhatIsGone();
   uint32_t Checksum(const Module& module);
   void Collect(CUcontext handle, Context& context);
 
@@ -66,7 +66,8 @@ class MetricsCounter : public LaunchHook {
   bool graphs_ran_ = false;
 
   std::mutex gone_mutex_;  // Taken from inside the driver.
-  std::set<CUcontext> gone_;
+  std::set<CUcontext> gone_contexts_;
+  std::set<CUmodule> gone_modules_;
 };
 
 }  // namespace fpprobe::inject

@@ -26,24 +26,20 @@ class ProberSwitch : public LaunchHook {
         twins_(services, log_, router),
         metrics_(services, log_) {
     if (services.settings.mode != Mode::kCount) return;
-    const std::initializer_list<std::string_view> creating = {"cuCtxCreate",
-                                                              "cuDevicePrimaryCtxRetain"};
-    router.OnEnter(creating, [this, &services, trace = std::move(trace_kernels)](
-                                 CUpti_CallbackId, const CUpti_CallbackData&) {
-      std::call_once(decided_, [&] {
-        use_metrics_ = services.settings.force_sass_metrics || !AllGpusHaveTwins(services.driver);
-        if (use_metrics_) {
-          twins_.Disable();
-        } else {
-          trace();
-        }
-      });
-    });
-    router.OnExit(creating, [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
-      if (use_metrics_ && CallRouter::Succeeded(call)) {
-        metrics_.ContextReady(*ParametersOf<CUcontext*>(call));
-      }
-    });
+
+    router.OnEnter({"cuCtxCreate", "cuDevicePrimaryCtxRetain"},
+                   [this, &services, trace = std::move(trace_kernels)](CUpti_CallbackId,
+                                                                       const CUpti_CallbackData&) {
+                     std::call_once(decided_, [&] {
+                       use_metrics_ = services.settings.force_sass_metrics ||
+                                      !AllGpusHaveTwins(services.driver);
+                       if (use_metrics_) {
+                         twins_.Disable();
+                       } else {
+                         trace();
+                       }
+                     });
+                   });
     router.OnEnter({"cuCtxDestroy", "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease",
                     "cuModuleUnload", "cuLibraryUnload"},
                    [this](CUpti_CallbackId, const CUpti_CallbackData&) {

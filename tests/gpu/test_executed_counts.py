@@ -19,22 +19,6 @@ def recordings(workspace):
     return workspace.start(record, machine.SAMPLE_BUILDS)
 
 
-@pytest.fixture(scope="module")
-def ncu():
-    """Nsight Compute, on a machine that lets it read the counters."""
-    tool = machine.find_cuda_tool("ncu")
-    if tool is None:
-        pytest.skip("Nsight Compute is not installed")
-    try:
-        options = ["--clock-control", "none", "--launch-count", "1", "--metrics", "inst_executed"]
-        machine.run([tool, *options, machine.sample_program("occupancy/a")])
-    except machine.CommandError as error:
-        if "ERR_NVGPUCTRPERM" not in str(error):
-            raise
-        pytest.skip("no permission to read the GPU's performance counters")
-    return tool
-
-
 def counts_by_launch(trace, kernel):
     return {
         counts["first_launch_number"][0]: executions(counts)

@@ -98,7 +98,20 @@ def test_auto_mode_probes_some_launches_of_each_kernel(runs, path):
 @pytest.mark.probes
 @pytest.mark.parametrize("path", PROBED_IN_COUNT_MODE)
 def test_count_mode_counts_every_thread(runs, path):
-    trace = runs[path].result().count.trace
+    assert_every_thread_counted(runs[path].result().count.trace, path)
+
+
+@pytest.mark.usefixtures("ncu")
+@pytest.mark.parametrize("path", ["one-name-twice", "reload", "threads", "contexts"])
+def test_sass_metrics_count_every_thread(workspace, command, runs, path):
+    metrics = workspace.record(
+        f"{path}.metrics", command(path), FPPROBE_MODE="count", FPPROBE_COUNTER="sass-metrics"
+    )
+    assert metrics.output == runs[path].result().bare_output
+    assert_every_thread_counted(metrics.trace, path)
+
+
+def assert_every_thread_counted(trace, path):
     assert trace.unprobed_kernels() == {}
     launches = sum(PATHS[path][1])
     assert sum(counts["launches"][0] for counts in trace.counts()) == launches

@@ -33,6 +33,16 @@ def test_output_is_unchanged(bare_output, recording):
     assert recording.output == bare_output.result()
 
 
+@pytest.mark.probes
+def test_output_is_unchanged_with_every_launch_probed(workspace, command, bare_output):
+    counted = workspace.record("resnet.count", command, FPPROBE_MODE="count")
+    assert counted.output == bare_output.result()
+    launches = counted.trace.launches
+    probed = sum(counts["launches"][0] for counts in counted.trace.counts())
+    print(f"{probed:,} of {len(launches):,} launches probed")
+    assert probed > len(launches) / 2
+
+
 def test_the_trace_is_at_most_5_mb(recording):
     size = recording.path.stat().st_size
     launches = len(recording.trace.launches)
