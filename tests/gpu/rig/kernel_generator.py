@@ -192,7 +192,7 @@ class BodyWriter:
 
 
 def generate(seed: int, kernel_count: int, managed: bool = False) -> str:
-    """The first kernel recurses and the last calls through a pointer. All may use `managed` data."""
+    """The first kernel recurses, the last calls through a pointer. All may use `managed` data."""
     generator = random.Random(seed)
     names = [f"generated_{seed}_{number:03}" for number in range(kernel_count)]
     parts = ["#define WITH_MANAGED"] if managed else []
