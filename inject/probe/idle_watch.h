@@ -24,6 +24,7 @@ struct StreamKey {
   CUstream stream = nullptr;
   std::thread::id thread;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison.
   friend auto operator<=>(const StreamKey&, const StreamKey&) = default;
 };
 

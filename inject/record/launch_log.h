@@ -29,6 +29,7 @@ struct LaunchConfig {
   bool cooperative = false;
   bool probed = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison.
   friend auto operator<=>(const LaunchConfig&, const LaunchConfig&) = default;
 };
 
