@@ -72,7 +72,7 @@ bool ContextTwins::NeedsTidying() const {
 }
 
 void ContextTwins::Tidy(uint32_t correlation) {
-  for (const std::shared_ptr<LoadedTwin>& twin : twins_) readback().ReadNow(twin, correlation);
+  if (readback_) readback_->ReadNow(twins_, correlation);
   for (const std::shared_ptr<LoadedTwin>& twin : std::exchange(retired_, {})) {
     services_.driver.cuModuleUnload(twin->module);
     std::erase(twins_, twin);

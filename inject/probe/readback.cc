@@ -67,15 +67,22 @@ void Readback::Queue(const std::shared_ptr<LoadedTwin>& twin, CUstream stream,
   ++twin->readings_queued;
 }
 
-void Readback::ReadNow(const std::shared_ptr<LoadedTwin>& twin, uint32_t correlation) {
+void Readback::ReadNow(std::span<const std::shared_ptr<LoadedTwin>> twins, uint32_t correlation) {
+  // On a GPU that is shared, each wait lasts until this process has its turn again.
+  const auto wait = [&] {
+    services_.driver.cuStreamSynchronize(own_stream_);
+    Harvest();
+  };
   Harvest();
-  if (twin->readings_queued != 0) return;
-  twin->overlapped = false;
-  twin->last_stream.reset();
-  if (twin->unread.launches == 0) return;
-  Queue(twin, own_stream_, correlation);
-  services_.driver.cuStreamSynchronize(own_stream_);
-  Harvest();
+  for (const std::shared_ptr<LoadedTwin>& twin : twins) {
+    if (twin->readings_queued != 0) continue;
+    twin->overlapped = false;
+    twin->last_stream.reset();
+    if (twin->unread.launches == 0) continue;
+    if (!FindRoom(kFlagBytes + twin->code.counters.Bytes())) wait();
+    Queue(twin, own_stream_, correlation);
+  }
+  wait();
 }
 
 void Readback::Harvest() {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <span>
 
 #include "inject/probe/count_log.h"
 #include "inject/probe/loaded_twin.h"
@@ -28,8 +29,8 @@ class Readback {
 
   // Reads the twin's unread launches once `stream` gets there, if there is room now.
   void Queue(const std::shared_ptr<LoadedTwin>& twin, CUstream stream, uint32_t correlation);
-  // The same at once. The context must be current and idle.
-  void ReadNow(const std::shared_ptr<LoadedTwin>& twin, uint32_t correlation);
+  // The same at once, for all of them. The context must be current and idle.
+  void ReadNow(std::span<const std::shared_ptr<LoadedTwin>> twins, uint32_t correlation);
   // Writes the readings that have arrived. Makes no driver call.
   void Harvest();
 

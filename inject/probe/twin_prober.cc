@@ -1,5 +1,6 @@
 #include "inject/probe/twin_prober.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -293,6 +294,7 @@ void TwinProber::AfterLaunch(const LaunchCall& call, bool succeeded) {
 
 void TwinProber::AfterHostWaited(const CUpti_CallbackData& call) {
   constexpr uint64_t kTidyPeriodNs = 100'000'000;
+  constexpr uint64_t kRunTimePerTidyTime = 10;
   if (!wants_idle_ || call.context == nullptr || !CallRouter::Succeeded(call)) return;
   const auto lock = Lock(/*wait=*/false);
   if (!lock) return;
@@ -305,8 +307,7 @@ void TwinProber::AfterHostWaited(const CUpti_CallbackData& call) {
     }
   }
   const bool untidy = twins.NeedsTidying();
-  const bool tidy =
-      untidy && window == 0 && (!counting_ || NowNs() - last_tidy_ns_ > kTidyPeriodNs);
+  const bool tidy = untidy && window == 0 && (!counting_ || NowNs() > next_tidy_ns_);
   if (awaiting_twin_.empty() && !untidy && contexts_.size() == 1) wants_idle_ = false;
   if (!tidy && (loads.empty() || !WithinBudget(0))) return;
 
@@ -319,7 +320,7 @@ void TwinProber::AfterHostWaited(const CUpti_CallbackData& call) {
     const TimedSpan span(services_.writer, kToolTime);
     const RelaxedCapture relaxed(services_.driver);
     twins.Tidy(call.correlationId);
-    last_tidy_ns_ = NowNs();
+    next_tidy_ns_ = NowNs() + std::max(kTidyPeriodNs, kRunTimePerTidyTime * span.ElapsedNs());
   }
 }
 

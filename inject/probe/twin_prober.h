@@ -83,7 +83,7 @@ class TwinProber : public LaunchHook {
   std::map<CUcontext, ContextTwins> contexts_;
   std::map<Kernel*, uint32_t> awaiting_twin_;  // With the threads in its block.
   GraphTwins graphs_;
-  uint64_t last_tidy_ns_ = 0;
+  uint64_t next_tidy_ns_ = 0;
 
   std::mutex gone_mutex_;
   std::vector<CUmodule> gone_modules_;

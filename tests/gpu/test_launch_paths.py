@@ -101,13 +101,15 @@ def test_count_mode_counts_every_thread(runs, path):
     assert_every_thread_counted(runs[path].result().count.trace, path)
 
 
+# One process at a time can read the performance counters.
+@pytest.mark.alone
 @pytest.mark.usefixtures("ncu")
 @pytest.mark.parametrize("path", ["one-name-twice", "reload", "threads", "contexts"])
-def test_sass_metrics_count_every_thread(workspace, command, runs, path):
+def test_sass_metrics_count_every_thread(workspace, command, path):
     metrics = workspace.record(
         f"{path}.metrics", command(path), FPPROBE_MODE="count", FPPROBE_COUNTER="sass-metrics"
     )
-    assert metrics.output == runs[path].result().bare_output
+    assert metrics.output == machine.run(command(path))
     assert_every_thread_counted(metrics.trace, path)
 
 
