@@ -1,6 +1,6 @@
 // Executed counts from CUPTI's SASS metrics, for GPUs that have no twins. They need permission to
-// read performance counters, are slow, and say nothing of values. They also come back as zeros,
-// with no error, while kernels are traced: so launches are recorded here, without times.
+// read performance counters, are slow, and say nothing of values. They also come back empty,
+// with no error, while activity is traced: so launches are recorded here, without times.
 #pragma once
 
 #include <cstdint>

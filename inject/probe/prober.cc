@@ -21,14 +21,14 @@ bool AllGpusHaveTwins(const DriverApi& driver) {
 // Hands each call to the twins, or to CUPTI's metrics.
 class ProberSwitch : public LaunchHook {
  public:
-  ProberSwitch(Services& services, CallRouter& router, std::function<void()> trace_kernels)
+  ProberSwitch(Services& services, CallRouter& router, std::function<void()> start_tracing)
       : log_(services.functions, services.writer),
         twins_(services, log_, router),
         metrics_(services, log_) {
     if (services.settings.mode != Mode::kCount) return;
 
     router.OnEnter({"cuCtxCreate", "cuDevicePrimaryCtxRetain"},
-                   [this, &services, trace = std::move(trace_kernels)](CUpti_CallbackId,
+                   [this, &services, trace = std::move(start_tracing)](CUpti_CallbackId,
                                                                        const CUpti_CallbackData&) {
                      std::call_once(decided_, [&] {
                        use_metrics_ = services.settings.force_sass_metrics ||
@@ -78,9 +78,9 @@ class ProberSwitch : public LaunchHook {
 }  // namespace
 
 std::unique_ptr<LaunchHook> MakeProber(Services& services, CallRouter& router,
-                                       const std::function<void()>& trace_kernels) {
+                                       const std::function<void()>& start_tracing) {
   if (services.settings.mode == Mode::kTiming) return nullptr;
-  return std::make_unique<ProberSwitch>(services, router, trace_kernels);
+  return std::make_unique<ProberSwitch>(services, router, start_tracing);
 }
 
 }  // namespace fpprobe::inject

@@ -9,9 +9,9 @@
 
 namespace fpprobe::inject {
 
-// Null in timing mode. In count mode, whether kernels may be traced is only known once the driver
-// is up: if they may, it calls `trace_kernels` then.
+// Null in timing mode. In count mode, whether activity may be traced is only known once the driver
+// is up: if they may, it calls `start_tracing` then.
 std::unique_ptr<LaunchHook> MakeProber(Services& services, CallRouter& router,
-                                       const std::function<void()>& trace_kernels);
+                                       const std::function<void()>& start_tracing);
 
 }  // namespace fpprobe::inject

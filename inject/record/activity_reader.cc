@@ -38,22 +38,19 @@ void ActivityReader::Start() {
   the_reader = this;
   cupti_.Check(cupti_.cuptiActivityRegisterCallbacks(GiveBuffer, TakeBuffer),
                "cuptiActivityRegisterCallbacks");
+  // The other kind of kernel record would make kernels run one at a time.
   for (const CUpti_ActivityKind kind :
        {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
         CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_JIT,
-        CUPTI_ACTIVITY_KIND_OVERHEAD}) {
+        CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {
     cupti_.Check(cupti_.cuptiActivityEnable(kind), "cuptiActivityEnable");
   }
   api_calls_.SilenceTrivialCalls();
-}
-
-void ActivityReader::StartKernels() {
-  // The other kind of kernel record would make kernels run one at a time.
-  cupti_.Check(cupti_.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
-               "cuptiActivityEnable");
+  started_ = true;
 }
 
 void ActivityReader::Flush(bool forced) {
+  if (!started_) return;
   cupti_.Check(cupti_.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0),
                "cuptiActivityFlushAll");
   size_t dropped = 0;

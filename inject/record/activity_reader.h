@@ -22,9 +22,8 @@ class ActivityReader {
   ActivityReader(const CuptiApi& cupti, FunctionTable& functions, LaunchLog& launches,
                  TransferLog& transfers, TraceWriter& writer);
 
-  // Records all but kernels. Both throw std::runtime_error.
+  // Throws std::runtime_error.
   void Start();
-  void StartKernels();
 
   // Has CUPTI deliver what is finished, or with `forced` everything. Never call it from a CUPTI
   // callback or while holding a lock.
@@ -47,6 +46,7 @@ class ActivityReader {
   LaunchLog& launches_;
   TransferLog& transfers_;
   TraceWriter& writer_;
+  std::atomic<bool> started_ = false;
   std::atomic<bool> muted_ = false;
 
   std::mutex mutex_;

@@ -34,11 +34,10 @@ class Recorder {
   void Start(uint64_t attach_ns) {
     // The threads that CUPTI and the recorder start must not take the host's signals.
     const SignalBlock block;
-    hook_ = MakeProber(services_, router_, [this] { activity_.StartKernels(); });
+    hook_ = MakeProber(services_, router_, [this] { activity_.Start(); });
     WatchDriver(router_, services_, attach_ns, hook_.get());
     router_.Subscribe();
-    activity_.Start();
-    if (services_.settings.mode != Mode::kCount) activity_.StartKernels();
+    if (services_.settings.mode != Mode::kCount) activity_.Start();
     flusher_ = std::thread([this] { FlushUntilStopped(); });
   }
 
