@@ -20,7 +20,7 @@ constexpr auto kHarmlessExternals =
 
 // These work with absolute addresses of code, or with the thread's own set-up.
 constexpr auto kUnmovable = std::to_array<std::string_view>(
-    {"JMP", "JMX", "JMXU", "RPCMOV", "ULEPC", "SETCTAID", "SETLMEMBASE"});
+    {"JMP", "JMX", "JMXU", "RPCMOV", "ULEPC", "SETCTAID", "SETLMEMBASE", "USETSHMSZ"});
 
 // The addresses in KernelCode of the calls that go to the driver.
 std::set<uint32_t> DriverCalls(const Cubin& cubin, uint32_t kernel) {
@@ -61,6 +61,9 @@ void CheckMovable(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
     if (instruction.instruction_class == InstructionClass::kUnknown) {
       throw Refusal("it has an instruction that fpprobe doesn't know");
     }
+    // Twins of cuDNN's kernels that do both of these hang now and then, for a reason not yet known.
+    if (instruction.mnemonic == "USETMAXREG") throw Refusal("it uses setmaxnreg");
+    if (instruction.mnemonic == "SYNCS") throw Refusal("it uses an mbarrier");
     if (std::ranges::find(kUnmovable, instruction.mnemonic) != kUnmovable.end() ||
         (instruction.mnemonic == "LEPC" && !instruction.target)) {
       throw Refusal("it has an instruction that can't be moved (" +

@@ -10,6 +10,10 @@
 namespace fpprobe::sass {
 namespace {
 
+bool CallsDriver(const Instruction& instruction) {
+  return instruction.flow == Flow::kCall && !instruction.target;
+}
+
 class SectionInstrumenter {
  public:
   SectionInstrumenter(std::span<const Instruction> instructions, const ControlFlow& flow,
@@ -17,7 +21,6 @@ class SectionInstrumenter {
                       std::vector<ValueEvent>& event_table, uint32_t streak_registers)
       : instructions_(instructions),
         flow_(flow),
-        plan_(plan),
         context_(std::move(context)),
         streaks_(context_, plan.registers - sm90::kReservedRegisters, streak_registers),
         values_(context_, streaks_, event_table) {}
@@ -53,7 +56,6 @@ class SectionInstrumenter {
   uint32_t AddEntry() {
     Assembler& code = context_.code;
     const uint32_t entry = code.size();
-    context_.scratch = plan_.block_scratch.front();
     streaks_.AddStart();
     setups_.push_back(AddCounterSetup(context_));
     code.Aim(code.Add(sm90::Branch()), landing_[0]);
@@ -78,23 +80,15 @@ class SectionInstrumenter {
     return true;
   }
 
-  // Scratch registers survive neither a function of the driver's nor a change of place.
-  bool NeedsSetup(uint32_t b) const {
-    const Block& block = flow_.blocks[b];
-    if (block.begin != begin_) {
-      const Instruction& before = instructions_[block.begin - 1];
-      if (before.flow == Flow::kCall && !before.target) return true;
-    }
-    return std::ranges::any_of(block.predecessors, [&](uint32_t predecessor) {
-      return plan_.block_scratch[predecessor] != plan_.block_scratch[b];
-    });
+  // A function of the driver's may overwrite the scratch registers.
+  bool FollowsDriverCall(const Block& block) const {
+    return block.begin != begin_ && CallsDriver(instructions_[block.begin - 1]);
   }
 
   void AddBlock(uint32_t b) {
     const Block& block = flow_.blocks[b];
     Assembler& code = context_.code;
     CounterMap& counters = context_.counters;
-    context_.scratch = plan_.block_scratch[b];
     code.StartBlock();
     const uint32_t start = code.size();
     const bool probed = !IsInCollective(block);
@@ -104,7 +98,7 @@ class SectionInstrumenter {
       landing_.push_back(start);
       new_index_.push_back(code.AddOriginal(instructions_[next++]));
     }
-    if (probed && NeedsSetup(b)) setups_.push_back(AddCounterSetup(context_));
+    if (probed && FollowsDriverCall(block)) setups_.push_back(AddCounterSetup(context_));
     counters.runs.push_back({block.begin * kInstructionBytes, block.end - block.begin,
                              probed ? AddRunProbe(context_) : counters.runs.back().counter});
     guards_ = {};
@@ -119,30 +113,17 @@ class SectionInstrumenter {
   uint32_t AddInstruction(uint32_t i) {
     const Instruction& instruction = instructions_[i];
     Assembler& code = context_.code;
-    const auto change = plan_.limit_changes.find(i);
-    if (instruction.flow != Flow::kNext || change != plan_.limit_changes.end()) {
-      values_.CloseSegment();
-    }
+    if (instruction.flow != Flow::kNext) values_.CloseSegment();
     if (instruction.Guarded()) CountGuard(i);
     if (instruction.flow == Flow::kExit) streaks_.AddExit(instruction);
     for (uint8_t number = 0; number < kTruePredicate; ++number) {
       if (MayWritePredicate(instruction, number)) guards_[number].reset();
     }
-    // A callee of the driver's, or another warp, may get the registers that probes still read.
-    if ((instruction.flow == Flow::kCall && !instruction.target) ||
-        change != plan_.limit_changes.end()) {
+    if (CallsDriver(instruction)) {
       code.AwaitProbes();
       code.Add(sm90::Nop());
     }
-    const uint32_t index = values_.AddWithChecks(instruction, i * kInstructionBytes);
-    if (change != plan_.limit_changes.end()) {
-      code.words()[index] = sm90::WithRegisterLimit(code.words()[index], change->second.registers);
-      if (change->second.scratch) {
-        context_.scratch = *change->second.scratch;
-        setups_.push_back(AddCounterSetup(context_));
-      }
-    }
-    return index;
+    return values_.AddWithChecks(instruction, i * kInstructionBytes);
   }
 
   // One counter serves a predicate, and its negation, until something may have changed it.
@@ -186,7 +167,6 @@ class SectionInstrumenter {
 
   std::span<const Instruction> instructions_;
   const ControlFlow& flow_;
-  const RegisterPlan& plan_;
   ProbeContext context_;
   Streaks streaks_;
   ValueProbes values_;
@@ -206,19 +186,17 @@ ProbedCode Instrument(std::span<const Instruction> instructions, const ControlFl
   ProbedCode probed{.counters = {.values_checked = check_values}, .registers = plan.registers};
   const ScratchPredicate predicate = ChoosePredicate(instructions);
   const uint8_t scoreboard = ChooseScoreboard(instructions);
-  const bool calls_out = std::ranges::any_of(instructions, [](const Instruction& instruction) {
-    return instruction.flow == Flow::kCall && !instruction.target;
-  });
+  const bool calls_out = std::ranges::any_of(instructions, CallsDriver);
   const bool has_streaks =
       check_values && !flow.loops.empty() && section_sizes.size() == 1 && !calls_out;
   const uint32_t streak_registers = has_streaks ? plan.spare : 0;
   std::vector<std::vector<CounterSetup>> setups;
   uint32_t begin = 0;
   for (const uint32_t size : section_sizes) {
-    SectionInstrumenter instrumenter(instructions, flow, plan,
-                                     {Assembler(scoreboard), plan.block_scratch.front(), predicate,
-                                      calls_out || !plan.limit_changes.empty(), probed.counters},
-                                     probed.event_table, streak_registers);
+    SectionInstrumenter instrumenter(
+        instructions, flow, plan,
+        {Assembler(scoreboard), plan.scratch, predicate, calls_out, probed.counters},
+        probed.event_table, streak_registers);
     probed.sections.push_back(instrumenter.Rewrite(begin, begin + size, setups.emplace_back()));
     probed.registers += instrumenter.StreakRegisters();
     begin += size;

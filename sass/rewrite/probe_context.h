@@ -32,8 +32,8 @@ struct ProbeContext {
   Assembler code;
   ScratchRegisters scratch;
   ScratchPredicate predicate;
-  // The registers that hold their values from probe to probe are at some point given away or set
-  // anew, so reads of them must be waited for too.
+  // The registers that hold their values from probe to probe are at some point overwritten
+  // by a callee, so reads of them must be waited for too.
   bool scratch_gets_lost;
   CounterMap& counters;
   std::vector<AddressLoad> address_loads;

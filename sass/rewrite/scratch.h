@@ -2,12 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <span>
-#include <vector>
 
-#include "sass/control_flow.h"
 #include "sass/instruction.h"
 #include "sass/rewrite/sm90.h"
 
@@ -32,8 +29,6 @@ struct ScratchRegisters {
   static constexpr uint32_t kTemporaries = 5;
   sm90::Register Temporary(uint32_t i) const { return first_ + 11 + i; }
 
-  friend bool operator==(const ScratchRegisters&, const ScratchRegisters&) = default;
-
  private:
   uint32_t first_;
 };
@@ -42,20 +37,12 @@ struct RegisterPlan {
   uint32_t registers = 0;  // What the twin must be launched with.
   // How many more it may take, above all others, where they make probes faster.
   uint32_t spare = 0;
-  // At the start of each block. They differ only in kernels that use setmaxnreg.
-  std::vector<ScratchRegisters> block_scratch;
-  // For each setmaxnreg, by instruction index: its new limit, and the scratch registers after it.
-  struct LimitChange {
-    uint32_t registers;
-    std::optional<ScratchRegisters> scratch;
-  };
-  std::map<uint32_t, LimitChange> limit_changes;
+  ScratchRegisters scratch;
 };
 
-// Absent if `count` scratch registers don't fit in `most_registers`. Throws Refusal.
-std::optional<RegisterPlan> PlanRegisters(std::span<const Instruction> instructions,
-                                          const ControlFlow& flow, uint32_t kernel_registers,
-                                          uint32_t most_registers, uint32_t count);
+// Absent if `count` scratch registers don't fit in `most_registers`.
+std::optional<RegisterPlan> PlanRegisters(uint32_t kernel_registers, uint32_t most_registers,
+                                          uint32_t count);
 
 struct ScratchPredicate {
   uint8_t number = 0;

@@ -19,10 +19,6 @@ constexpr BitField kSpecialRegister{72, 8};
 constexpr BitField kCombineWithOr{74, 1};
 constexpr BitField kComparison{76, 3};
 constexpr BitField kUniformPredicate{68, 3};
-constexpr BitField kRegisterLimit{32, 10};
-constexpr BitField kLimitAction{72, 2};
-constexpr uint64_t kLowersLimit = 1;
-constexpr BitField kMatrixColumns{53, 5};  // HGMMA's N / 8 - 1.
 
 // Builds an Op from the instruction with all its operands zero, as nvdisasm -hex prints it.
 class Encoder {
@@ -276,24 +272,6 @@ Op RestorePredicate(uint8_t number, Register from) {
 Op ReadUniformPredicate(uint8_t to, uint8_t uniform_number) {
   // PLOP3.LUT to, PT, PT, PT, UP, 0x80, 0x0
   return Encoder(0x3f0f008, 0x81c).ToPredicate(to).Set(kUniformPredicate, uniform_number).Done();
-}
-
-std::optional<RegisterLimitChange> ReadRegisterLimitChange(const Instruction& instruction) {
-  if (instruction.mnemonic != "USETMAXREG") return std::nullopt;
-  return RegisterLimitChange{
-      .raises = instruction.word.Get(kLimitAction) != kLowersLimit,
-      .registers = static_cast<uint32_t>(instruction.word.Get(kRegisterLimit))};
-}
-
-Word WithRegisterLimit(Word word, uint32_t registers) {
-  return word.Set(kRegisterLimit, registers);
-}
-
-uint32_t AccumulatorRegisters(Word word) {
-  constexpr uint64_t kHgmma = 0x1f0;
-  constexpr uint32_t kMost = 128;
-  if (word.Get(bits::kOperation) != kHgmma) return kMost;
-  return static_cast<uint32_t>(word.Get(kMatrixColumns) + 1) * 4;
 }
 
 }  // namespace fpprobe::sass::sm90

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 
 #include "sass/instruction.h"
 #include "sass/word.h"
@@ -16,7 +15,6 @@ inline constexpr uint32_t kArchitecture = 90;
 inline constexpr uint32_t kMostRegisters = 255;
 // The hardware keeps the top two registers of a thread's allotment for itself.
 inline constexpr uint32_t kReservedRegisters = 2;
-inline constexpr uint32_t kRegisterUnit = 8;
 inline constexpr uint32_t kScoreboards = 6;
 
 // Cycles from issue until any other instruction may read the result. Each is at least the longest
@@ -124,16 +122,5 @@ Op AtomicAdd64(Register address, uint32_t offset, Register value);
 Op SavePredicate(Register to, uint8_t number);
 Op RestorePredicate(uint8_t number, Register from);
 Op ReadUniformPredicate(uint8_t to, uint8_t uniform_number);
-
-// setmaxnreg.
-struct RegisterLimitChange {
-  bool raises = false;
-  uint32_t registers = 0;
-};
-std::optional<RegisterLimitChange> ReadRegisterLimitChange(const Instruction& instruction);
-Word WithRegisterLimit(Word word, uint32_t registers);
-
-// How many registers from the destination a warpgroup matrix instruction accumulates in, at most.
-uint32_t AccumulatorRegisters(Word word);
 
 }  // namespace fpprobe::sass::sm90

@@ -51,7 +51,7 @@ Twin MakeTwin(const Cubin& cubin, uint32_t kernel, const TwinRequest& request) {
   const uint32_t registers = RegistersOfAll(cubin, kernel);
   for (const bool check_values : {true, false}) {
     std::optional<RegisterPlan> plan =
-        PlanRegisters(instructions, flow, registers, request.most_registers,
+        PlanRegisters(registers, request.most_registers,
                       check_values ? ScratchRegisters::kForValues : ScratchRegisters::kForCounting);
     if (!plan) {
       twin.why_values_unchecked = "it has no spare registers at its block size";

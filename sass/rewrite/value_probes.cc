@@ -235,7 +235,7 @@ void ValueProbes::AddTest(const EventRange& range) {
   context_.BorrowPredicate();
   context_.code.Add(sm90::CompareAnd(unusual.number, context_.scratch.Classes(),
                                      Comparison::kNotEqual, Source::Of(kZeroRegister)));
-  segments_.push_back({context_.scratch, range, context_.BranchIfAny(unusual)});
+  segments_.push_back({range, context_.BranchIfAny(unusual)});
   context_.ReturnPredicate();
 }
 
@@ -257,10 +257,9 @@ void ValueProbes::CloseSegment() {
 void ValueProbes::AddCountingCode() {
   Assembler& code = context_.code;
   for (const Segment& segment : segments_) {
-    context_.scratch = segment.scratch;
     code.StartBlock();
     code.Aim(segment.branch, code.size());
-    AddEventCounting(context_, segment.range, segment.scratch.Classes(), std::nullopt);
+    AddEventCounting(context_, segment.range, context_.scratch.Classes(), std::nullopt);
     code.Aim(code.Add(sm90::Branch()), segment.branch + 1);
   }
 }

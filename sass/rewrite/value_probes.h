@@ -45,7 +45,6 @@ class ValueProbes {
     std::optional<uint32_t> result;
   };
   struct Segment {
-    ScratchRegisters scratch;
     EventRange range;
     uint32_t branch;  // Leaves the main line, to which the counting code returns after it.
   };
