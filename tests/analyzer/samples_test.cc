@@ -60,6 +60,18 @@ TEST_P(Sample, MatchesItsGoldenReports) {
   }
 }
 
+// A trace that a release wrote must open, whole, in every later one.
+TEST(TraceFormats, VersionOneOpensWhole) {
+  const Report report = ReportOf({FPPROBE_SOURCE_DIR "/tests/analyzer/formats/version-1.pb"});
+  EXPECT_THAT(report["warnings"], testing::IsEmpty());
+  const auto& kernel = report["kernels"].at(0)["a"];
+  EXPECT_EQ(kernel["launches"], 16);
+  EXPECT_EQ(kernel["probed_launches"], 4);
+  EXPECT_EQ(kernel["median_ns"], 3497930);
+  EXPECT_EQ(kernel["registers"], 21);
+  EXPECT_EQ(kernel["denormals"]["inputs"], 1811939328);
+}
+
 INSTANTIATE_TEST_SUITE_P(Recordings, Sample,
                          testing::ValuesIn(std::vector<SampleAnswer>{
                              {"branchless", "extra-work"},
