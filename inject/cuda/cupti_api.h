@@ -35,7 +35,6 @@ namespace fpprobe::inject {
   X(cuptiDeviceGetChipName)                 \
   X(cuptiSassMetricsGetProperties)          \
   X(cuptiSassMetricsSetConfig)              \
-  X(cuptiSassMetricsDisable)                \
   X(cuptiSassMetricsEnable)                 \
   X(cuptiSassMetricsGetDataProperties)      \
   X(cuptiSassMetricsFlushData)

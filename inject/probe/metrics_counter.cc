@@ -79,7 +79,7 @@ sass::ExecutedCounts ToExecutedCounts(const std::map<uint32_t, InstructionMetric
 
 }  // namespace
 
-void MetricsCounter::Configure(Context& context) {
+void MetricsCounter::Enable(CUcontext handle, Context& context) {
   const CuptiApi& cupti = services_.cupti;
   if (cupti.cuptiSassMetricsEnable == nullptr || cupti.cuptiGetCubinCrc == nullptr) {
     throw std::runtime_error("this CUPTI has no SASS metrics");
@@ -109,35 +109,22 @@ void MetricsCounter::Configure(Context& context) {
         .deviceIndex = static_cast<uint32_t>(context.device)};
     cupti.Check(cupti.cuptiSassMetricsSetConfig(&config), "cuptiSassMetricsSetConfig");
   }
-}
-
-// CUPTI counts nothing in code that was loaded after counting was switched on.
-void MetricsCounter::Restart(CUcontext handle, Context& context) {
-  const CuptiApi& cupti = services_.cupti;
-  if (context.metric_ids.empty()) {
-    Configure(context);
-  } else {
-    Collect(handle, context);
-    CUpti_SassMetricsDisable_Params disable{
-        .structSize = CUpti_SassMetricsDisable_Params_STRUCT_SIZE, .ctx = handle};
-    cupti.Check(cupti.cuptiSassMetricsDisable(&disable), "cuptiSassMetricsDisable");
-  }
   CUpti_SassMetricsEnable_Params enable{.structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
                                         .ctx = handle,
                                         .enableLazyPatching = 1};
   cupti.Check(cupti.cuptiSassMetricsEnable(&enable), "cuptiSassMetricsEnable");
 }
 
-void MetricsCounter::BeforeLaunch(const LaunchCall& call, Kernel* kernel) {
-  if (services_.driver.IsBeingCaptured(call.stream)) return;
-  if (kernel == nullptr) kernel = services_.kernels.Resolve(call);
-  if (kernel == nullptr) return;
+// Switched on any earlier than the first launch, the metrics come back empty.
+void MetricsCounter::BeforeLaunch(const LaunchCall& call, Kernel* /*kernel*/) {
+  if (call.context == nullptr || services_.driver.IsBeingCaptured(call.stream)) return;
   const std::lock_guard lock(mutex_);
-  DropWhatIsGone();
-  Context& context = contexts_[call.context];
-  if (!context.failure.empty() || !context.modules.insert(kernel->module_handle).second) return;
+  DropGoneContexts();
+  const auto [entry, added] = contexts_.try_emplace(call.context);
+  if (!added) return;
+  Context& context = entry->second;
   try {
-    Restart(call.context, context);
+    Enable(call.context, context);
   } catch (const std::runtime_error& error) {
     context.failure = error.what();
     services_.writer.Notice(context.failure +
@@ -145,17 +132,9 @@ void MetricsCounter::BeforeLaunch(const LaunchCall& call, Kernel* kernel) {
   }
 }
 
-void MetricsCounter::DropWhatIsGone() {
+void MetricsCounter::DropGoneContexts() {
   const std::lock_guard lock(gone_mutex_);
   for (CUcontext context : std::exchange(gone_contexts_, {})) contexts_.erase(context);
-  for (CUmodule module : std::exchange(gone_modules_, {})) {
-    for (auto& [handle, context] : contexts_) context.modules.erase(module);
-  }
-}
-
-void MetricsCounter::ForgetModule(CUmodule module) {
-  const std::lock_guard lock(gone_mutex_);
-  gone_modules_.insert(module);
 }
 
 uint32_t MetricsCounter::Checksum(const Module& module) {
@@ -199,13 +178,8 @@ void MetricsCounter::AfterLaunch(const LaunchCall& call, bool succeeded) {
   Launched& launched = context.launched[{Checksum(*module), kernel->name}];
   launched.function_id = kernel->function_id;
   launched.module = module;
+  launched.threads += call.shape.Blocks() * call.shape.ThreadsPerBlock();
   launched.batch.Add({1, ++launch_numbers_[kernel->function_id], NowNs(), call.shape});
-}
-
-void MetricsCounter::NoteGraphLaunch() {
-  services_.writer.AddLoss("unrecorded_graph_launches", 1);
-  const std::lock_guard lock(mutex_);
-  graphs_ran_ = true;
 }
 
 void MetricsCounter::Collect(CUcontext handle, Context& context) {
@@ -229,12 +203,9 @@ void MetricsCounter::Collect(CUcontext handle, Context& context) {
     const sass::Cubin& cubin = kernel.module->cubin();
     const sass::ExecutedCounts counts =
         ToExecutedCounts(by_address, cubin.Code(cubin.FindKernel(key.second).value()));
-    // Where graphs ran the kernel too, more threads began it than its launches account for.
-    const auto& shape = kernel.batch.shape;
-    const bool only_these_launches =
-        !graphs_ran_ || (shape && !counts.runs.empty() &&
-                         counts.runs[0].threads ==
-                             kernel.batch.launches * shape->Blocks() * shape->ThreadsPerBlock());
+    // Graphs may have run the kernel too, and CUPTI may confuse it with a namesake.
+    const bool only_these_launches = !counts.runs.empty() && counts.runs[0].address == 0 &&
+                                     counts.runs[0].threads == kernel.threads;
     if (counts.runs.empty()) {
       log_.AddRefusal(kernel.function_id, "CUPTI gave no counts for it");
     } else if (shared || !only_these_launches) {
@@ -249,7 +220,7 @@ void MetricsCounter::Collect(CUcontext handle, Context& context) {
 
 void MetricsCounter::Collect() {
   const std::lock_guard lock(mutex_);
-  DropWhatIsGone();
+  DropGoneContexts();
   for (auto& [handle, context] : contexts_) {
     if (!context.launched.empty()) Collect(handle, context);
   }

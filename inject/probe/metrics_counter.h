@@ -25,7 +25,7 @@ class MetricsCounter : public LaunchHook {
   void AfterLaunch(const LaunchCall& call, bool succeeded) override;
   void ModuleLoaded(CUcontext /*context*/, CUmodule /*handle*/,
                     const std::shared_ptr<const Module>& /*module*/) override {}
-  void ForgetModule(CUmodule module) override;
+  void ForgetModule(CUmodule /*module*/) override {}
   void ForgetContext(CUcontext context) override;
   void Poll() override { services_.launches.Flush(); }
   void Finish() override;
@@ -33,26 +33,25 @@ class MetricsCounter : public LaunchHook {
   // Before the host destroys a context, or unloads a module, and the counts with it.
   void Collect();
   // Their kernels run without a call of their own, so they can't be matched with counts.
-  void NoteGraphLaunch();
+  void NoteGraphLaunch() { services_.writer.AddLoss("unrecorded_graph_launches", 1); }
 
  private:
   struct Launched {
     uint32_t function_id = 0;
     std::shared_ptr<const Module> module;
     LaunchBatch batch;
+    uint64_t threads = 0;
   };
   struct Context {
     std::string failure;  // Empty if it counts.
     CUdevice device = 0;
-    std::vector<uint64_t> metric_ids;  // Empty until counting is first switched on.
-    std::set<CUmodule> modules;        // That were loaded when it last was.
+    std::vector<uint64_t> metric_ids;
     // By the checksum of the cubin, and the kernel's name.
     std::map<std::pair<uint32_t, std::string>, Launched> launched;
   };
 
-  void Configure(Context& context);
-  void Restart(CUcontext handle, Context& context);
-  void DropWhatIsGone();
+  void Enable(CUcontext handle, Context& context);
+  void DropGoneContexts();
   uint32_t Checksum(const Module& module);
   void Collect(CUcontext handle, Context& context);
 
@@ -63,11 +62,9 @@ class MetricsCounter : public LaunchHook {
   std::map<uint64_t, uint32_t> checksums_;  // By Module::Hash().
   std::set<CUdevice> configured_;
   std::map<uint32_t, uint64_t> launch_numbers_;
-  bool graphs_ran_ = false;
 
   std::mutex gone_mutex_;  // Taken from inside the driver.
   std::set<CUcontext> gone_contexts_;
-  std::set<CUmodule> gone_modules_;
 };
 
 }  // namespace fpprobe::inject

@@ -30,7 +30,7 @@ class ProbeBudget {
   }
 
   // Whether there is time for twins that may never be needed.
-  bool IsFresh() const { return host_ns_ < 50'000'000; }
+  bool IsFresh() const { return percent_ >= 100 || host_ns_ < 50'000'000; }
 
   void SpendOnHost(uint64_t ns) { host_ns_ += ns; }
   void SpendOnGpu(uint64_t expected_ns) { expected_ns_ += expected_ns; }

@@ -164,7 +164,7 @@ void TwinProber::Consider(const LaunchCall& call, Kernel* kernel) {
   if (services_.driver.IsBeingCaptured(call.stream)) return;
 
   const auto lock = Lock(/*wait=*/counting_);
-  if (!lock) return;
+  if (!lock) return log_.AddRefusal(kernel->function_id, "fpprobe was busy on another thread");
   const RelaxedCapture relaxed(services_.driver);
   const std::string refusal = TrySwap(call, *kernel, turn);
   if (refusal.empty()) return;

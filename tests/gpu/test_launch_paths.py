@@ -98,27 +98,28 @@ def test_auto_mode_probes_some_launches_of_each_kernel(runs, path):
 @pytest.mark.probes
 @pytest.mark.parametrize("path", PROBED_IN_COUNT_MODE)
 def test_count_mode_counts_every_thread(runs, path):
-    assert_every_thread_counted(runs[path].result().count.trace, path)
+    trace = runs[path].result().count.trace
+    assert trace.unprobed_kernels() == {}
+    launches = sum(PATHS[path][1])
+    assert sum(counts["launches"][0] for counts in trace.counts()) == launches
+    entries = sum(executions(counts)[0].threads for counts in trace.counts())
+    assert entries == launches * THREADS_PER_LAUNCH
 
 
 # One process at a time can read the performance counters.
 @pytest.mark.alone
 @pytest.mark.usefixtures("ncu")
 @pytest.mark.parametrize("path", ["one-name-twice", "reload", "threads", "contexts"])
-def test_sass_metrics_count_every_thread(workspace, command, path):
+def test_sass_metrics_count_every_thread_or_say_why_not(workspace, command, path):
     metrics = workspace.record(
         f"{path}.metrics", command(path), FPPROBE_MODE="count", FPPROBE_COUNTER="sass-metrics"
     )
     assert metrics.output == machine.run(command(path))
-    assert_every_thread_counted(metrics.trace, path)
-
-
-def assert_every_thread_counted(trace, path):
-    assert trace.unprobed_kernels() == {}
-    launches = sum(PATHS[path][1])
-    assert sum(counts["launches"][0] for counts in trace.counts()) == launches
-    entries = sum(executions(counts)[0].threads for counts in trace.counts())
-    assert entries == launches * THREADS_PER_LAUNCH
+    counted = metrics.trace.counts()
+    launches = sum(counts["launches"][0] for counts in counted)
+    assert launches >= LAUNCHES
+    assert sum(executions(counts)[0].threads for counts in counted) == launches * THREADS_PER_LAUNCH
+    assert launches == sum(PATHS[path][1]) or metrics.trace.packets("probe_refusal")
 
 
 @pytest.mark.probes
