@@ -2,8 +2,10 @@
 
 #include <google/protobuf/io/coded_stream.h>
 
+#include <algorithm>
 #include <optional>
 
+#include "analyzer/load/limits.h"
 #include "proto/framing.h"
 
 namespace fpprobe::analyzer {
@@ -11,14 +13,12 @@ namespace {
 
 using framing::kMagicPacket;
 
-constexpr size_t kReadChunkBytes = 1 << 18;
-// The largest packets hold one kernel's compressed code, a few megabytes at most.
-constexpr uint64_t kMaxPacketBytes = 1 << 27;
+constexpr size_t kReadChunkBytes = 1 << 16;
 constexpr size_t kMaxPrefixBytes = 11;  // A tag and a 64-bit varint.
 
 struct PacketExtent {
   size_t prefix = 0;
-  size_t size = 0;  // With the prefix.
+  uint64_t length = 0;
 };
 
 std::optional<PacketExtent> ReadPacketPrefix(std::string_view bytes) {
@@ -26,9 +26,8 @@ std::optional<PacketExtent> ReadPacketPrefix(std::string_view bytes) {
   google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()) + 1,
                                                static_cast<int>(bytes.size() - 1));
   uint64_t length = 0;
-  if (!input.ReadVarint64(&length) || length > kMaxPacketBytes) return std::nullopt;
-  const size_t prefix = 1 + input.CurrentPosition();
-  return PacketExtent{prefix, prefix + length};
+  if (!input.ReadVarint64(&length)) return std::nullopt;
+  return PacketExtent{size_t{1} + input.CurrentPosition(), length};
 }
 
 }  // namespace
@@ -70,18 +69,22 @@ Frame PacketReader::Next() {
     Skip(kMagicPacket.size());
     return {.kind = Frame::Kind::kMagic, .offset = offset};
   }
-  if (const auto extent = ReadPacketPrefix(start.substr(0, kMaxPrefixBytes))) {
+  const auto extent = ReadPacketPrefix(start.substr(0, kMaxPrefixBytes));
+  if (extent && extent->length <= kMaxPacketBytes) {
+    const size_t size = extent->prefix + extent->length;
     // A cut packet's length reaches into the trace that `cat` put after it, whose magic packet
     // may begin as late as this packet's last byte.
-    const std::string_view bytes = Peek(extent->size + kMagicPacket.size() - 1);
-    if (bytes.size() >= extent->size && bytes.find(kMagicPacket) == std::string_view::npos) {
-      Skip(extent->size);
-      return {Frame::Kind::kPacket, bytes.substr(extent->prefix, extent->size - extent->prefix),
-              offset};
+    const std::string_view bytes = Peek(size + kMagicPacket.size() - 1);
+    if (bytes.size() >= size && bytes.find(kMagicPacket) == std::string_view::npos) {
+      Skip(size);
+      return {Frame::Kind::kPacket, bytes.substr(extent->prefix, extent->length), offset};
     }
   }
   Resynchronise();
-  return {.kind = Frame::Kind::kBroken, .offset = offset};
+  // A length with no such packet behind it is mere damage.
+  const bool is_there =
+      extent && extent->length > kMaxPacketBytes && offset_ - offset > extent->length;
+  return {.kind = is_there ? Frame::Kind::kOversized : Frame::Kind::kBroken, .offset = offset};
 }
 
 }  // namespace fpprobe::analyzer

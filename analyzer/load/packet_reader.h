@@ -10,9 +10,10 @@ namespace fpprobe::analyzer {
 
 struct Frame {
   enum class Kind : uint8_t {
-    kMagic,   // A process's stream begins.
-    kPacket,  // `bytes` is a serialised Packet.
-    kBroken,  // A packet is cut short or is no packet. The next frame is kMagic or kEnd.
+    kMagic,      // A process's stream begins.
+    kPacket,     // `bytes` is a serialised Packet.
+    kBroken,     // A packet is cut short or is no packet. The next frame is kMagic or kEnd.
+    kOversized,  // A packet over the limit was skipped, and the rest of its stream.
     kEnd,
   };
   Kind kind = Kind::kEnd;

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 
+#include "analyzer/load/input_file.h"
 #include "analyzer/load/names.h"
-#include "analyzer/load/packet_reader.h"
 #include "proto/fpprobe.pb.h"
 
 namespace fpprobe::analyzer {
@@ -17,8 +16,11 @@ std::vector<std::string> SiblingsOf(const std::string& path) {
   const std::filesystem::path file(path);
   std::error_code error;
   if (!std::filesystem::is_regular_file(file, error)) return {};
-  const RE2 pattern(RE2::QuoteMeta(file.stem().string()) + R"((?:[.-]\d+)+)" +
-                        RE2::QuoteMeta(file.extension().string()),
+  // Any of them may have been compressed since.
+  const bool packed = file.extension() == ".gz" || file.extension() == ".zst";
+  const std::filesystem::path name = packed ? file.stem() : file.filename();
+  const RE2 pattern(RE2::QuoteMeta(name.stem().string()) + R"((?:[.-]\d+)+)" +
+                        RE2::QuoteMeta(name.extension().string()) + R"((?:\.gz|\.zst)?)",
                     RE2::Latin1);
   std::vector<std::string> siblings;
   for (std::filesystem::directory_iterator
@@ -36,10 +38,9 @@ std::vector<std::string> SiblingsOf(const std::string& path) {
 }
 
 std::string RecordedExecutable(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  PacketReader reader(file);
-  if (reader.Next().kind != Frame::Kind::kMagic) return "";
-  const Frame frame = reader.Next();
+  InputFile file(path);
+  if (file.Next().kind != Frame::Kind::kMagic) return "";
+  const Frame frame = file.Next();
   Packet packet;
   if (frame.kind != Frame::Kind::kPacket ||
       !packet.ParseFromArray(frame.bytes.data(), static_cast<int>(frame.bytes.size()))) {

@@ -5,29 +5,18 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 
+#include "analyzer/load/input_file.h"
 #include "analyzer/load/invalid_trace.h"
 #include "analyzer/load/near_miss.h"
-#include "analyzer/load/packet_reader.h"
 #include "analyzer/load/perf_stat.h"
 #include "analyzer/load/siblings.h"
 #include "analyzer/load/stream_reader.h"
-#include "analyzer/load/unpacker.h"
-#include "proto/framing.h"
 
 namespace fpprobe::analyzer {
 namespace {
-
-// A trace that was cut within its magic packet may stand before a whole one.
-bool BeginsAsTrace(PacketReader& reader) {
-  const std::string_view start = reader.Peek(2 * framing::kMagicPacket.size());
-  const size_t magic = start.find(framing::kMagicPacket);
-  return !start.empty() && framing::kMagicPacket.starts_with(start.substr(0, magic));
-}
 
 class SideLoader {
  public:
@@ -35,20 +24,16 @@ class SideLoader {
 
   absl::Status LoadFile(const std::string& path, bool in_folder) {
     path_ = Printable(path);
-    std::ifstream file(path, std::ios::binary);
-    if (!file) return Refuse(std::generic_category().message(errno));
-    Unpacker unpacker(file);
-    std::istream contents(&unpacker);
-    PacketReader reader(contents);
-    if (!BeginsAsTrace(reader)) {
+    InputFile reader(path);
+    if (!reader.BeginsAsTrace()) {
       absl::Status status = LoadPrintouts(reader);
       if (status.ok() || (!in_folder && !absl::IsNotFound(status))) return status;
       if (!absl::IsNotFound(status)) side_.warnings.push_back(absl::StrCat(status.message()));
-      const std::string cause = unpacker.failure().empty()
+      const std::string cause = reader.failure().empty()
                                     ? WhyNoTrace(path, reader.Peek(kTellingBytes))
-                                    : unpacker.failure();
+                                    : reader.failure();
       if (!in_folder) return Refuse(cause);
-      if (path.ends_with(".pb") || path.ends_with(".pb.gz") || path.ends_with(".pb.zst")) {
+      if (!reader.is_open() || IsNamedAsTrace(path)) {
         Warn(absl::StrFormat("%s, and was left out", cause));
       }
       return absl::OkStatus();
@@ -62,7 +47,7 @@ class SideLoader {
     } catch (const InvalidTrace& error) {
       return Refuse(absl::StrFormat("can't use the packet at byte %d: %s", offset_, error.what()));
     }
-    if (!unpacker.failure().empty()) return Refuse(unpacker.failure());
+    if (!reader.failure().empty()) return Refuse(reader.failure());
     FinishStream(/*broken=*/false);
     if (streams_ > 0) return absl::OkStatus();
     if (!in_folder) return Refuse("the trace is cut short before the end of its header");
@@ -99,7 +84,7 @@ class SideLoader {
   }
   void Warn(const std::string& text) { side_.warnings.push_back(path_ + ": " + text); }
 
-  absl::Status LoadPrintouts(PacketReader& reader) {
+  absl::Status LoadPrintouts(InputFile& reader) {
     constexpr size_t kLargestPrintoutBytes = 1 << 22;
     const std::string_view text = reader.Peek(kLargestPrintoutBytes);
     if (text.find('\0') != std::string_view::npos) return absl::NotFoundError("");
@@ -128,7 +113,7 @@ class SideLoader {
            "NVTX_INJECTION64_PATH to libfpprobe.so too";
   }
 
-  void Consume(const Frame& frame, PacketReader& reader) {
+  void Consume(const Frame& frame, InputFile& reader) {
     if (frame.kind == Frame::Kind::kMagic) {
       FinishStream(/*broken=*/false);
       stream_.emplace(pool_, filter_.range);

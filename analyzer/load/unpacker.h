@@ -13,7 +13,8 @@
 
 namespace fpprobe::analyzer {
 
-// Compressed data that is cut short just ends, as a plain file would.
+// Compressed data that is cut short just ends, as a plain file would. `cat` may have put any kind
+// of file after a compressed one.
 class Unpacker : public std::streambuf {
  public:
   explicit Unpacker(std::istream& file);
@@ -23,12 +24,18 @@ class Unpacker : public std::streambuf {
 
   // Why the contents ended early, or nothing.
   const std::string& failure() const { return failure_; }
+  // Counts bytes that come of unpacking something. False, with a failure, if they are too many.
+  bool Admit(uint64_t bytes);
 
  protected:
   int_type underflow() override;
 
  private:
+  enum class Packing : uint8_t { kUndecided, kNone, kGzip, kZstd };
+
+  // Adds to `unread_`, unless the file has ended.
   bool Refill();
+  void ChoosePacking();
   // Each takes from `unread_`, and returns how much of `unpacked_` it has filled.
   size_t Gunzip();
   size_t Unzstd();
@@ -41,6 +48,7 @@ class Unpacker : public std::streambuf {
   uint64_t unpacked_bytes_ = 0;
   std::string failure_;
 
+  Packing packing_ = Packing::kUndecided;
   std::unique_ptr<z_stream> gzip_;
   std::unique_ptr<ZSTD_DStream, decltype(&ZSTD_freeDStream)> zstd_{nullptr, ZSTD_freeDStream};
 };

@@ -3,12 +3,10 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <fstream>
 #include <stdexcept>
 #include <system_error>
 
-#include "analyzer/load/packet_reader.h"
-#include "proto/framing.h"
+#include "analyzer/load/input_file.h"
 
 namespace fpprobe::launcher {
 
@@ -16,10 +14,9 @@ Paths TracesIn(const std::filesystem::path& folder) {
   Paths traces;
   std::error_code missing;
   for (const auto& entry : std::filesystem::directory_iterator(folder, missing)) {
-    if (!entry.is_regular_file(missing)) continue;
-    std::string start(framing::kMagicPacket.size(), '\0');
-    std::ifstream(entry.path(), std::ios::binary).read(start.data(), std::ssize(start));
-    if (start == framing::kMagicPacket) traces.insert(entry.path());
+    if (entry.is_regular_file(missing) && analyzer::InputFile(entry.path()).BeginsAsTrace()) {
+      traces.insert(entry.path());
+    }
   }
   return traces;
 }
@@ -38,10 +35,9 @@ void PrepareFolder(const std::filesystem::path& folder) {
 
 bool AnyPacket(const std::filesystem::path& trace, const std::function<bool(const Packet&)>& test) {
   using Kind = analyzer::Frame::Kind;
-  std::ifstream file(trace, std::ios::binary);
-  analyzer::PacketReader reader(file);
+  analyzer::InputFile file(trace);
   Packet packet;
-  for (analyzer::Frame frame = reader.Next(); frame.kind != Kind::kEnd; frame = reader.Next()) {
+  for (analyzer::Frame frame = file.Next(); frame.kind != Kind::kEnd; frame = file.Next()) {
     if (frame.kind == Kind::kBroken) break;
     if (frame.kind == Kind::kPacket &&
         packet.ParseFromArray(frame.bytes.data(), static_cast<int>(frame.bytes.size())) &&

@@ -1,0 +1,45 @@
+#include "analyzer/load/input_file.h"
+
+#include <absl/strings/str_format.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "analyzer/load/invalid_trace.h"
+#include "analyzer/load/limits.h"
+#include "analyzer/load/packet_limits.h"
+#include "proto/framing.h"
+
+namespace fpprobe::analyzer {
+
+InputFile::InputFile(const std::string& path)
+    : file_(path == "-" ? "/dev/stdin" : path, std::ios::binary),
+      failure_(file_ ? "" : std::generic_category().message(errno)) {
+  // Otherwise the stream would take a lack of memory for the end of the file.
+  contents_.exceptions(std::ios::badbit);
+}
+
+bool InputFile::BeginsAsTrace() {
+  // A trace that was cut within its magic packet may stand before a whole one.
+  const std::string_view start = Peek(2 * framing::kMagicPacket.size());
+  const size_t magic = start.find(framing::kMagicPacket);
+  return !start.empty() && framing::kMagicPacket.starts_with(start.substr(0, magic));
+}
+
+Frame InputFile::Next() {
+  if (!failure_.empty()) return {};
+  const Frame frame = reader_.Next();
+  try {
+    if (frame.kind == Frame::Kind::kOversized) {
+      throw InvalidTrace(absl::StrFormat("it is over the limit of %d MiB", kMaxPacketBytes >> 20));
+    }
+    if (frame.kind != Frame::Kind::kPacket || unpacker_.Admit(CheckPacketLimits(frame.bytes))) {
+      return frame;
+    }
+  } catch (const InvalidTrace& error) {
+    failure_ = absl::StrFormat("can't use the packet at byte %d: %s", frame.offset, error.what());
+  }
+  return {.offset = frame.offset};
+}
+
+}  // namespace fpprobe::analyzer
