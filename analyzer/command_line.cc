@@ -31,9 +31,9 @@ void DeclareRequestOptions(CLI::App& app, Request& request) {
   std::vector<std::string> formats;
   formats.reserve(kFormats.size());
   for (const Format& format : kFormats) formats.emplace_back(format.name);
-  app.add_option("--format", request.format, "The report's format")
-      ->transform(CLI::IsMember(formats, CLI::ignore_case))
-      ->capture_default_str();
+  app.add_option("--format", request.format,
+                 "The report's format; if none, by -o's extension, or text")
+      ->transform(CLI::IsMember(formats, CLI::ignore_case));
   app.add_option("-o,--output", request.output, "Write the report to this file")->type_name("FILE");
   repeatable("--kernel", "REGEX", request.kernels, "Judge only the kernels whose names match");
   repeatable("--exclude-kernel", "REGEX", request.excluded_kernels,

@@ -1,5 +1,6 @@
 #include "analyzer/request.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_format.h>
 #include <re2/re2.h>
 
@@ -110,6 +111,15 @@ void TellGate(const Gate& gate, std::ostream& err) {
 
 }  // namespace
 
+const Format& FormatOf(const Request& request) {
+  // From the back, as a later extension may end in an earlier one.
+  const auto format = std::find_if(kFormats.rbegin(), kFormats.rend(), [&](const Format& one) {
+    return request.format.empty() ? absl::EndsWithIgnoreCase(request.output, one.extension)
+                                  : request.format == one.name;
+  });
+  return format == kFormats.rend() ? kFormats.front() : *format;
+}
+
 absl::Status CheckRequest(const Request& request) { return ParseRequest(request).status(); }
 
 absl::StatusOr<Result> Answer(const Request& request) {
@@ -118,8 +128,10 @@ absl::StatusOr<Result> Answer(const Request& request) {
   const auto keeps = [&](const KernelName& name) {
     return parsed->kernels.Keeps({&name.full, &name.qualified, &name.mangled});
   };
-  const KernelFilter filter{
-      .keeps = keeps, .kernels_only = !request.kernels.empty(), .range = request.range};
+  const KernelFilter filter{.keeps = keeps,
+                            .kernels_only = !request.kernels.empty(),
+                            .range = request.range,
+                            .keeps_timeline = FormatOf(request).shows_timeline};
   absl::StatusOr<std::vector<Side>> sides = LoadSides(request, filter);
   if (!sides.ok()) return sides.status();
 
@@ -128,7 +140,11 @@ absl::StatusOr<Result> Answer(const Request& request) {
       .per_process =
           request.per_process || !request.tests.empty() || !request.excluded_tests.empty(),
       .keeps_test = [&](const std::string& name) { return parsed->tests.Keeps({&name}); }};
-  Result result{.suite = AnalyzeSuite(*std::move(sides), options)};
+  Result result;
+  for (size_t side = 0; filter.keeps_timeline && side < sides->size(); ++side) {
+    result.timelines[side] = (*sides)[side].runs;
+  }
+  result.suite = AnalyzeSuite(*std::move(sides), options);
   for (TestResult& test : result.suite.tests) test.analysis.drill_down = filter.kernels_only;
   if (parsed->percent) result.gates.push_back(JudgeSlowdown(result.suite, *parsed->percent));
   for (const std::string& id : parsed->cause_ids)
@@ -138,12 +154,12 @@ absl::StatusOr<Result> Answer(const Request& request) {
 
 absl::StatusOr<int> Deliver(const Result& result, const Request& request, std::ostream& out,
                             std::ostream& err) {
-  const std::string report =
-      std::ranges::find(kFormats, request.format, &Format::name)->write(result);
   const std::string& path = request.output;
   std::ofstream file;
   if (!path.empty()) file.open(path);
-  if (!((path.empty() ? out : file) << report << std::flush)) {
+  std::ostream& report = path.empty() ? out : file;
+  if (report) FormatOf(request).write(result, report);
+  if (!report.flush()) {
     return absl::UnavailableError(absl::StrFormat("%s: can't write the report: %s",
                                                   path.empty() ? "standard output" : path,
                                                   std::generic_category().message(errno)));

@@ -21,7 +21,7 @@ inline constexpr int kExitGateUnjudged = 3;
 // As typed.
 struct Request {
   std::vector<std::string> sides;
-  std::string format = kFormats.front().name;
+  std::string format;  // Empty unless one was named.
   std::string output;
   std::vector<std::string> kernels;
   std::vector<std::string> excluded_kernels;
@@ -32,6 +32,9 @@ struct Request {
   std::optional<std::string> fail_if_slower;
   std::vector<std::string> fail_on;
 };
+
+// The one that was named, or else the one that the output file's name ends in, or else text.
+const Format& FormatOf(const Request& request);
 
 // Reads no trace, so that a slip is found before anything is recorded.
 absl::Status CheckRequest(const Request& request);

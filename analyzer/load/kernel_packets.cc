@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <bit>
 #include <string_view>
 
 #include "analyzer/load/invalid_trace.h"
@@ -142,6 +143,21 @@ void AddExecutions(const ProbeCounts& packet, const sass::KernelCode& code, Coun
   }
 }
 
+void AddToStretch(const ProbeCounts& packet, const sass::KernelCode& code, Counts& counts) {
+  // Launches share a stretch if their numbers agree in so many leading bits.
+  constexpr int kLeadingBits = 5;
+  const uint64_t launch = packet.first_launch_number();
+  const int rest = std::max(static_cast<int>(std::bit_width(launch)) - kLeadingBits, 0);
+  CheckedStretch& stretch = counts.checked_stretches[launch >> rest << rest];
+  stretch.first_launch = stretch.launches == 0 ? launch : std::min(launch, stretch.first_launch);
+  stretch.launches += static_cast<double>(packet.launches());
+  for (int i = 0; i < packet.value_address_size(); ++i) {
+    auto& [inputs, results] = stretch.by_instruction[InstructionAt(code, packet.value_address(i))];
+    inputs += static_cast<double>(packet.subnormal_inputs(i));
+    results += static_cast<double>(packet.subnormal_results(i));
+  }
+}
+
 void AddValues(const ProbeCounts& packet, const sass::KernelCode& code, Counts& counts) {
   RequireEqualColumns(packet.value_address(), packet.subnormal_inputs(), packet.subnormal_results(),
                       packet.new_nonfinite_results());
@@ -157,7 +173,9 @@ void AddValues(const ProbeCounts& packet, const sass::KernelCode& code, Counts& 
     sum.new_nonfinite_results += static_cast<double>(packet.new_nonfinite_results(i));
   }
   counts.checked_launches += static_cast<double>(packet.launches());
-  if (launch > 0) counts.checked_launch_numbers.insert(launch);
+  if (launch == 0) return;
+  counts.checked_launch_numbers.insert(launch);
+  AddToStretch(packet, code, counts);
 }
 
 void AddAccesses(const ProbeCounts& packet, const sass::KernelCode& code, Counts& counts) {

@@ -21,6 +21,15 @@ std::optional<double> MedianOf(std::vector<Number> values) {
   return (static_cast<double>(*middle) + *std::max_element(values.begin(), middle)) / 2;
 }
 
+std::vector<float> AtEvenRanks(std::vector<float>& values) {
+  constexpr size_t kRanks = 41;
+  std::ranges::sort(values);
+  if (values.size() <= kRanks) return values;
+  std::vector<float> ranked(kRanks);
+  for (size_t i = 0; i < kRanks; ++i) ranked[i] = values[i * (values.size() - 1) / (kRanks - 1)];
+  return ranked;
+}
+
 // There must be a timed launch.
 LaunchTimes SummariseShape(const ShapeLaunches& launches) {
   const std::vector<float>& durations = launches.timed_ns;
@@ -134,6 +143,7 @@ void LaunchLedger::Summarise(KernelLaunches& kernel, bool timed) {
     const std::vector<float> timed_ns = std::exchange(launches.timed_ns, {});
     if (timed) all_ns.insert(all_ns.end(), timed_ns.begin(), timed_ns.end());
   }
+  kernel.run.ranked_ns = AtEvenRanks(all_ns);
   kernel.run.times.median_ns = MedianOf(std::move(all_ns));
 }
 

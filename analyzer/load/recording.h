@@ -48,6 +48,13 @@ struct ClockReading {
   uint64_t reasons = 0;
 };
 
+struct RecordedRange {
+  Interval time;
+  uint32_t thread = 0;
+  uint32_t name_id = 0;
+  uint32_t domain_name_id = 0;  // 0 for the default domain.
+};
+
 struct Recording {
   Run run;  // What the header says.
   std::shared_ptr<Platform> platform = std::make_shared<Platform>();
@@ -68,6 +75,9 @@ struct Recording {
   std::map<int64_t, std::string> test_marks;
   std::vector<Interval> ranges;       // The NVTX ranges that were asked for.
   std::set<std::string> range_names;  // A few of the others.
+  // Kept only for a timeline: all NVTX ranges, in no order, and the texts of their ids.
+  std::vector<RecordedRange> all_ranges;
+  std::map<uint32_t, std::string> range_labels;
   bool nvtx_from_start = false;
 
   std::optional<int64_t> start_ns;
@@ -80,6 +90,7 @@ struct KernelFilter {
   bool kernels_only = false;
   // If not empty, only the NVTX ranges of this name count, with the work launched in them.
   std::string range;
+  bool keeps_timeline = false;  // See Run::recording.
 };
 
 Run Reduce(const Recording& recording, const KernelFilter& filter);

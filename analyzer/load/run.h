@@ -100,11 +100,23 @@ struct InstructionCounts {
   double measured_spread = 0;
 };
 
+// Checked launches whose numbers are close together.
+struct CheckedStretch {
+  struct Subnormals {
+    double inputs = 0;
+    double results = 0;
+  };
+  uint64_t first_launch = 0;
+  double launches = 0;
+  std::map<size_t, Subnormals> by_instruction;  // Those that met any.
+};
+
 struct Counts {
   double launches = 0;
   double checked_launches = 0;  // Those whose values were checked too.
   std::set<uint64_t> checked_launch_numbers;
-  std::optional<double> launched_threads = 0;  // Absent if a probe didn't give its shape.
+  std::map<uint64_t, CheckedStretch> checked_stretches;  // In order, and a few to each doubling.
+  std::optional<double> launched_threads = 0;            // Absent if a probe didn't give its shape.
   std::vector<InstructionCounts> instructions;
 };
 
@@ -118,6 +130,8 @@ struct KernelRun {
   std::shared_ptr<const Kernel> kernel;
   Gpu gpu;
   LaunchTimes times;
+  // Timed launches at evenly spaced ranks, from the shortest to the longest. All, if they are few.
+  std::vector<float> ranked_ns;
   std::map<Shape, LaunchTimes> shapes;
   std::shared_ptr<const Counts> counts;    // Null if no launch was probed.
   std::shared_ptr<const Samples> samples;  // Null without PC sampling.
@@ -154,6 +168,7 @@ inline constexpr std::array kJitFields = {&JitTimes::compilations, &JitTimes::co
                                           &JitTimes::cache_loads, &JitTimes::cache_load_ns};
 
 struct Activity;
+struct Recording;
 
 // A process, or the part of one that belongs to a test or to an NVTX range.
 struct Run {
@@ -171,6 +186,8 @@ struct Run {
   std::set<std::string> gpu_uuids;  // Of those that it launched on, in hexadecimal.
   std::vector<Interval> gpu_busy;   // In order, and with the smallest gaps closed if they are many.
   std::shared_ptr<const Activity> activity;  // What happened outside kernels. Never null.
+  // Every event of a whole process, if KernelFilter::keeps_timeline asked for them.
+  std::shared_ptr<const Recording> recording;
 
   std::string test;
   // If the process marked tests, one run for each name, with "" for the time outside tests. They

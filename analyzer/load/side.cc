@@ -116,7 +116,7 @@ class SideLoader {
   void Consume(const Frame& frame, InputFile& reader) {
     if (frame.kind == Frame::Kind::kMagic) {
       FinishStream(/*broken=*/false);
-      stream_.emplace(pool_, filter_.range);
+      stream_.emplace(pool_, filter_.range, filter_.keeps_timeline);
     } else if (frame.kind == Frame::Kind::kPacket && stream_ &&
                packet_.ParseFromArray(frame.bytes.data(), static_cast<int>(frame.bytes.size()))) {
       stream_->Add(packet_);
@@ -130,11 +130,13 @@ class SideLoader {
     if (stream_ && stream_->has_header()) {
       ++streams_;
       for (const std::string& complaint : stream_->Complaints()) Warn(complaint);
-      const Recording recording = stream_->Take();
+      Recording recording = stream_->Take();
       found_range_ |= !recording.ranges.empty();
       nvtx_from_start_ |= recording.nvtx_from_start;
       if (range_names_.empty()) range_names_ = recording.range_names;
-      AddRun(Reduce(recording, filter_), broken);
+      Run run = Reduce(recording, filter_);
+      if (filter_.keeps_timeline) run.recording = std::make_shared<Recording>(std::move(recording));
+      AddRun(std::move(run), broken);
     }
     stream_.reset();
   }

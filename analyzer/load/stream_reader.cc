@@ -240,6 +240,7 @@ void StreamReader::AddTransfers(const Transfers& transfers) {
     if (transfers.duration_ns(i) == 0) continue;
     event.time = Stretch(start_ns, transfers.duration_ns(i));
     event.bytes = CellOrZero(transfers.bytes(), i);
+    event.lane = CellOrZero(transfers.stream(), i);
     event.pageable = CellOrZero(transfers.pageable(), i);
     const Route route = RouteOf(transfers.kind(i), event.bytes);
     event.subject = static_cast<uint32_t>(route);
@@ -281,12 +282,19 @@ void StreamReader::AddSpans(const Spans& spans) {
 }
 
 void StreamReader::AddRanges(const Ranges& ranges) {
-  if (wanted_range_.empty()) return;
+  if (wanted_range_.empty() && !keeps_timeline_) return;
   RequireEqualColumns(ranges.name_id(), ranges.start_delta_ns(), ranges.duration_ns());
   uint64_t start_ns = 0;
   for (int i = 0; i < ranges.name_id_size(); ++i) {
     start_ns += static_cast<uint64_t>(ranges.start_delta_ns(i));
     const std::string& name = NameOf(ranges.name_id(i));
+    if (keeps_timeline_) {
+      const uint32_t domain = CellOrZero(ranges.domain_name_id(), i);
+      recording_.range_labels.try_emplace(ranges.name_id(i), name);
+      if (domain != 0) recording_.range_labels.try_emplace(domain, NameOf(domain));
+      recording_.all_ranges.push_back({Stretch(start_ns, ranges.duration_ns(i)),
+                                       CellOrZero(ranges.thread(), i), ranges.name_id(i), domain});
+    }
     if (name == wanted_range_) {
       recording_.ranges.push_back(Stretch(start_ns, ranges.duration_ns(i)));
     } else if (recording_.range_names.size() < kMostRangeNames) {

@@ -15,9 +15,9 @@ namespace fpprobe::analyzer {
 
 class StreamReader {
  public:
-  // Of the NVTX ranges, only those named `wanted_range` are kept.
-  StreamReader(KernelPool& pool, std::string wanted_range)
-      : pool_(pool), wanted_range_(std::move(wanted_range)) {}
+  // Of the NVTX ranges, only those named `wanted_range` are kept, but for a timeline.
+  StreamReader(KernelPool& pool, std::string wanted_range, bool keeps_timeline = false)
+      : pool_(pool), wanted_range_(std::move(wanted_range)), keeps_timeline_(keeps_timeline) {}
 
   // Throws InvalidTrace. Packets of kinds that no analysis uses are passed over.
   void Add(const Packet& packet);
@@ -52,6 +52,7 @@ class StreamReader {
 
   KernelPool& pool_;
   std::string wanted_range_;
+  bool keeps_timeline_;
   Recording recording_;
   bool has_header_ = false;
   std::unordered_map<uint32_t, Gpu> gpus_;

@@ -41,6 +41,17 @@ void NoteOnset(uint64_t launch, ValueProfile& profile) {
   if (launch > 0) profile.first_launch = std::min(launch, profile.first_launch.value_or(launch));
 }
 
+StretchValues OwnValues(const Program& program, const CheckedStretch& stretch) {
+  StretchValues values{.first_launch = stretch.first_launch, .launches = stretch.launches};
+  for (const auto& [i, seen] : stretch.by_instruction) {
+    if (program.IsOwn(i)) values.results += seen.results / stretch.launches;
+    if (program.IsOwn(i) || program.sequences.roles[i].reads_operands) {
+      values.inputs += seen.inputs / stretch.launches;
+    }
+  }
+  return values;
+}
+
 }  // namespace
 
 const char* NameOf(DenormalMode mode) {
@@ -122,6 +133,9 @@ std::optional<ValueProfile> ProfileValues(const Program& program, const Counts& 
   const auto first = counts.checked_launch_numbers.find(profile.first_launch.value_or(0));
   if (profile.first_launch && first != counts.checked_launch_numbers.begin()) {
     profile.last_clean_launch = *std::prev(first);
+  }
+  for (const auto& [number, stretch] : counts.checked_stretches) {
+    profile.over_run.push_back(OwnValues(program, stretch));
   }
   return profile;
 }

@@ -26,6 +26,14 @@ struct ValueCounts {
   bool AnySubnormal() const { return inputs + results > 0; }
 };
 
+// The program's own subnormals, a launch, in the checked launches from `first_launch` on.
+struct StretchValues {
+  uint64_t first_launch = 0;
+  double launches = 0;
+  double inputs = 0;
+  double results = 0;
+};
+
 struct ValueProfile {
   ValueCounts own;
   ValueCounts scratch;  // Inside the compiler's sequences.
@@ -35,6 +43,8 @@ struct ValueProfile {
   // The first checked launch that met a subnormal of the program's, and the checked one before it.
   std::optional<uint64_t> first_launch;
   std::optional<uint64_t> last_clean_launch;
+  std::vector<StretchValues>
+      over_run;  // In order. Launches in graphs have no number to place them.
 };
 
 // Conversions between float and double have no .FTZ, so a flushing build wraps them in code that

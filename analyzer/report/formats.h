@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <ostream>
 #include <string>
 
 namespace fpprobe::analyzer {
@@ -18,13 +19,23 @@ std::string ResultAsText(const Result& result);
 std::string ResultAsJson(const Result& result);
 std::string ResultAsMarkdown(const Result& result);
 
+template <std::string (*kReport)(const Result&)>
+void WriteWhole(const Result& result, std::ostream& out) {
+  out << kReport(result);
+}
+
 struct Format {
   const char* name;
-  std::string (*write)(const Result&);
+  const char* extension;  // Of the output files that get this format unless another is asked for.
+  void (*write)(const Result&, std::ostream&);
+  bool shows_timeline = false;
 };
 
 // The first is the default.
-inline constexpr std::array<Format, 3> kFormats = {
-    {{"text", ResultAsText}, {"json", ResultAsJson}, {"markdown", ResultAsMarkdown}}};
+inline constexpr std::array<Format, 3> kFormats = {{
+    {"text", ".txt", WriteWhole<ResultAsText>},
+    {"json", ".json", WriteWhole<ResultAsJson>},
+    {"markdown", ".md", WriteWhole<ResultAsMarkdown>},
+}};
 
 }  // namespace fpprobe::analyzer

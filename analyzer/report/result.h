@@ -11,6 +11,8 @@ namespace fpprobe::analyzer {
 struct Result {
   Suite suite;
   std::vector<Gate> gates;
+  // For a format that shows a timeline: each side's processes, with their recordings.
+  Sides<std::vector<Run>> timelines;
 };
 
 }  // namespace fpprobe::analyzer
