@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/gpu"))
 from rig import machine
 from rig.workspace import Workspace
 from tables import Results, print_tables
-from trials import TOOLS, USUAL_TOOLS, WRAPPERS, Trial, build
+from trials import TOOLS, TRAININGS, USUAL_TOOLS, WRAPPERS, Trial, build
 
 USUAL_REPEATS = 3
 
@@ -41,7 +41,7 @@ def parse_series(text: str) -> list[tuple[str, str]]:
 def installed(plan: list[tuple[str, str]]) -> list[tuple[str, str]]:
     missing = {tool for tool in WRAPPERS if not machine.find_cuda_tool(tool)}
     if not importlib.util.find_spec("torchvision"):
-        missing.add("resnet")
+        missing.update(TRAININGS)
     for name in sorted(missing & {name for pair in plan for name in pair}):
         print(f"{name} is left out: it is not installed", file=sys.stderr)
     return [pair for pair in plan if missing.isdisjoint(pair)]
@@ -56,7 +56,7 @@ def measure(workspace: Workspace, plan: list[tuple[str, str]], results: Results)
             Trial(workspace, workload, tool, f"{workload}.{tool}.{turns[workload, tool]}")
         )
     # These read the libraries from the disk, so that the first tool doesn't pay for it.
-    workloads = {"startup"} | ({"resnet"} & {trial.workload for trial in trials})
+    workloads = {"startup", *(trial.workload for trial in trials if trial.workload in TRAININGS)}
     warm_ups = [Trial(workspace, name, "auto", f"{name}.warm-up") for name in sorted(workloads)]
     try:
         for trial in warm_ups + trials:

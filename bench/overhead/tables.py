@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Iterator
 
-from trials import TOOLS, USUAL_TOOLS, Result
+from trials import TOOLS, TRAININGS, USUAL_TOOLS, Result
 
 Results = dict[tuple[str, str], list[Result]]
 
@@ -35,9 +35,15 @@ def target_rows(results: Results) -> Iterator[list[str]]:
     for title, value, form, bound, limit in [
         ("Empty launches, against the floor", ratio("empty", "floor"), times, "at most", 1.1),
         ("Empty launches, against Nsight Systems", ratio("empty", "nsys"), times, "at most", 1),
-        ("ResNet-18, a steady step", ratio("resnet", "none"), times, "at most", 1.02),
-        ("ResNet-18, extra time", extra("resnet", "process_ms"), "{:,.0f} ms", "at most", 1000),
-        ("ResNet-18, extra memory", extra("resnet", "peak_mb"), "{:,.0f} MB", "at most", 100),
+        *(
+            (f"`{name}`, {title}", value, form, "at most", limit)
+            for name in TRAININGS
+            for title, value, form, limit in [
+                ("a steady step", ratio(name, "none"), times, 1.02),
+                ("extra time", extra(name, "process_ms"), "{:,.0f} ms", 1000),
+                ("extra memory", extra(name, "peak_mb"), "{:,.0f} MB", 100),
+            ]
+        ),
         ("Arithmetic, against no tool", ratio("arithmetic", "none"), times, "at most", 2),
         ("Arithmetic, Nsight Compute's added time over fpprobe's", saving, times, "at least", 100),
         ("Start-up and exit, over the floor", startup_ms, "{:,.0f} ms", "at most", 50),

@@ -15,7 +15,8 @@ from rig.workspace import Workspace
 HERE = Path(__file__).resolve().parent
 
 LOOPS = {"startup": "empty 1", "empty": "empty 200000", "arithmetic": "arithmetic 10"}
-RESNET_STEPS = 100
+# Steps, batch size and image side. Small batches leave the GPU waiting for the host.
+TRAININGS = {"resnet": "100 256 224", "resnet-small": "100 32 128"}
 MODES = ["timing", "auto", "count"]
 TOOLS = ["none", "floor", "floor-api", *MODES, "nsys", "ncu", "torch"]
 # Nsight Compute takes tenths of a second a launch, and torch.profiler needs PyTorch.
@@ -23,7 +24,7 @@ USUAL_TOOLS = {
     "startup": [tool for tool in TOOLS if tool != "torch"],
     "empty": [tool for tool in TOOLS if tool not in ("ncu", "torch")],
     "arithmetic": [tool for tool in TOOLS if tool != "torch"],
-    "resnet": [tool for tool in TOOLS if tool != "ncu"],
+    **{name: [tool for tool in TOOLS if tool != "ncu"] for name in TRAININGS},
 }
 # Tools that start the program themselves, with their options up to the name of the output.
 WRAPPERS = {
@@ -56,7 +57,7 @@ def workload_command(workspace: Workspace, workload: str) -> machine.Command:
     if workload in LOOPS:
         return [workspace.path("loops"), *LOOPS[workload].split()]
     script = machine.ROOT / "tests/gpu/workloads/torch_resnet.py"
-    return [sys.executable, "-B", HERE / "timed_training.py", script, str(RESNET_STEPS)]
+    return [sys.executable, "-B", HERE / "timed_training.py", script, *TRAININGS[workload].split()]
 
 
 class Trial:

@@ -1,4 +1,4 @@
-"""Trains ResNet-18 on random images, deterministically: torch_resnet.py STEPS."""
+"""Trains ResNet-18 on random images, deterministically: torch_resnet.py STEPS [BATCH SIDE]."""
 
 import os
 import sys
@@ -15,10 +15,11 @@ torch.utils.deterministic.fill_uninitialized_memory = False
 torch.set_num_threads(1)
 torch.manual_seed(0)
 
+batch, side = map(int, sys.argv[2:] or (32, 128))
 model = torchvision.models.resnet18(num_classes=100).cuda()
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
-images = torch.randn(32, 3, 128, 128).cuda()
-labels = torch.randint(100, (32,)).cuda()
+images = torch.randn(batch, 3, side, side).cuda()
+labels = torch.randint(100, (batch,)).cuda()
 
 losses = []
 for _ in range(int(sys.argv[1])):
