@@ -62,6 +62,7 @@ void FunctionTable::Write(uint32_t id) {
   const std::shared_ptr<const Module> module = std::move(entry.module);
   lock.unlock();
   writer_.Add(field::Packet::function, EncodeFunction(id, entry.name, module.get()));
+  if (module != nullptr) module->Evict();
 }
 
 }  // namespace fpprobe::inject

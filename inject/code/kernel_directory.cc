@@ -1,38 +1,12 @@
 #include "inject/code/kernel_directory.h"
 
-#include <array>
+#include <utility>
 
 namespace fpprobe::inject {
-namespace {
-
-struct CachedKernel {
-  CUfunction handle;
-  Kernel* kernel;
-  uint64_t generation;
-};
-constexpr int kKernelCacheBits = 8;
-thread_local std::array<CachedKernel, 1 << kKernelCacheBits> kernel_cache;
-
-CachedKernel& CacheSlotFor(CUfunction handle) {
-  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-  return kernel_cache[reinterpret_cast<uintptr_t>(handle) * kGoldenRatio >>
-                      (64 - kKernelCacheBits)];
-}
-
-}  // namespace
 
 Kernel* KernelDirectory::Find(CUfunction handle, CUcontext context) {
-  CachedKernel& cached = CacheSlotFor(handle);
-  const uint64_t generation = generation_.load(std::memory_order_acquire);
-  if (cached.generation == generation && cached.handle == handle &&
-      cached.kernel->context == context) {
-    return cached.kernel;
-  }
-  const std::lock_guard lock(mutex_);
-  const auto found = by_handle_.find({handle, context});
-  if (found == by_handle_.end()) return nullptr;
-  cached = {handle, found->second, generation};
-  return found->second;
+  const std::atomic<Kernel*>* known = by_handle_.Find({handle, context});
+  return known != nullptr ? known->load() : nullptr;
 }
 
 Kernel* KernelDirectory::Resolve(CUfunction handle, CUcontext context) {
@@ -63,9 +37,9 @@ Kernel* KernelDirectory::Resolve(CUfunction handle, CUcontext context) {
 
   // A CUkernel and its CUfunction are one kernel, and another thread may have got here first.
   const std::lock_guard lock(mutex_);
-  Kernel*& known = by_handle_[{kernel->function, context}];
+  std::atomic<Kernel*>& known = by_handle_[{kernel->function, context}];
   if (known == nullptr) known = kernels_.emplace_back(std::move(kernel)).get();
-  return by_handle_[{handle, context}] = known;
+  return by_handle_[{handle, context}] = known.load();
 }
 
 Kernel* KernelDirectory::Resolve(const LaunchCall& call) {
@@ -76,9 +50,9 @@ Kernel* KernelDirectory::Resolve(const LaunchCall& call) {
 template <typename Predicate>
 void KernelDirectory::ForgetIf(Predicate predicate) {
   const std::lock_guard lock(mutex_);
-  if (std::erase_if(by_handle_, [&](const auto& item) { return predicate(*item.second); }) != 0) {
-    ++generation_;
-  }
+  by_handle_.ForEach([&](const Key&, std::atomic<Kernel*>& kernel) {
+    if (kernel != nullptr && predicate(*kernel)) kernel = nullptr;
+  });
 }
 
 void KernelDirectory::ForgetModule(CUmodule module) {

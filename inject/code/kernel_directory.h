@@ -5,17 +5,16 @@
 
 #include <atomic>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "inject/code/function_table.h"
 #include "inject/code/module_registry.h"
 #include "inject/cuda/driver_api.h"
 #include "inject/cuda/launch_call.h"
+#include "inject/host/growing_map.h"
 
 namespace fpprobe::inject {
 
@@ -42,7 +41,7 @@ class KernelDirectory {
   KernelDirectory(const DriverApi& driver, ModuleRegistry& modules, FunctionTable& functions)
       : driver_(driver), modules_(modules), functions_(functions) {}
 
-  // Null for a handle that Resolve hasn't seen. Takes no lock once a thread has met the handle.
+  // Null for a handle that Resolve hasn't seen. Takes no lock.
   Kernel* Find(CUfunction handle, CUcontext context);
 
   // Asks the driver, which loads the kernel if it hasn't yet. `handle` may be a CUkernel, and
@@ -58,6 +57,14 @@ class KernelDirectory {
   void ForgetContext(CUcontext context);
 
  private:
+  struct Key {
+    CUfunction handle;
+    CUcontext context;
+
+    bool operator==(const Key&) const = default;
+    uint64_t Hash() const { return reinterpret_cast<uintptr_t>(handle); }
+  };
+
   template <typename Predicate>
   void ForgetIf(Predicate predicate);
 
@@ -65,10 +72,8 @@ class KernelDirectory {
   ModuleRegistry& modules_;
   FunctionTable& functions_;
 
-  // Rises when a handle is forgotten, which empties every thread's cache.
-  std::atomic<uint64_t> generation_ = 1;
-  std::mutex mutex_;
-  std::map<std::pair<CUfunction, CUcontext>, Kernel*> by_handle_;
+  GrowingMap<Key, Kernel*> by_handle_;
+  std::mutex mutex_;  // Held to change either.
   std::vector<std::unique_ptr<Kernel>> kernels_;
 };
 

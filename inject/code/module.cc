@@ -11,7 +11,10 @@ uint64_t Module::HashOf(std::string_view bytes) {
 
 uint64_t Module::Hash() const {
   const std::lock_guard lock(mutex_);
-  if (!hash_) hash_ = HashOf(bytes_);
+  if (!hash_) {
+    hash_ = HashOf(bytes());
+    Evict();
+  }
   return *hash_;
 }
 

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
-#include <string>
 #include <string_view>
 
+#include "inject/host/spilled_bytes.h"
 #include "sass/cubin.h"
 #include "sass/line_program.h"
 
@@ -16,17 +16,19 @@ namespace fpprobe::inject {
 class Module {
  public:
   // Throws sass::FormatError.
-  explicit Module(std::string_view bytes) : bytes_(bytes), cubin_(bytes_) {}
+  explicit Module(std::string_view bytes) : bytes_(bytes), cubin_(bytes_.view()) { Evict(); }
 
-  std::string_view bytes() const { return bytes_; }
+  std::string_view bytes() const { return bytes_.view(); }
   const sass::Cubin& cubin() const { return cubin_; }
   static uint64_t HashOf(std::string_view bytes);
   uint64_t Hash() const;
   // With source lines. Throws sass::FormatError.
   sass::KernelCode Code(uint32_t kernel) const;
+  // After reading from bytes() or cubin(), so that the module doesn't stay in memory.
+  void Evict() const { bytes_.Evict(); }
 
  private:
-  const std::string bytes_;
+  const SpilledBytes bytes_;
   const sass::Cubin cubin_;
 
   // Most modules have no kernel that is ever launched, so these wait until they are asked for.

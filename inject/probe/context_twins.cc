@@ -29,6 +29,7 @@ void ContextTwins::LoadEntry(CUmodule handle, const std::shared_ptr<const Module
     entry.refusal = error.what();
     entry.refused_registers = most_registers;
   }
+  if (module != nullptr) module->Evict();
 }
 
 void ContextTwins::Load(const Kernel& kernel, uint32_t threads_per_block) {

@@ -1,20 +1,14 @@
 #include "inject/probe/idle_watch.h"
 
 #include <utility>
-#include <vector>
 
 #include "inject/cuda/launch_call.h"
 
 namespace fpprobe::inject {
 namespace {
 
-struct LastSubmission {
-  CUcontext context;
-  CUstream stream;
-  uint64_t epoch;
-  bool open;
-};
-thread_local LastSubmission last_submission;
+// Between Enter and Leave.
+thread_local bool submitting_on_thread = false;
 
 }  // namespace
 
@@ -64,17 +58,17 @@ void IdleWatch::WatchSynchronisation(CallRouter& router) {
         ParametersOf<CUcontext>(call) != nullptr) {
       context = ParametersOf<CUcontext>(call);
     }
-    const std::lock_guard lock(mutex_);
-    std::erase_if(busy_, [&](const auto& item) {
-      return item.first.context == context && item.second < *call.correlationData;
+    busy_.ForEach([&](const StreamKey& key, std::atomic<uint64_t>& last_work) {
+      uint64_t epoch = last_work;
+      if (key.context == context && epoch != 0 && epoch < *call.correlationData) {
+        last_work.compare_exchange_strong(epoch, 0);
+      }
     });
   });
   router.OnExit({"cuStreamSynchronize"}, [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
     CUstream stream = ExplicitStream(ParametersOf<CUstream>(call), call);
     if (stream != CU_STREAM_PER_THREAD || !CallRouter::Succeeded(call)) return;
-    last_submission = {};
-    const std::lock_guard lock(mutex_);
-    busy_.erase(StreamKey::Of(call.context, stream));
+    busy_[StreamKey::Of(call.context, stream)] = 0;
   });
 }
 
@@ -83,17 +77,12 @@ void IdleWatch::Enter(CUcontext context, CUstream stream) {
     --submitting_;
     const std::lock_guard wait(gate_mutex_);
   }
-  LastSubmission& last = last_submission;
-  last.open = true;
-  const uint64_t epoch = epoch_;
-  if (last.context == context && last.stream == stream && last.epoch == epoch) return;
-  last = {context, stream, epoch, true};
-  const std::lock_guard lock(mutex_);
-  busy_[StreamKey::Of(context, stream)] = epoch;
+  submitting_on_thread = true;
+  busy_[StreamKey::Of(context, stream)] = epoch_.load();
 }
 
 void IdleWatch::Leave() {
-  if (std::exchange(last_submission.open, false)) --submitting_;
+  if (std::exchange(submitting_on_thread, false)) --submitting_;
 }
 
 bool IdleWatch::IsDrained(CUstream stream) const {
@@ -104,52 +93,35 @@ bool IdleWatch::IsDrained(CUstream stream) const {
 void IdleWatch::NoteDestruction(CUstream stream) {
   // No Hold may ask about the stream while it goes.
   const std::lock_guard gate(gate_mutex_);
-  std::vector<CUcontext> contexts;
-  {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(busy_, [&](const auto& item) {
-      if (item.first.stream == stream) contexts.push_back(item.first.context);
-      return item.first.stream == stream;
-    });
-  }
-  if (contexts.empty()) return;
-  const uint64_t epoch = ++epoch_;
-  const RelaxedCapture relaxed(driver_);
-  if (IsDrained(stream)) return;
-  const std::lock_guard lock(mutex_);
-  for (CUcontext context : contexts) busy_[{.context = context}] = epoch;
+  busy_.ForEach([&](const StreamKey& key, std::atomic<uint64_t>& last_work) {
+    if (key.stream != stream || last_work.exchange(0) == 0) return;
+    const RelaxedCapture relaxed(driver_);
+    if (!IsDrained(stream)) busy_[{.context = key.context}] = epoch_.load();
+  });
 }
 
 void IdleWatch::ForgetContext(CUcontext context) {
-  const std::lock_guard lock(mutex_);
-  std::erase_if(busy_, [&](const auto& item) { return item.first.context == context; });
-  ++epoch_;
+  busy_.ForEach([&](const StreamKey& key, std::atomic<uint64_t>& last_work) {
+    if (key.context == context) last_work = 0;
+  });
 }
 
 bool IdleWatch::AllStreamsDrained(CUcontext context) {
-  std::unique_lock lock(mutex_);
-  const std::map<StreamKey, uint64_t> busy = busy_;
-  lock.unlock();
   const RelaxedCapture relaxed(driver_);
-  for (const auto& [key, epoch] : busy) {
-    if (key.context != context) continue;
-    if (key.stream == nullptr || key != StreamKey::Of(context, key.stream) ||
-        !IsDrained(key.stream)) {
-      return false;
-    }
-  }
-  ForgetContext(context);
-  return true;
+  bool drained = true;
+  busy_.ForEach([&](const StreamKey& key, const std::atomic<uint64_t>& last_work) {
+    if (!drained || key.context != context || last_work == 0) return;
+    drained =
+        key.stream != nullptr && key == StreamKey::Of(context, key.stream) && IsDrained(key.stream);
+  });
+  if (drained) ForgetContext(context);
+  return drained;
 }
 
 IdleWatch::Hold::Hold(IdleWatch& watch, CUcontext context)
     : watch_(watch), gate_(watch.gate_mutex_) {
   watch_.gate_closed_ = true;
-  try {
-    idle_ = watch_.submitting_ == 0 && watch_.AllStreamsDrained(context);
-  } catch (const std::bad_alloc&) {
-    idle_ = false;
-  }
+  idle_ = watch_.submitting_ == 0 && watch_.AllStreamsDrained(context);
 }
 
 IdleWatch::Hold::~Hold() { watch_.gate_closed_ = false; }

@@ -5,14 +5,13 @@
 #include <cuda.h>
 
 #include <atomic>
-#include <compare>
 #include <cstdint>
-#include <map>
 #include <mutex>
 #include <thread>
 
 #include "inject/cuda/call_router.h"
 #include "inject/cuda/driver_api.h"
+#include "inject/host/growing_map.h"
 
 namespace fpprobe::inject {
 
@@ -24,8 +23,10 @@ struct StreamKey {
   CUstream stream = nullptr;
   std::thread::id thread;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison.
-  friend auto operator<=>(const StreamKey&, const StreamKey&) = default;
+  bool operator==(const StreamKey&) const = default;
+  uint64_t Hash() const {
+    return reinterpret_cast<uintptr_t>(stream) ^ std::hash<std::thread::id>()(thread);
+  }
 };
 
 // Follows the streams that were given work that can wait for ever: kernels, graphs, host functions
@@ -34,8 +35,8 @@ class IdleWatch {
  public:
   IdleWatch(const DriverApi& driver, CallRouter& router);
 
-  // Around a launch. Other calls are followed through the router. These take no lock, except the
-  // first time that a thread uses a stream after it was idle, and while a Hold exists.
+  // Around a launch. Other calls are followed through the router. These take no lock, except for
+  // a stream's first work, and while a Hold exists.
   void Enter(CUcontext context, CUstream stream);
   void Leave();
 
@@ -71,11 +72,11 @@ class IdleWatch {
   std::atomic<bool> gate_closed_ = false;
   std::mutex gate_mutex_;
 
-  // Rises whenever a stream may have left `busy_`, so that threads enter theirs again.
+  // Rises when the host begins to wait, which tells the work before the wait from that after it.
   std::atomic<uint64_t> epoch_ = 1;
-  std::mutex mutex_;  // Never held during a driver call.
-  // With the epoch of its last entry. A null stream stands for destroyed ones that had work left.
-  std::map<StreamKey, uint64_t> busy_;
+  // The epoch of each stream's last work, or 0 if it is known to be drained. A null stream stands
+  // for destroyed ones that had work left.
+  GrowingMap<StreamKey, uint64_t> busy_;
 };
 
 }  // namespace fpprobe::inject

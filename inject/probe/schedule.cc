@@ -44,11 +44,11 @@ Schedule::Turn Schedule::Next(const LaunchShape& shape, uint64_t timing_window) 
 }
 
 void Schedule::MarkProbed(const Turn& turn) {
-  constexpr uint64_t kLastDoubling = 16;
+  constexpr uint64_t kGrowth = 4;
   ++probes_;
   probed_shapes_ |= uint64_t{1} << turn.shape_slot;
   uint64_t due = next_due_;
-  while (due <= turn.number) due *= due < kLastDoubling ? 2 : 4;
+  while (due <= turn.number) due *= kGrowth;
   next_due_ = due;
 }
 

@@ -11,7 +11,7 @@
 namespace fpprobe::inject {
 
 // The first launch of each shape is the program's own, so that there is a clean time for it. The
-// second is due. So are launches 4, 8, 16, 64, 256 and so on, since values may decay late in a
+// second is due. So are launches 8, 32, 128 and so on, since values may decay late in a
 // run. A launch that is due and isn't probed passes its turn to the next.
 //
 // Takes no lock. Threads that race may shift a probe by a launch, and nothing worse.

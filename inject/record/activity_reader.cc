@@ -1,6 +1,5 @@
 #include "inject/record/activity_reader.h"
 
-#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -10,8 +9,6 @@
 
 namespace fpprobe::inject {
 namespace {
-
-constexpr size_t kActivityBufferBytes = 1 << 20;
 
 ActivityReader* the_reader = nullptr;
 
@@ -43,11 +40,11 @@ void ActivityReader::Start() {
   // The other kind of kernel record would make kernels run one at a time.
   for (const CUpti_ActivityKind kind :
        {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
-        CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_JIT,
-        CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {
+        CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_KIND_OVERHEAD,
+        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {
     cupti_.Check(cupti_.cuptiActivityEnable(kind), "cuptiActivityEnable");
   }
-  api_calls_.SilenceTrivialCalls();
+  api_calls_.Start();
   started_ = true;
 }
 
@@ -78,8 +75,8 @@ void ActivityReader::Flush(bool forced) {
 
 // Without a buffer CUPTI drops records, and counts them.
 void ActivityReader::GiveBuffer(uint8_t** buffer, size_t* size, size_t* most_records) {
-  *buffer = static_cast<uint8_t*>(std::malloc(kActivityBufferBytes));
-  *size = *buffer != nullptr ? kActivityBufferBytes : 0;
+  *buffer = the_reader->buffers_.Take();
+  *size = *buffer != nullptr ? BufferPool::kBufferBytes : 0;
   *most_records = 0;
 }
 
@@ -94,7 +91,7 @@ void ActivityReader::TakeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint
                  the_reader->writer_.Notice(error + "; some records are lost");
                });
   }
-  std::free(buffer);
+  the_reader->buffers_.GiveBack(buffer);
 }
 
 void ActivityReader::ReadBuffer(uint8_t* buffer, size_t used) {

@@ -10,6 +10,7 @@
 #include "inject/code/function_table.h"
 #include "inject/cuda/cupti_api.h"
 #include "inject/record/api_log.h"
+#include "inject/record/buffer_pool.h"
 #include "inject/record/launch_log.h"
 #include "inject/record/transfer_log.h"
 #include "inject/trace/trace_writer.h"
@@ -51,6 +52,7 @@ class ActivityReader {
   LaunchLog& launches_;
   TransferLog& transfers_;
   TraceWriter& writer_;
+  BufferPool buffers_;
   std::atomic<bool> started_ = false;
   std::atomic<bool> muted_ = false;
   std::atomic<uint64_t> dropped_ = 0;

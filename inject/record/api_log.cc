@@ -2,34 +2,44 @@
 
 #include <algorithm>
 #include <array>
-#include <stdexcept>
-#include <string>
 
 namespace fpprobe::inject {
 namespace {
 
-// These only read a value from the calling thread's state. Frameworks make ten of them for each
+// These only read a value that the calling thread has at hand. Frameworks make ten of them for each
 // launch, and recording one takes longer than making it.
-constexpr auto kTrivialCalls = std::to_array<std::string_view>({"__cudaPopCallConfiguration",
-                                                                "__cudaPushCallConfiguration",
-                                                                "cuCtxGetCurrent",
-                                                                "cuCtxGetDevice",
-                                                                "cuCtxPopCurrent",
-                                                                "cuCtxPushCurrent",
-                                                                "cuCtxSetCurrent",
-                                                                "cuDeviceGetAttribute",
-                                                                "cuDevicePrimaryCtxGetState",
-                                                                "cuFuncGetName",
-                                                                "cuGetProcAddress",
-                                                                "cuKernelGetName",
-                                                                "cuStreamGetCaptureInfo",
-                                                                "cuStreamIsCapturing",
-                                                                "cudaGetDevice",
-                                                                "cudaGetLastError",
-                                                                "cudaPeekAtLastError",
-                                                                "cudaStreamGetCaptureInfo",
-                                                                "cudaStreamGetPriority",
-                                                                "cudaStreamIsCapturing"});
+constexpr auto kTrivialCalls = std::to_array<std::string_view>({
+    "__cudaPopCallConfiguration",
+    "__cudaPushCallConfiguration",
+    "cuCtxGetCurrent",
+    "cuCtxGetDevice",
+    "cuCtxGetId",
+    "cuCtxPopCurrent",
+    "cuCtxPushCurrent",
+    "cuCtxSetCurrent",
+    "cuDeviceGetAttribute",
+    "cuDevicePrimaryCtxGetState",
+    "cuFuncGetAttribute",
+    "cuFuncGetName",
+    "cuGetErrorName",
+    "cuGetErrorString",
+    "cuGetProcAddress",
+    "cuKernelGetAttribute",
+    "cuKernelGetName",
+    "cuStreamGetCaptureInfo",
+    "cuStreamGetCtx",
+    "cuStreamGetPriority",
+    "cuStreamIsCapturing",
+    "cuThreadExchangeStreamCaptureMode",
+    "cudaGetDevice",
+    "cudaGetErrorName",
+    "cudaGetErrorString",
+    "cudaGetLastError",
+    "cudaPeekAtLastError",
+    "cudaStreamGetCaptureInfo",
+    "cudaStreamGetPriority",
+    "cudaStreamIsCapturing",
+});
 
 }  // namespace
 
@@ -37,20 +47,21 @@ bool IsTrivialCall(std::string_view name) {
   return std::ranges::find(kTrivialCalls, name) != kTrivialCalls.end();
 }
 
-void ApiLog::SilenceTrivialCalls() const {
-  const auto silence = [&](CUpti_CallbackDomain domain, auto enable, std::string_view call) {
-    for (CUpti_CallbackId id = 1; id < kCallbackIdLimit && enable != nullptr; ++id) {
-      if (IsTrivialCall(cupti_.FunctionName(domain, id))) cupti_.Check(enable(id, 0), call);
+void ApiLog::Start() const {
+  // With a whole kind switched on, CUPTI takes time over every call, even one that it is told to
+  // leave out. So the calls are asked for one by one, where CUPTI is new enough for that.
+  const auto start = [&](CUpti_ActivityKind kind, CUpti_CallbackDomain domain, auto enable,
+                         std::string_view call) {
+    if (enable == nullptr) return FPPROBE_CUPTI_CALL(cupti_, cuptiActivityEnable, kind);
+    for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
+      const std::string_view name = cupti_.FunctionName(domain, id);
+      if (!name.empty() && !IsTrivialCall(name)) cupti_.Check(enable(id, 1), call);
     }
   };
-  try {
-    silence(CUPTI_CB_DOMAIN_DRIVER_API, cupti_.cuptiActivityEnableDriverApi,
-            "cuptiActivityEnableDriverApi");
-    silence(CUPTI_CB_DOMAIN_RUNTIME_API, cupti_.cuptiActivityEnableRuntimeApi,
-            "cuptiActivityEnableRuntimeApi");
-  } catch (const std::runtime_error& error) {
-    writer_.Notice(std::string(error.what()) + "; recording is slower, and loses nothing");
-  }
+  start(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API, cupti_.cuptiActivityEnableDriverApi,
+        "cuptiActivityEnableDriverApi");
+  start(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_CB_DOMAIN_RUNTIME_API,
+        cupti_.cuptiActivityEnableRuntimeApi, "cuptiActivityEnableRuntimeApi");
 }
 
 uint32_t ApiLog::NameId(CUpti_CallbackDomain domain, CUpti_CallbackId id) {

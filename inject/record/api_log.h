@@ -19,8 +19,8 @@ class ApiLog {
  public:
   ApiLog(const CuptiApi& cupti, TraceWriter& writer) : cupti_(cupti), writer_(writer) {}
 
-  // Asks CUPTI not to record the calls that Add would leave out.
-  void SilenceTrivialCalls() const;
+  // Asks CUPTI for the records. Throws std::runtime_error.
+  void Start() const;
 
   void Add(const CUpti_ActivityAPI& record);
   void Flush();

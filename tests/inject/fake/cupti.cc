@@ -28,6 +28,7 @@ struct CuptiState {
   void* subscriber_data = nullptr;
   std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> callbacks;
   std::set<CUpti_ActivityKind> kinds;
+  std::set<CUpti_CallbackId> recorded_driver_calls;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   std::mutex mutex;
@@ -93,7 +94,10 @@ void AnnounceCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
 }
 
 void QueueActivity(const ActivityRecord& record) {
-  if (getpid() != Cupti().owner || !Cupti().kinds.contains(record.any.kind)) return;
+  const bool singled_out = record.any.kind == CUPTI_ACTIVITY_KIND_DRIVER &&
+                           Cupti().recorded_driver_calls.contains(record.call.cbid);
+  if (getpid() != Cupti().owner || !(singled_out || Cupti().kinds.contains(record.any.kind)))
+    return;
   std::unique_lock lock(Cupti().mutex);
   Cupti().records.push_back(record);
   // Full buffers are delivered without a flush.
@@ -132,8 +136,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 #undef FPPROBE_NAMED
   *name = nullptr;
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API && names.contains(id)) *name = names.at(id);
-  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && id == CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020) {
-    *name = "cudaGetDevice_v3020";
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && id == CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020) {
+    *name = "cudaMalloc_v3020";
   }
   return *name != nullptr ? OutcomeOf("cuptiGetCallbackName") : CUPTI_ERROR_INVALID_PARAMETER;
 }
@@ -159,7 +163,8 @@ CUptiResult cuptiGetDeviceId(CUcontext /*context*/, uint32_t* device) {
   return OutcomeOf("cuptiGetDeviceId");
 }
 
-CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId /*id*/, uint8_t /*enable*/) {
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) {
+  if (enable != 0) Cupti().recorded_driver_calls.insert(id);
   return OutcomeOf("cuptiActivityEnableDriverApi");
 }
 

@@ -3,6 +3,7 @@
 // there is one, come before CUDA starts.
 #include <cuda.h>
 #include <cupti.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
 #include <sys/wait.h>
@@ -91,6 +92,26 @@ void LaunchGraphs(Argument count) {
     Launch("Inlining", 1);
   }
   Require(resident_bytes() < warm_bytes + (24 << 20), "keeping memory flat");
+}
+
+// Prints what fake/meter.cc counted while warming up, and then over that many launches, which take
+// turns among kernels and streams.
+void LaunchUnderMeter(Argument count) {
+  const auto meter = reinterpret_cast<uint64_t (*)()>(dlsym(RTLD_DEFAULT, "SlowCallsOnThisThread"));
+  std::vector<CUfunction> functions;
+  for (const char* kernel : {"Straight", "Inlining", "Calling"}) {
+    cuModuleGetFunction(&functions.emplace_back(), the_module, kernel);
+  }
+  for (const int launches : {20 * std::stoi(count), std::stoi(count)}) {
+    // The made-up CUPTI would deliver a full buffer on this thread.
+    cuptiActivityFlushAll(0);
+    const uint64_t before = meter();
+    for (int i = 0; i < launches; ++i) {
+      cuLaunchKernel(functions[i % 3], 1, 1, 1, 32, 1, 1, 0,
+                     i % 2 == 0 ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD, nullptr, nullptr);
+    }
+    std::cout << meter() - before << "\n";
+  }
 }
 
 // As a pool's worker does, which is forked before its parent starts CUDA, and skips exit handlers.
@@ -226,6 +247,7 @@ int main(int argc, char** argv) {
       {"worker", [&](Argument) { RunWorker(argv[1]); }},
       {"once", [](Argument kernel) { Launch(kernel, 1); }},
       {"graphs", LaunchGraphs},
+      {"metered", LaunchUnderMeter},
       {"wait", [](Argument) { WaitForTheGpu(); }},
       {"expect-error", [](Argument) { Require(cuCtxSynchronize() != CUDA_SUCCESS, "failing"); }},
       {"managed", [](Argument bytes) { cuMemAllocManaged(nullptr, std::stoul(bytes), 0); }},

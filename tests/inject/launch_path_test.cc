@@ -1,0 +1,93 @@
+// What keeps a recording cheap: the launch path's tables, the schedule and the modules' copies.
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+#include <thread>
+
+#include "inject/host/growing_map.h"
+#include "inject/host/spilled_bytes.h"
+#include "inject/probe/schedule.h"
+#include "tests/inject/recording.h"
+
+namespace fpprobe::inject {
+namespace {
+
+using LaunchPath = RecordingTest;
+
+TEST_F(LaunchPath, NeitherLocksNorAllocatesNorWrites) {
+  for (const std::string mode : {"auto", "timing"}) {
+    const std::string meter = "LD_PRELOAD=" + test::Quoted(FPPROBE_FAKE_FOLDER "/libfake_meter.so");
+    std::istringstream counts(test::OutputOf(
+        HostCommand(meter + " FPPROBE_PROBE_BUDGET=0 FPPROBE_MODE=" + mode, "metered 900"),
+        folder().path()));
+    uint64_t warming_up = 0;
+    uint64_t steady = 1;
+    counts >> warming_up >> steady;
+    EXPECT_GT(warming_up, 0U) << mode;
+    // A launch that is due for a probe may, and each of the three kernels can have one.
+    EXPECT_LE(steady, mode == "auto" ? 30U : 0U) << mode;
+  }
+}
+
+TEST(Schedule, ProbesTheSecondLaunchAndThenAtGrowingGaps) {
+  Schedule schedule;
+  std::vector<uint64_t> probed;
+  for (int launch = 0; launch < 600; ++launch) {
+    const Schedule::Turn turn = schedule.Next({.grid = {1, 1, 1}, .block = {32, 1, 1}}, 0);
+    if (!turn.due) continue;
+    schedule.MarkProbed(turn);
+    probed.push_back(turn.number);
+  }
+  EXPECT_THAT(probed, testing::ElementsAre(2, 8, 32, 128, 512));
+}
+
+struct CollidingKey {
+  int number;
+
+  bool operator==(const CollidingKey&) const = default;
+  uint64_t Hash() const { return number % 7; }
+};
+
+TEST(GrowingMap, KeepsOneValueAKeyUnderManyThreads) {
+  constexpr int kKeys = 500;
+  constexpr int kThreads = 8;
+  GrowingMap<CollidingKey, int> map;
+  {
+    std::vector<std::jthread> threads(kThreads);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (int key = 0; key < kKeys; ++key) map[{key}] += key;
+      });
+    }
+  }
+  int keys = 0;
+  map.ForEach([&](CollidingKey key, const std::atomic<int>& value) {
+    EXPECT_EQ(value, key.number * kThreads);
+    EXPECT_EQ(map.Find(key), &value);
+    ++keys;
+  });
+  EXPECT_EQ(keys, kKeys);
+  EXPECT_EQ(map.Find({kKeys}), nullptr);
+}
+
+TEST(SpilledBytes, AreTheSameWhereverTheyAreKept) {
+  std::string bytes;
+  while (bytes.size() < 1 << 20) bytes += std::to_string(bytes.size());
+  const test::ScratchFolder scratch;
+  const bool has_room = std::filesystem::space(scratch.path()).available > uint64_t{5} << 30;
+  for (const bool usable : {false, true}) {
+    setenv("TMPDIR", (scratch / (usable ? "." : "absent")).c_str(), 1);
+    const SpilledBytes copy(bytes);
+    copy.Evict();
+    EXPECT_TRUE(copy.view() == bytes);
+    EXPECT_TRUE(copy.spilled() == usable || !has_room);
+    EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
+    EXPECT_FALSE(SpilledBytes("small").spilled());
+  }
+  unsetenv("TMPDIR");
+}
+
+}  // namespace
+}  // namespace fpprobe::inject
