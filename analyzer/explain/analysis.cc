@@ -7,6 +7,7 @@
 #include "analyzer/explain/call_sites.h"
 #include "analyzer/explain/caveats.h"
 #include "analyzer/explain/findings.h"
+#include "analyzer/explain/kernel_titles.h"
 #include "analyzer/explain/side_findings.h"
 #include "analyzer/explain/verdict.h"
 
@@ -50,6 +51,7 @@ void ListKernels(Comparisons& comparisons, Analysis& analysis) {
     comparisons.entries[index].push_back(analysis.kernels.size());
     analysis.kernels.push_back(std::move(entry));
   }
+  GiveShortNames(analysis.kernels);
 }
 
 void AddUpJobs(const Comparisons& comparisons, Analysis& analysis) {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "analyzer/explain/figures.h"
+#include "analyzer/match/short_names.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -25,8 +25,8 @@ std::string DescribeFrames(const std::vector<StackFrame>& frames) {
       if (names.empty()) names.push_back(AddressOfFrame(frame));
       continue;
     }
-    const Kernel function{.name = Demangle(frame.symbol)};
-    if (function.name.qualified.find("{lambda") != std::string::npos) continue;
+    const KernelName function = Demangle(frame.symbol);
+    if (function.qualified.find("{lambda") != std::string::npos) continue;
     names.push_back(ShortName(function));
   }
   return names.empty() ? AddressOfFrame(frames.front()) : absl::StrJoin(names, ", called by ");

@@ -17,7 +17,7 @@ class KernelRemarks {
  public:
   void Add(const std::string& remark, const KernelProfile& profile) {
     std::vector<std::string>& names = names_[remark];
-    const std::string name = ShortName(profile.kernel());
+    const std::string& name = profile.short_name;
     if (names.empty() || names.back() != name) names.push_back(name);
   }
 

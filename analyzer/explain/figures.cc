@@ -3,8 +3,6 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
@@ -23,18 +21,6 @@ std::string FormatExtent(const Shape::Extent& extent) {
   if (extent[1] > 1 || extent[2] > 1) absl::StrAppend(&text, "×", extent[1]);
   if (extent[2] > 1) absl::StrAppend(&text, "×", extent[2]);
   return text;
-}
-
-// A library's kernels share a few templates, and differ in the operation that those are given.
-std::string ArgumentsInBrief(const KernelName& name) {
-  constexpr size_t kLongestOperation = 40;
-  static const RE2 kOperation(R"(\b(\w*(?:Functor|_kernel|KernelImpl|Ops?\b|gemm)\w*))");
-  if (name.bare == name.qualified) return "";
-  re2::StringPiece arguments(name.qualified);
-  arguments.remove_prefix(std::min(name.qualified.find('<'), arguments.size()));
-  std::string last;
-  for (std::string word; RE2::FindAndConsume(&arguments, kOperation, &word);) last = word;
-  return last.empty() ? "<…>" : absl::StrCat("<…", last.substr(0, kLongestOperation), "…>");
 }
 
 }  // namespace
@@ -71,19 +57,6 @@ std::string FormatShare(double share) {
 std::string FormatShape(const Shape& shape) {
   return absl::StrCat(FormatExtent(shape.grid), shape.Blocks() == 1 ? " block of " : " blocks of ",
                       FormatExtent(shape.block));
-}
-
-std::string ShortName(const Kernel& kernel, size_t longest) {
-  const KernelName& name = kernel.name;
-  if (name.full.size() <= longest) return name.full;
-  if (name.qualified.size() <= longest) return name.qualified;
-  std::string text = absl::StrReplaceAll(name.bare, {{"(anonymous namespace)::", ""}});
-  while (text.size() > longest && text.find("::") != std::string::npos) {
-    text.erase(0, text.find("::") + 2);
-  }
-  if (text.size() <= longest) return text + ArgumentsInBrief(name);
-  while (longest > 0 && IsContinuationByte(text[longest])) --longest;
-  return text.substr(0, longest) + "…";
 }
 
 std::string FormatLines(std::span<const SourceLine> lines) {

@@ -16,9 +16,6 @@ std::string FormatShare(double share);           // "90%", "<1%"
 std::string FormatShape(const Shape& shape);     // "1024 blocks of 32×8"
 std::string FormatLine(const SourceLine& line);  // "nbody.cu:41"
 std::string FormatLines(std::span<const SourceLine> lines);
-// As much of the name as fits: parameters go first, then template arguments, then outer scopes.
-// Of those arguments, the name of an operation stays even if it doesn't fit.
-std::string ShortName(const Kernel& kernel, size_t longest = 40);
 // "1 launch", "3 launches"
 std::string FormatCountOf(double count, const char* one, const char* many);
 

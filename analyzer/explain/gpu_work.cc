@@ -194,7 +194,7 @@ class GpuWorkExplainer {
       result_.causes.push_back(std::move(cause));
     }
     const std::string place =
-        absl::StrFormat("%s: %s", ShortName(kernel.any().kernel()), found.why_unexplained);
+        absl::StrFormat("%s: %s", kernel.any().short_name, found.why_unexplained);
     if (found.causes.empty() && !kernel.times->rebuilt) {
       AppendShares(shares, unchanged_);
       unchanged_rests_.emplace_back(rest_ns, place);

@@ -49,11 +49,10 @@ const HostUsage& UsageAround(const ProcessView& view, Part part) {
 
 std::string FormatKernelShares(const ProcessView& view) {
   constexpr size_t kMostListed = 2;
-  constexpr size_t kLongestName = 60;
   std::vector<std::string> items;
   for (const KernelShare& share : view.kernels) {
     if (items.size() == kMostListed) break;
-    items.push_back(absl::StrFormat("%s (%s, %s)", ShortName(share.profile->kernel(), kLongestName),
+    items.push_back(absl::StrFormat("%s (%s, %s)", share.profile->short_name,
                                     FormatCountOf(share.launches, "launch", "launches"),
                                     FormatTime(share.ns)));
   }

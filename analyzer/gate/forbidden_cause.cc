@@ -40,11 +40,10 @@ std::map<std::string, Sight> SightOfEachCause() {
 
 std::optional<std::string> WhyOutOfSight(const KernelProfile& profile, Sight sight) {
   if (sight >= Sight::kCode && !profile.code) {
-    return "there is no readable machine code for " + ShortName(profile.kernel());
+    return "there is no readable machine code for " + profile.short_name;
   }
   if (sight == Sight::kCounts && !profile.run.counts) {
-    return ShortName(profile.kernel()) +
-           " has no executed counts: add a run with FPPROBE_MODE=count";
+    return profile.short_name + " has no executed counts: add a run with FPPROBE_MODE=count";
   }
   return std::nullopt;
 }
@@ -52,7 +51,7 @@ std::optional<std::string> WhyOutOfSight(const KernelProfile& profile, Sight sig
 std::string Whereabouts(const Analysis& analysis, const Account& account,
                         std::optional<size_t> kernel) {
   std::string text = account.title;
-  if (kernel) text += " in " + ShortName(analysis.kernels[*kernel].any().kernel());
+  if (kernel) text += " in " + analysis.kernels[*kernel].any().short_name;
   if (!account.source.empty()) text += ", " + FormatLine(account.source.front());
   return text;
 }

@@ -51,6 +51,7 @@ struct KernelProfile {
   std::optional<Shape> main_shape;  // The one that took most time.
   std::optional<Residency> residency;
   std::optional<CodeProfile> code;  // Absent if the code is missing, or its architecture unknown.
+  std::string short_name;  // What reports call it: no other kernel of the analysis has the same.
 
   const Kernel& kernel() const { return *run.kernel; }
   double probed_launches() const { return run.counts ? run.counts->launches : 0; }

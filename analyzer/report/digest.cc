@@ -26,8 +26,8 @@ std::string TitleOf(const Analysis& analysis, const std::vector<const Item*>& gr
   std::set<size_t> others;
   for (const Item* item : group) others.insert(item->kernel.value_or(*first.kernel));
   others.erase(*first.kernel);
-  std::string title = absl::StrCat(first.account.title, " in ",
-                                   ShortName(analysis.kernels[*first.kernel].any().kernel()));
+  std::string title =
+      absl::StrCat(first.account.title, " in ", analysis.kernels[*first.kernel].any().short_name);
   if (others.empty()) return title;
   return absl::StrCat(title, " and ",
                       FormatCountOf(others.size(), "other kernel", "other kernels"));

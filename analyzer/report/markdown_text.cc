@@ -10,15 +10,10 @@
 #include <vector>
 
 #include "analyzer/load/names.h"
+#include "analyzer/match/short_names.h"
 
 namespace fpprobe::analyzer {
 namespace {
-
-std::string CutAt(std::string_view text, size_t most_bytes) {
-  if (text.size() <= most_bytes) return std::string(text);
-  while (most_bytes > 0 && IsContinuationByte(text[most_bytes])) --most_bytes;
-  return std::string(text.substr(0, most_bytes)) + "…";
-}
 
 // More backticks than `text` has in a row.
 std::string FenceFor(std::string_view text, size_t least) {
@@ -36,7 +31,7 @@ std::string FenceFor(std::string_view text, size_t least) {
 std::string MarkdownCode(std::string_view text) {
   constexpr size_t kMostBytes = 160;
   // Renderers disagree on an escaped bar within code, so a look-alike takes its place.
-  const std::string code = absl::StrReplaceAll(CutAt(Printable(text), kMostBytes), {{"|", "∣"}});
+  const std::string code = absl::StrReplaceAll(CutShort(Printable(text), kMostBytes), {{"|", "∣"}});
   const std::string fence = FenceFor(code, 1);
   const char* pad = fence.size() > 1 || code.empty() ? " " : "";
   return absl::StrCat(fence, pad, code, pad, fence);
@@ -47,7 +42,7 @@ std::string MarkdownProse(std::string_view text) {
   static const RE2 kPlain(
       R"(\(?([A-Za-z]+(['-][A-Za-z]+)*|(FP|TF)\d\d|[-+±]?\d+([.,]\d+)*[%×]?|→|µs)\)?[,.;:]?)");
   const std::vector<std::string> words =
-      absl::StrSplit(CutAt(text, kMostBytes), ' ', absl::SkipEmpty());
+      absl::StrSplit(CutShort(text, kMostBytes), ' ', absl::SkipEmpty());
   std::vector<std::string> pieces;
   for (size_t i = 0; i < words.size(); ++i) {
     std::string piece = words[i];

@@ -75,8 +75,7 @@ void WriteCauses(const Analysis& analysis, Page& page) {
   if (!analysis.ruled_out.empty()) {
     std::string text = absl::StrJoin(analysis.ruled_out, ", ");
     if (analysis.most_changed_kernel && analysis.kernels.size() > 1) {
-      text +=
-          "; all in " + ShortName(analysis.kernels[*analysis.most_changed_kernel].any().kernel());
+      text += "; all in " + analysis.kernels[*analysis.most_changed_kernel].any().short_name;
     }
     page.Paragraph("  Not the cause: ", text + ".");
   }

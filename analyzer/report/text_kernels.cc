@@ -20,8 +20,6 @@ namespace {
 
 using sass::InstructionClass;
 
-constexpr size_t kNameColumn = 32;
-constexpr size_t kNameHeading = 70;
 constexpr size_t kMostKernelRows = 10;
 constexpr size_t kMostKernelsInDetail = 4;
 constexpr size_t kMostLinesInDetail = 3;
@@ -43,7 +41,7 @@ std::string ChangeOf(const KernelEntry& kernel) {
 std::vector<std::string> KernelRow(const Analysis& analysis, const KernelEntry& kernel) {
   const auto cell = [&](auto describe) { return Cell(analysis, kernel, describe); };
   const double total_ns = kernel.LongestNs();
-  return {ShortName(kernel.any().kernel(), kNameColumn),
+  return {kernel.any().short_name,
           cell([](const KernelProfile& p) { return FormatCount(p.run.times.launches); }),
           cell([](const KernelProfile& p) {
             return p.run.times.median_ns ? FormatTime(*p.run.times.median_ns) : "?";
@@ -180,7 +178,7 @@ std::vector<std::string> Details(const KernelProfile& profile) {
 
 void WriteDetails(const Analysis& analysis, const KernelEntry& kernel, Page& page) {
   page.Gap();
-  page.Paragraph("  ", ShortName(kernel.any().kernel(), kNameHeading) +
+  page.Paragraph("  ", kernel.any().short_name +
                            (kernel.IdenticalCode() == true ? ": identical machine code" : ""));
   Sides<std::vector<std::string>> details;
   for (size_t side = 0; side < details.size(); ++side) {
