@@ -46,8 +46,6 @@ std::string NameWithoutRank(const Run& run) {
   return run.test.empty() ? "unnamed process" : run.test;
 }
 
-std::string ProcessName(const Run& run) { return NameWithoutRank(run) + RankSuffix(run); }
-
 // Ranks may differ in their arguments, as under torchrun.
 std::string JobOf(const Run& run) {
   static const RE2 kNumbers(R"(\d+)");
@@ -112,6 +110,8 @@ void CheckRepeats(Process& process, std::vector<std::string>& warnings) {
 }
 
 }  // namespace
+
+std::string ProcessName(const Run& run) { return NameWithoutRank(run) + RankSuffix(run); }
 
 std::vector<Process> GroupRuns(const Side& side, std::vector<std::string>& warnings) {
   std::map<std::string, Process> by_key;

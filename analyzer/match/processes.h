@@ -26,6 +26,9 @@ struct Process {
   const Run& first() const { return timed.empty() ? *counted.front() : *timed.front(); }
 };
 
+// Its label or else its command, and its rank.
+std::string ProcessName(const Run& run);
+
 std::vector<Process> GroupRuns(const Side& side, std::vector<std::string>& warnings);
 
 // Processes without a counterpart are left out, with a warning.

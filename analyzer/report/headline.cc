@@ -51,6 +51,20 @@ std::string PartTitle(const Analysis& analysis, const PartKind& kind) {
   return kind.part == Part::kHost && HasOnlyHostTime(analysis) ? "host" : kind.title;
 }
 
+std::string Setting(const Analysis& analysis) {
+  const std::string interval = analysis.delta_ns != 0 && analysis.spread_ns > 0
+                                   ? absl::StrFormat("±%s, ", FormatTime(analysis.spread_ns))
+                                   : "";
+  if (analysis.kernels.empty()) return interval + "no launches";
+  double launches = 0;
+  for (const KernelEntry& kernel : analysis.kernels) {
+    const std::optional<KernelProfile>& side = kernel.sides[analysis.SideCount() - 1];
+    if (side) launches += side->run.times.launches;
+  }
+  const std::string& gpu = analysis.kernels.front().any().run.gpu.name;
+  return interval + FormatCountOf(launches, "launch", "launches") + (gpu.empty() ? "" : ", " + gpu);
+}
+
 std::string Headline(const Analysis& analysis) {
   if (!analysis.comparing) {
     if (!analysis.timed) return "Executed counts only: a count trace has no times";

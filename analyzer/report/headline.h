@@ -9,6 +9,9 @@ namespace fpprobe::analyzer {
 
 std::string Headline(const Analysis& analysis);
 
+// What the headline rests on: "±40.0 µs, 12 launches, NVIDIA H200".
+std::string Setting(const Analysis& analysis);
+
 // As for a program that never used CUDA, or a perf stat printout.
 bool HasOnlyHostTime(const Analysis& analysis);
 

@@ -8,7 +8,6 @@
 #include "analyzer/explain/figures.h"
 #include "analyzer/report/digest.h"
 #include "analyzer/report/formats.h"
-#include "analyzer/report/headline.h"
 #include "analyzer/report/markdown_text.h"
 #include "analyzer/report/result.h"
 #include "analyzer/report/suite_digest.h"
@@ -116,15 +115,14 @@ void AddTests(const Suite& suite, std::string& page) {
 std::string ResultAsMarkdown(const Result& result) {
   const Suite& suite = result.suite;
   const Analysis* program = suite.by_test ? nullptr : &suite.tests.front().analysis;
-  std::string page = absl::StrCat(
-      "### ", MarkdownProse(program != nullptr ? Headline(*program) : SuiteHeadline(suite)), "\n");
+  std::string page = absl::StrCat("### ", MarkdownProse(HeadlineOf(suite)), "\n");
   AddGates(result.gates, page);
   if (program != nullptr) {
     AddProgram(*program, page);
   } else {
     AddTests(suite, page);
   }
-  Lines warnings = program != nullptr ? program->warnings : SuiteWarnings(suite);
+  Lines warnings = WarningsOf(suite);
   for (std::string& warning : warnings) warning = "- Warning: " + MarkdownProse(warning);
   AddSection("", warnings, kMostListItems, page);
   const size_t room = kMostCommentBytes - std::min(page.size(), kMostCommentBytes);

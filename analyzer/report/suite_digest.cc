@@ -8,6 +8,7 @@
 #include <map>
 
 #include "analyzer/explain/figures.h"
+#include "analyzer/report/headline.h"
 
 namespace fpprobe::analyzer {
 
@@ -72,6 +73,14 @@ std::vector<std::string> SuiteWarnings(const Suite& suite) {
     warnings.push_back(absl::StrCat("in ", where, ": ", text));
   }
   return warnings;
+}
+
+std::string HeadlineOf(const Suite& suite) {
+  return suite.by_test ? SuiteHeadline(suite) : Headline(suite.tests.front().analysis);
+}
+
+std::vector<std::string> WarningsOf(const Suite& suite) {
+  return suite.by_test ? SuiteWarnings(suite) : suite.tests.front().analysis.warnings;
 }
 
 }  // namespace fpprobe::analyzer

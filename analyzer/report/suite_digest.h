@@ -21,4 +21,8 @@ std::string ChangeOfTest(const TestResult& test);
 // The suite's own, then its tests', each once and with the tests that it is about.
 std::vector<std::string> SuiteWarnings(const Suite& suite);
 
+// Of the suite, or of the one program if the traces name no tests.
+std::string HeadlineOf(const Suite& suite);
+std::vector<std::string> WarningsOf(const Suite& suite);
+
 }  // namespace fpprobe::analyzer

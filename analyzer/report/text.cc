@@ -18,20 +18,6 @@ namespace {
 
 constexpr size_t kMostCauses = 5;
 
-std::string Setting(const Analysis& analysis) {
-  const std::string interval = analysis.delta_ns != 0 && analysis.spread_ns > 0
-                                   ? absl::StrFormat("±%s, ", FormatTime(analysis.spread_ns))
-                                   : "";
-  if (analysis.kernels.empty()) return interval + "no launches";
-  double launches = 0;
-  for (const KernelEntry& kernel : analysis.kernels) {
-    const std::optional<KernelProfile>& side = kernel.sides[analysis.SideCount() - 1];
-    if (side) launches += side->run.times.launches;
-  }
-  const std::string& gpu = analysis.kernels.front().any().run.gpu.name;
-  return interval + FormatCountOf(launches, "launch", "launches") + (gpu.empty() ? "" : ", " + gpu);
-}
-
 void WriteAccount(const std::string& lead, const std::string& title, const Account& account,
                   Page& page) {
   const std::string indent(Page::Width(lead), ' ');
