@@ -142,7 +142,10 @@ void FindLoops(const DepthFirstOrder& order, ControlFlow& flow) {
 
     const auto id = static_cast<uint32_t>(flow.loops.size());
     Loop loop{.header = header, .parent = flow.blocks[header].loop, .blocks = {header}};
-    if (loop.parent) loop.depth = flow.loops[*loop.parent].depth + 1;
+    if (loop.parent) {
+      loop.depth = flow.loops[*loop.parent].depth + 1;
+      flow.loops[*loop.parent].innermost = false;
+    }
     flow.blocks[header].loop = id;
     while (!pending.empty()) {
       Block& block = flow.blocks[pending.back()];

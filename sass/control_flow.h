@@ -28,6 +28,7 @@ struct Loop {
   uint32_t header = 0;
   std::optional<uint32_t> parent;  // Always a lower index than the loop's own.
   uint32_t depth = 1;              // Within its routine.
+  bool innermost = true;           // No other loop is inside it.
   std::vector<uint32_t> blocks;    // In order, those of inner loops included.
 };
 

@@ -73,8 +73,7 @@ class SectionInstrumenter {
   // In a loop with no other inside it, or in a function that a loop may call.
   bool IsHot(const Block& block) const {
     if (!block.loop) return block.routine != 0 && !flow_.loops.empty();
-    return std::ranges::none_of(flow_.loops,
-                                [&](const Loop& loop) { return loop.parent == block.loop; });
+    return flow_.loops[*block.loop].innermost;
   }
 
   // The warp runs what follows WARPSYNC.COLLECTIVE in a mode of its own, up to ENDCOLLECTIVE.

@@ -1,5 +1,6 @@
 #include "tests/sass/compiled_kernel.h"
 
+#include <cstdlib>
 #include <stdexcept>
 
 #include "tests/support/shell.h"
@@ -9,11 +10,16 @@ namespace {
 
 std::filesystem::path TestCubinPath(const std::string& source, const std::string& build,
                                     int architecture) {
-  return std::filesystem::path(FPPROBE_TEST_CUBINS) /
+  return TestCubinFolder() /
          (source + "-" + build + "-sm_" + std::to_string(architecture) + ".cubin");
 }
 
 }  // namespace
+
+std::filesystem::path TestCubinFolder() {
+  const char* other = std::getenv("FPPROBE_TEST_CUBINS");
+  return other != nullptr ? other : FPPROBE_TEST_CUBINS;
+}
 
 std::vector<std::filesystem::path> TestCubins(const std::string& source, const std::string& build) {
   std::vector<std::filesystem::path> paths;

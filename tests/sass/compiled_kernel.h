@@ -13,6 +13,9 @@
 
 namespace fpprobe::sass {
 
+// The build's, or the one that FPPROBE_TEST_CUBINS names, which another compiler has filled.
+std::filesystem::path TestCubinFolder();
+
 // One file for each architecture that `source` was compiled for in that `build`. Never empty.
 std::vector<std::filesystem::path> TestCubins(const std::string& source, const std::string& build);
 std::filesystem::path HopperCubin(const std::string& source, const std::string& build);

@@ -58,8 +58,7 @@ struct Subject {
 Subject Linkage(std::string_view kernel) { return {"linkage", kernel, "default"}; }
 
 Subject RegisterSplit(std::string_view kernel) {
-  return {std::filesystem::path(FPPROBE_TEST_CUBINS) / "register_split-default-sm_90a.cubin",
-          kernel};
+  return {TestCubinFolder() / "register_split-default-sm_90a.cubin", kernel};
 }
 
 auto HoldsVariableAddress() {
