@@ -19,7 +19,6 @@ find_path(CUPTI_INCLUDE_DIR cupti.h REQUIRED
         ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(ZSTD_STATIC_LIBRARY libzstd.a REQUIRED)
-get_filename_component(toolkit_root ${CUDAToolkit_BIN_DIR} DIRECTORY)
 
 # All the rest but the entry points, so that tests can link it.
 file(GLOB sources CONFIGURE_DEPENDS */*.cc)
@@ -29,7 +28,6 @@ target_include_directories(fpprobe_recorder SYSTEM PUBLIC
   ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(fpprobe_recorder PUBLIC
   fpprobe_host_trace fpprobe_sass ${ZSTD_STATIC_LIBRARY})
-target_compile_definitions(fpprobe_recorder PRIVATE FPPROBE_TOOLKIT_ROOT="${toolkit_root}")
 target_compile_options(fpprobe_recorder PRIVATE -ffunction-sections -fdata-sections)
 
 # The library is a guest in programs that bring their own libstdc++ and zstd, so it carries its

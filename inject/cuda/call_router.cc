@@ -85,21 +85,7 @@ void CallRouter::AroundCalls(const NameTest& wanted, const AnyCallHandler& handl
 }
 
 CUpti_SubscriberHandle CallRouter::BecomeSubscriber() {
-  CUpti_SubscriberHandle subscriber = nullptr;
-  std::array<char, 256> rival{};
-  CUpti_SubscriberParams parameters{.structSize = CUpti_SubscriberParams_STRUCT_SIZE,
-                                    .subscriberName = "fpprobe",
-                                    .oldSubscriberName = rival.data(),
-                                    .oldSubscriberSize = rival.size() - 1};
-  const CUptiResult result = cupti_.cuptiSubscribe_v2 != nullptr
-                                 ? cupti_.cuptiSubscribe_v2(&subscriber, Receive, this, &parameters)
-                                 : cupti_.cuptiSubscribe(&subscriber, Receive, this);
-  // CUPTI takes no more calls after this error.
-  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    throw std::runtime_error(std::string(rival[0] != 0 ? rival.data() : "another profiler") +
-                             " is using CUPTI in this process already");
-  }
-  cupti_.Check(result, "cuptiSubscribe");
+  CUpti_SubscriberHandle subscriber = cupti_.Subscribe(Receive, this);
   if (cupti_.is_hosts && AnotherClientTracesKernels(cupti_)) {
     FPPROBE_CUPTI_CALL(cupti_, cuptiUnsubscribe, subscriber);
     throw std::runtime_error("the program's own profiler is using CUPTI in this process already");

@@ -3,42 +3,57 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <optional>
 #include <stdexcept>
-#include <vector>
+#include <tuple>
 
-#include "inject/host/loaded_objects.h"
-#include "inject/host/settings.h"
+#include "inject/cuda/cupti_search.h"
+#include "inject/cuda/cupti_version.h"
 
 namespace fpprobe::inject {
 namespace {
 
-// CUPTI always fills its newest record layouts, so a version outside this range may not be read.
-// From 13.0 on, a version is major * 10000 + minor * 100 + patch.
-constexpr uint32_t kOldestCupti = 130000;
-constexpr uint32_t kNewestCupti = 130099;
-constexpr std::string_view kKnownCupti = "13.0";
-
-std::vector<std::string> PlacesForCupti(uint32_t driver_version) {
-  // A second copy beside the host's would be a second subscriber.
-  for (const LoadedObject& object : LoadedObjects()) {
-    if (object.FileName().starts_with("libcupti.so")) return {object.name};
-  }
-  const std::string file = "libcupti.so." + std::to_string(driver_version / 1000);
-  std::vector<std::string> places = {file};
-  for (const std::string& root :
-       {GetVariable("CUDA_HOME"), GetVariable("CUDA_PATH"), std::string(FPPROBE_TOOLKIT_ROOT),
-        std::string("/usr/local/cuda")}) {
-    if (root.empty()) continue;
-    for (const char* folder : {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"}) {
-      places.push_back(std::string(root).append(folder).append(file));
-    }
-  }
-  return places;
+// A release that both fpprobe and the driver can use, and how to get it.
+std::string HowToGetCupti(uint32_t driver_version) {
+  const uint32_t release = std::min(driver_version, kNewestCuptiRelease);
+  const std::string name = ReleaseName(release);
+  return "get CUPTI " + name + " with the CUDA Toolkit, `conda install cuda-cupti=" + name +
+         "` or `pip install 'nvidia-cuda-cupti" + (release < 13000 ? "-cu12" : "") + "==" + name +
+         ".*'`, and set FPPROBE_CUPTI to its libcupti.so." + std::to_string(release / 1000);
 }
 
-CuptiApi BindCupti(const std::string& path, void* library) {
-  CuptiApi api;
-#define FPPROBE_BIND(name) api.name = reinterpret_cast<decltype(api.name)>(dlsym(library, #name));
+struct CloseLibrary {
+  void operator()(void* library) const { dlclose(library); }
+};
+using OpenLibrary = std::unique_ptr<void, CloseLibrary>;
+
+void RequireReadableRecords(const std::string& path, uint32_t version, void* library) {
+  const uint32_t release = ReleaseOfCupti(version);
+  // CUDA 11.8's has the number of 12.0's, but its symbols' version is its own soname.
+  const bool is_11_8 = dlvsym(library, "cuptiGetVersion", "libcupti.so.11.8") != nullptr &&
+                       dlvsym(library, "cuptiGetVersion", "libcupti.so.12") == nullptr;
+  if (release < kOldestCuptiRelease || release > kNewestCuptiRelease || is_11_8) {
+    throw std::runtime_error(path + " is CUPTI " + (is_11_8 ? "11.8" : CuptiName(version)) +
+                             ", and fpprobe reads the records of " +
+                             ReleaseName(kOldestCuptiRelease) + " to " +
+                             ReleaseName(kNewestCuptiRelease));
+  }
+}
+
+// A library that is refused is unloaded again, so that it doesn't keep its soname.
+CuptiApi OpenCupti(const std::string& path) {
+  const OpenLibrary hosts(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD));
+  OpenLibrary library(dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL));
+  if (library == nullptr) {
+    const char* reason = dlerror();
+    throw std::runtime_error("can't load libcupti (" + (reason != nullptr ? reason : path) + ")");
+  }
+  CuptiApi api{.is_hosts = hosts != nullptr};
+#define FPPROBE_BIND(name) \
+  api.name = reinterpret_cast<decltype(api.name)>(dlsym(library.get(), #name));
   FPPROBE_CUPTI_FUNCTIONS(FPPROBE_BIND)
   FPPROBE_OPTIONAL_CUPTI_FUNCTIONS(FPPROBE_BIND)
 #undef FPPROBE_BIND
@@ -49,32 +64,47 @@ CuptiApi BindCupti(const std::string& path, void* library) {
   FPPROBE_CUPTI_FUNCTIONS(FPPROBE_REQUIRE)
 #undef FPPROBE_REQUIRE
   api.Check(api.cuptiGetVersion(&api.version), "cuptiGetVersion");
-  if (api.version < kOldestCupti || api.version > kNewestCupti) {
-    throw std::runtime_error(path + " is CUPTI version " + std::to_string(api.version) +
-                             ", whose records fpprobe can't read; set FPPROBE_CUPTI to the " +
-                             "libcupti of CUDA " + std::string(kKnownCupti));
-  }
+  RequireReadableRecords(path, api.version, library.get());
+  std::ignore = library.release();
   return api;
+}
+
+CuptiApi FindCupti(uint32_t driver_version) {
+  const Surroundings host = Surroundings::OfProcess();
+  // A second copy beside the host's would be a second subscriber. A wheel may add a hash to its
+  // name.
+  for (const std::string& library : host.libraries) {
+    const std::string_view name = std::string_view(library).substr(library.rfind('/') + 1);
+    if (name.starts_with("libcupti.so") || name.starts_with("libcupti-")) return OpenCupti(library);
+  }
+  CuptiApi api;
+  std::string first_failure;
+  const bool found = SearchForCupti(host, driver_version, [&](const std::string& path) {
+    try {
+      api = OpenCupti(path);
+      return true;
+    } catch (const std::runtime_error& error) {
+      if (first_failure.empty()) first_failure = error.what();
+      return false;
+    }
+  });
+  if (found) return api;
+  throw std::runtime_error(first_failure.empty() ? "found no libcupti" : first_failure);
 }
 
 }  // namespace
 
 CuptiApi CuptiApi::Load(const std::string& path, uint32_t driver_version) {
-  const std::vector<std::string> places =
-      path.empty() ? PlacesForCupti(driver_version) : std::vector{path};
-  std::string error;
-  for (const std::string& place : places) {
-    const bool was_loaded = dlopen(place.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
-    if (void* library = dlopen(place.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
-      CuptiApi api = BindCupti(place, library);
-      api.is_hosts = was_loaded;
-      return api;
-    }
-    const char* reason = dlerror();
-    if (error.empty() && reason != nullptr) error = reason;
+  if (driver_version < kOldestCuptiRelease) {
+    throw std::runtime_error("the driver is for CUDA " + ReleaseName(driver_version) +
+                             ", and fpprobe needs one for " + ReleaseName(kOldestCuptiRelease) +
+                             " or later");
   }
-  throw std::runtime_error("can't load libcupti (" + error +
-                           "); set FPPROBE_CUPTI to the one in the CUDA Toolkit");
+  try {
+    return path.empty() ? FindCupti(driver_version) : OpenCupti(path);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(error.what() + ("; " + HowToGetCupti(driver_version)));
+  }
 }
 
 void CuptiApi::Check(CUptiResult result, std::string_view call) const {
@@ -89,6 +119,32 @@ void CuptiApi::Check(CUptiResult result, std::string_view call) const {
         "NVreg_RestrictProfilingToAdminUsers=0)";
   }
   throw std::runtime_error(message);
+}
+
+CUpti_SubscriberHandle CuptiApi::Subscribe(CUpti_CallbackFunc callback, void* data) const {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  std::array<char, 256> rival{};
+  std::optional<CUptiResult> result;
+#if CUDA_VERSION >= 13000
+  CUpti_SubscriberParams parameters{.structSize = CUpti_SubscriberParams_STRUCT_SIZE,
+                                    .subscriberName = "fpprobe",
+                                    .oldSubscriberName = rival.data(),
+                                    .oldSubscriberSize = rival.size() - 1};
+  // Later headers add fields, and an earlier library may refuse a size that it doesn't know.
+  if (ReleaseOfCupti(version) < CUDA_VERSION) {
+    parameters.structSize = offsetof(CUpti_SubscriberParams, oldSubscriberSize) + sizeof(size_t);
+  }
+  if (cuptiSubscribe_v2 != nullptr) {
+    result = cuptiSubscribe_v2(&subscriber, callback, data, &parameters);
+  }
+#endif
+  if (!result) result = cuptiSubscribe(&subscriber, callback, data);
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    throw std::runtime_error(std::string(rival[0] != 0 ? rival.data() : "another profiler") +
+                             " is using CUPTI in this process already");
+  }
+  Check(*result, "cuptiSubscribe");
+  return subscriber;
 }
 
 std::string_view CuptiApi::FunctionName(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {

@@ -4,12 +4,20 @@
 #include <cupti.h>
 #include <cupti_pcsampling.h>
 #include <cupti_profiler_target.h>
-#include <cupti_sass_metrics.h>
 #include <cupti_target.h>
+#if CUDA_VERSION >= 12020
+#include <cupti_sass_metrics.h>
+#endif
 
 #include <cstdint>
 #include <string>
 #include <string_view>
+
+#if CUDA_VERSION < 12060
+// So that a build against older headers can use them in a newer library.
+extern "C" CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId, uint8_t);
+extern "C" CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId, uint8_t);
+#endif
 
 namespace fpprobe::inject {
 
@@ -29,7 +37,8 @@ namespace fpprobe::inject {
 
 // Null where the library lacks them.
 #define FPPROBE_OPTIONAL_CUPTI_FUNCTIONS(X)     \
-  X(cuptiSubscribe_v2)                          \
+  FPPROBE_CUPTI_12_2_FUNCTIONS(X)               \
+  FPPROBE_CUPTI_13_0_FUNCTIONS(X)               \
   X(cuptiActivityEnableDriverApi)               \
   X(cuptiActivityEnableRuntimeApi)              \
   X(cuptiActivityConfigureUnifiedMemoryCounter) \
@@ -43,16 +52,28 @@ namespace fpprobe::inject {
   X(cuptiPCSamplingSetConfigurationAttribute)   \
   X(cuptiRegisterComputeCrcCallback)            \
   X(cuptiProfilerInitialize)                    \
-  X(cuptiDeviceGetChipName)                     \
-  X(cuptiSassMetricsGetProperties)              \
-  X(cuptiSassMetricsSetConfig)                  \
-  X(cuptiSassMetricsEnable)                     \
-  X(cuptiSassMetricsGetDataProperties)          \
+  X(cuptiDeviceGetChipName)
+
+// These take structures that older headers lack, so a build against those does without them.
+#if CUDA_VERSION >= 12020
+#define FPPROBE_CUPTI_12_2_FUNCTIONS(X) \
+  X(cuptiSassMetricsGetProperties)      \
+  X(cuptiSassMetricsSetConfig)          \
+  X(cuptiSassMetricsEnable)             \
+  X(cuptiSassMetricsGetDataProperties)  \
   X(cuptiSassMetricsFlushData)
+#else
+#define FPPROBE_CUPTI_12_2_FUNCTIONS(X)
+#endif
+#if CUDA_VERSION >= 13000
+#define FPPROBE_CUPTI_13_0_FUNCTIONS(X) X(cuptiSubscribe_v2)
+#else
+#define FPPROBE_CUPTI_13_0_FUNCTIONS(X)
+#endif
 
 struct CuptiApi {
   // `path` is FPPROBE_CUPTI. Throws std::runtime_error, worded for the user, unless it finds a
-  // library whose records have the layouts that this one was built with.
+  // library whose records it can read.
   static CuptiApi Load(const std::string& path, uint32_t driver_version);
 
   // Throws std::runtime_error unless `result` is success.
@@ -64,6 +85,10 @@ struct CuptiApi {
             Arguments... arguments) const {
     Check(function != nullptr ? function(arguments...) : CUPTI_ERROR_API_NOT_IMPLEMENTED, name);
   }
+
+  // Throws std::runtime_error, with the rival's name if CUPTI gives it. After a rival's refusal
+  // CUPTI takes no more calls.
+  CUpti_SubscriberHandle Subscribe(CUpti_CallbackFunc callback, void* data) const;
 
   // The API function's name less any _v2 or _ptsz, or empty if there is no such function.
   std::string_view FunctionName(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;

@@ -8,6 +8,12 @@
 #include <stdexcept>
 #include <string_view>
 
+#if CUDA_VERSION < 12040
+// So that a build against older headers can use them in a newer driver.
+extern "C" CUresult cuFuncGetName(const char**, CUfunction);
+extern "C" CUresult cuFuncLoad(CUfunction);
+#endif
+
 namespace fpprobe::inject {
 
 // cuda.h renames some of these by macro, to the versions whose types it declares.
@@ -68,6 +74,10 @@ struct DriverApi {
   std::optional<uint32_t> ComputeCapability(CUdevice device) const;
   std::optional<uint32_t> FunctionAttribute(CUfunction function,
                                             CUfunction_attribute attribute) const;
+
+  // Before CUDA 12.4 (driver 550) a launch's handle can't be tied to its code, nor a twin be loaded
+  // ahead of its launch. Records still name each kernel.
+  bool ResolvesKernels() const { return version >= 12040; }
 
   // True too if the driver won't say.
   bool IsBeingCaptured(CUstream stream) const;

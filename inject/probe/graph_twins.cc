@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "inject/cuda/later_constants.h"
 #include "inject/host/process.h"
 #include "inject/trace/timed_span.h"
 
@@ -63,7 +64,8 @@ void GraphTwins::WatchLaunchesAndChanges(CallRouter& router) {
       [this](const CUpti_CallbackData& call) { graphs_.erase(ParametersOf<CUgraphExec>(call)); });
   OnSuccess(router, {"cuGraphExecKernelNodeSetParams", "cuGraphExecNodeSetParams"},
             [this](const CUpti_CallbackData& call) {
-              const auto& change = ParametersOf<cuGraphExecNodeSetParams_params>(call);
+              // Both begin with these two arguments, and CUDA 12.0 has only this one.
+              const auto& change = ParametersOf<cuGraphExecKernelNodeSetParams_v2_params>(call);
               ForgetNode(change.hGraphExec, change.hNode);
             });
   OnSuccess(router, {"cuGraphNodeSetEnabled"}, [this](const CUpti_CallbackData& call) {
@@ -125,7 +127,7 @@ void GraphTwins::Swap(CUgraphExec executable, CUgraphNode node, CUcontext contex
   if (kernel == nullptr) return;
   const auto refuse = [&](const char* reason) { log_.AddRefusal(kernel->function_id, reason); };
   if (HasFlag(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)) return refuse("it is a cooperative launch");
-  if (HasFlag(node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)) {
+  if (HasFlag(node, kDeviceUpdatableNode)) {
     return refuse("its graph node can be changed from the device");
   }
   const LaunchShape shape = {

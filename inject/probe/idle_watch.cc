@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "inject/cuda/later_constants.h"
 #include "inject/cuda/launch_call.h"
 
 namespace fpprobe::inject {
@@ -54,8 +55,7 @@ void IdleWatch::WatchSynchronisation(CallRouter& router) {
   router.OnExit({"cuCtxSynchronize"}, [this](CUpti_CallbackId id, const CUpti_CallbackData& call) {
     if (!CallRouter::Succeeded(call)) return;
     CUcontext context = call.context;
-    if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2 &&
-        ParametersOf<CUcontext>(call) != nullptr) {
+    if (id == kSynchronizeContextId && ParametersOf<CUcontext>(call) != nullptr) {
       context = ParametersOf<CUcontext>(call);
     }
     busy_.ForEach([&](const StreamKey& key, std::atomic<uint64_t>& last_work) {

@@ -26,6 +26,7 @@ using MetricsByFunction =
 
 uint32_t Checksum(const Module& module) { return static_cast<uint32_t>(module.Hash()); }
 
+#if CUDA_VERSION >= 12020
 MetricsByFunction FetchMetrics(const CuptiApi& cupti, CUcontext context,
                                const std::vector<uint64_t>& ids) {
   CUpti_SassMetricsGetDataProperties_Params size{
@@ -55,6 +56,11 @@ MetricsByFunction FetchMetrics(const CuptiApi& cupti, CUcontext context,
   }
   return metrics;
 }
+#else
+MetricsByFunction FetchMetrics(const CuptiApi&, CUcontext, const std::vector<uint64_t>&) {
+  return {};
+}
+#endif
 
 // The names of the functions whose sections make up the kernel's code, with their addresses in it.
 std::map<std::string, uint32_t> FunctionsOf(const Module& module, const std::string& kernel) {
@@ -87,6 +93,7 @@ sass::ExecutedCounts ToExecutedCounts(const std::map<uint32_t, InstructionMetric
 
 }  // namespace
 
+#if CUDA_VERSION >= 12020
 void MetricsCounter::Enable(CUcontext handle, Context& context) {
   const CuptiApi& cupti = services_.cupti;
   CUpti_Profiler_Initialize_Params start{.structSize =
@@ -118,6 +125,11 @@ void MetricsCounter::Enable(CUcontext handle, Context& context) {
                                         .enableLazyPatching = 1};
   FPPROBE_CUPTI_CALL(cupti, cuptiSassMetricsEnable, &enable);
 }
+#else
+void MetricsCounter::Enable(CUcontext /*handle*/, Context& /*context*/) {
+  throw std::runtime_error("SASS metrics need an fpprobe built against CUDA 12.2 or later");
+}
+#endif
 
 void MetricsCounter::Start() {
   // CUPTI's own checksum can be the same for cubins that differ only in their code.

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "inject/cuda/later_constants.h"
 #include "inject/host/guarded.h"
 #include "inject/host/tool_cpu.h"
 #include "sass/rewrite/twin_name.h"
@@ -111,28 +112,28 @@ void ActivityReader::ReadBuffer(uint8_t* buffer, size_t used) {
 void ActivityReader::ReadRecord(const CUpti_Activity& record) {
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-      return ReadKernel(RecordAs<CUpti_ActivityKernel10>(record));
+      return ReadKernel(RecordAs<KernelRecord>(record));
     case CUPTI_ACTIVITY_KIND_DRIVER:
     case CUPTI_ACTIVITY_KIND_RUNTIME:
       return api_calls_.Add(RecordAs<CUpti_ActivityAPI>(record));
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-      return transfers_.Add(RecordAs<CUpti_ActivityMemcpy6>(record));
+      return transfers_.Add(RecordAs<CopyRecord>(record));
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-      return transfers_.Add(RecordAs<CUpti_ActivityMemcpyPtoP4>(record));
+      return transfers_.Add(RecordAs<PeerCopyRecord>(record));
     case CUPTI_ACTIVITY_KIND_MEMSET:
-      return transfers_.Add(RecordAs<CUpti_ActivityMemset4>(record));
+      return transfers_.Add(RecordAs<MemsetRecord>(record));
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
-      return transfers_.Add(RecordAs<CUpti_ActivityUnifiedMemoryCounter3>(record));
+      return transfers_.Add(RecordAs<MigrationRecord>(record));
     case CUPTI_ACTIVITY_KIND_JIT:
-      return ReadJit(RecordAs<CUpti_ActivityJit2>(record));
+      return ReadJit(RecordAs<JitRecord>(record));
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
-      return ReadOverhead(RecordAs<CUpti_ActivityOverhead3>(record));
+      return ReadOverhead(RecordAs<OverheadRecord>(record));
     default:
       return;  // A host that uses CUPTI too may have switched it on.
   }
 }
 
-void ActivityReader::ReadKernel(const CUpti_ActivityKernel10& record) {
+void ActivityReader::ReadKernel(const KernelRecord& record) {
   const std::string_view name = record.name != nullptr ? record.name : "unknown";
   const std::optional<uint32_t> twin_of = sass::TagOfTwin(name);
   LaunchConfig config{
@@ -158,7 +159,7 @@ void ActivityReader::ReadKernel(const CUpti_ActivityKernel10& record) {
   launches_.Add(config, execution);
 }
 
-void ActivityReader::ReadJit(const CUpti_ActivityJit2& record) {
+void ActivityReader::ReadJit(const JitRecord& record) {
   field::SpanKind kind = field::SpanKind::SPAN_KIND_JIT_COMPILE;
   if (record.jitOperationType == CUPTI_ACTIVITY_JIT_OPERATION_CACHE_LOAD) {
     kind = field::SpanKind::SPAN_KIND_JIT_CACHE_LOAD;
@@ -168,10 +169,10 @@ void ActivityReader::ReadJit(const CUpti_ActivityJit2& record) {
   writer_.AddSpan(kind, record.start, record.end);
 }
 
-void ActivityReader::ReadOverhead(const CUpti_ActivityOverhead3& record) {
-  switch (record.overheadKind) {
-    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
-    case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
+void ActivityReader::ReadOverhead(const OverheadRecord& record) {
+  switch (static_cast<uint32_t>(record.overheadKind)) {
+    case kModuleLoadingOverhead:
+    case kFunctionLoadingOverhead:
       return writer_.AddSpan(field::SpanKind::SPAN_KIND_CODE_LOAD, record.start, record.end);
     case CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION:
     case CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE:

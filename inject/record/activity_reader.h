@@ -8,6 +8,7 @@
 #include <set>
 
 #include "inject/code/function_table.h"
+#include "inject/cuda/activity_records.h"
 #include "inject/cuda/cupti_api.h"
 #include "inject/record/api_log.h"
 #include "inject/record/buffer_pool.h"
@@ -43,9 +44,9 @@ class ActivityReader {
                                   size_t used);
   void ReadBuffer(uint8_t* buffer, size_t used);
   void ReadRecord(const CUpti_Activity& record);
-  void ReadKernel(const CUpti_ActivityKernel10& record);
-  void ReadJit(const CUpti_ActivityJit2& record);
-  void ReadOverhead(const CUpti_ActivityOverhead3& record);
+  void ReadKernel(const KernelRecord& record);
+  void ReadJit(const JitRecord& record);
+  void ReadOverhead(const OverheadRecord& record);
 
   const CuptiApi& cupti_;
   FunctionTable& functions_;

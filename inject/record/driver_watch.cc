@@ -107,7 +107,7 @@ void WatchDriver(CallRouter& router, Services& services, LaunchHook* hook) {
   WatchDevices(router, services);
   WatchLoadingCalls(router, services, hook);
   WatchModules(router, services, hook);
-  WatchLaunches(router, services, hook);
+  if (services.driver.ResolvesKernels()) WatchLaunches(router, services, hook);
 }
 
 }  // namespace fpprobe::inject

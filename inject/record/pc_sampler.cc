@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "inject/code/cubin_names.h"
+#include "inject/cuda/cupti_version.h"
 #include "inject/trace/timed_span.h"
 
 namespace fpprobe::inject {
@@ -17,6 +18,14 @@ namespace {
 // CUPTI discards what doesn't fit into the first when sampling stops.
 constexpr size_t kStagedPcs = 50'000;
 constexpr size_t kFetchedPcs = 5'000;
+
+// CUPTI steps through the caller's array by the size that its own headers give an element, which
+// grew between 12.2 and 12.4. scripts/check-cupti holds these to each release's headers.
+size_t BytesPerSampledPc(const CuptiApi& cupti) {
+  const uint32_t release = ReleaseOfCupti(cupti.version);
+  if (release == 12030) throw std::runtime_error("fpprobe can't read the samples of CUPTI 12.3");
+  return release < 12030 ? 56 : 64;
+}
 
 // CUPTI also has totals, and for each reason a second count of samples in idle cycles.
 std::string_view ShortReason(std::string_view name) {
@@ -43,15 +52,19 @@ std::vector<std::pair<uint32_t, uint32_t>> KernelsWith(const sass::Cubin& cubin,
 
 }  // namespace
 
-PcSampler::Buffer::Buffer(size_t capacity, size_t reasons)
-    : stalls(capacity * reasons), pcs(capacity) {
+PcSampler::Buffer::Buffer(size_t capacity, size_t reasons, size_t bytes_per_pc)
+    : pc_bytes(bytes_per_pc), stalls(capacity * reasons), pcs((capacity + 1) * bytes_per_pc) {
   for (size_t i = 0; i < capacity; ++i) {
-    pcs[i].size = sizeof(CUpti_PCSamplingPCData);
-    pcs[i].stallReason = &stalls[i * reasons];
+    Pc(i).size = pc_bytes;
+    Pc(i).stallReason = &stalls[i * reasons];
   }
   data.size = sizeof(data);
   data.collectNumPcs = capacity;
-  data.pPcData = pcs.data();
+  data.pPcData = &Pc(0);
+}
+
+CUpti_PCSamplingPCData& PcSampler::Buffer::Pc(size_t index) {
+  return *reinterpret_cast<CUpti_PCSamplingPCData*>(&pcs[index * pc_bytes]);
 }
 
 // The lock is held around calls into CUPTI, and taken inside its callbacks. Should CUPTI have a
@@ -137,8 +150,9 @@ void PcSampler::Configure(CUcontext context, Session& session) {
   std::vector<uint32_t> indices;
   indices.reserve(session.reasons.size());
   for (const auto& [index, name] : session.reasons) indices.push_back(index);
-  session.staging = std::make_unique<Buffer>(kStagedPcs, indices.size());
-  session.fetched = std::make_unique<Buffer>(kFetchedPcs, indices.size());
+  const size_t pc_bytes = BytesPerSampledPc(services_.cupti);
+  session.staging = std::make_unique<Buffer>(kStagedPcs, indices.size(), pc_bytes);
+  session.fetched = std::make_unique<Buffer>(kFetchedPcs, indices.size(), pc_bytes);
 
   // CUPTI's defaults sample continuously, without making kernels run one at a time.
   std::array<CUpti_PCSamplingConfigurationInfo, 2> settings{};
@@ -167,7 +181,7 @@ void PcSampler::Fetch(CUcontext context, Session& session) {
   do {
     data.totalNumPcs = data.remainingNumPcs = data.droppedSamples = 0;
     FPPROBE_CUPTI_CALL(services_.cupti, cuptiPCSamplingGetData, &parameters);
-    Write(session, data);
+    Write(session, *session.fetched);
   } while (data.totalNumPcs != 0 && data.remainingNumPcs != 0);
 }
 
@@ -176,7 +190,7 @@ void PcSampler::End(CUcontext context, Session& session) {
   const TimedSpan span(services_.writer, field::SpanKind::SPAN_KIND_TOOL);
   CUpti_PCSamplingDisableParams disable{.size = CUpti_PCSamplingDisableParamsSize, .ctx = context};
   FPPROBE_CUPTI_CALL(services_.cupti, cuptiPCSamplingDisable, &disable);
-  Write(session, session.staging->data);
+  Write(session, *session.staging);
   services_.writer.AddLoss("unread_sampled_instructions", session.staging->data.remainingNumPcs);
   session = {};
 }
@@ -215,13 +229,15 @@ PcSampler::Place PcSampler::PlaceOf(uint64_t module_hash, uint32_t symbol_index)
   return place;
 }
 
-void PcSampler::Write(const Session& session, const CUpti_PCSamplingData& data) {
+void PcSampler::Write(const Session& session, Buffer& buffer) {
+  const CUpti_PCSamplingData& data = buffer.data;
   struct Rows {
     Column addresses, reasons, samples;
   };
   std::map<uint32_t, Rows> by_function;
   uint64_t unplaced = 0;
-  for (const auto& pc : std::span(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs))) {
+  for (size_t i = 0; i < std::min(data.totalNumPcs, data.collectNumPcs); ++i) {
+    const CUpti_PCSamplingPCData& pc = buffer.Pc(i);
     const Place place = PlaceOf(pc.cubinCrc, pc.functionIndex);
     if (!place.is_hosts) continue;
     for (const auto& stall : std::span(pc.stallReason, pc.stallReasonCount)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -31,10 +32,12 @@ class PcSampler {
  private:
   // Room for CUPTI to fill.
   struct Buffer {
-    Buffer(size_t capacity, size_t reasons);
+    Buffer(size_t capacity, size_t reasons, size_t bytes_per_pc);
+    CUpti_PCSamplingPCData& Pc(size_t index);
 
+    size_t pc_bytes;
     std::vector<CUpti_PCSamplingStallReason> stalls;
-    std::vector<CUpti_PCSamplingPCData> pcs;
+    std::vector<std::byte> pcs;
     CUpti_PCSamplingData data{};
   };
   struct Session {
@@ -60,7 +63,7 @@ class PcSampler {
   void Configure(CUcontext context, Session& session);
   void Fetch(CUcontext context, Session& session);
   void End(CUcontext context, Session& session);
-  void Write(const Session& session, const CUpti_PCSamplingData& data);
+  void Write(const Session& session, Buffer& buffer);
   Place PlaceOf(uint64_t module_hash, uint32_t symbol_index);
 
   Services& services_;

@@ -45,7 +45,7 @@ void AbandonInChild() {
 void Attach() {
   const HostReading first_reading = HostLog::ReadUsage();
   Attachment attachment{.time_ns = first_reading.time_ns, .nvtx_from_start = NvtxKnewFromStart()};
-  const Settings settings = ReadSettings();
+  Settings settings = ReadSettings();
   const ProcessInfo process = DescribeProcess();
   if (!settings.Records(process)) return;
   the_writer =
@@ -63,6 +63,12 @@ void Attach() {
         attachment.driver_version = driver.version;
         const CuptiApi cupti = CuptiApi::Load(settings.cupti_path, driver.version);
         attachment.cupti_version = cupti.version;
+        if (!driver.ResolvesKernels() && settings.mode != Mode::kTiming) {
+          settings.mode = Mode::kTiming;
+          settings.complaints.emplace_back(
+              "probes need a driver for CUDA 12.4 (550) or later; recording as "
+              "FPPROBE_MODE=timing");
+        }
         session = new Session(settings, driver, cupti, writer);
       },
       note_failure);

@@ -58,21 +58,21 @@ void TransferLog::Append(TransferKind kind, const Execution& execution, uint64_t
   batch_.correlations.AddDelta(execution.correlation);
 }
 
-void TransferLog::Add(const CUpti_ActivityMemcpy6& record) {
+void TransferLog::Add(const CopyRecord& record) {
   AddRow(record, KindOfCopy(record.copyKind),
          record.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
              record.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
 }
 
-void TransferLog::Add(const CUpti_ActivityMemcpyPtoP4& record) {
+void TransferLog::Add(const PeerCopyRecord& record) {
   AddRow(record, TransferKind::TRANSFER_KIND_PEER_TO_PEER, /*pageable=*/false);
 }
 
-void TransferLog::Add(const CUpti_ActivityMemset4& record) {
+void TransferLog::Add(const MemsetRecord& record) {
   AddRow(record, TransferKind::TRANSFER_KIND_MEMSET, /*pageable=*/false);
 }
 
-void TransferLog::Add(const CUpti_ActivityUnifiedMemoryCounter3& record) {
+void TransferLog::Add(const MigrationRecord& record) {
   const auto kind = record.counterKind;
   const bool to_host = kind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
   if (!to_host && kind != CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD &&

@@ -1,13 +1,12 @@
 // Gathers the program's copies, memsets and migrations into columns, and leaves fpprobe's own out.
 #pragma once
 
-#include <cupti.h>
-
 #include <cstdint>
 #include <mutex>
 #include <set>
 #include <utility>
 
+#include "inject/cuda/activity_records.h"
 #include "inject/record/launch_log.h"
 #include "inject/trace/trace_writer.h"
 
@@ -21,10 +20,10 @@ class TransferLog {
   // A copy that fpprobe makes inside a call of the host's gets that call's correlation id.
   void ExpectOwnCopy(uint32_t correlation, uint64_t bytes);
 
-  void Add(const CUpti_ActivityMemcpy6& record);
-  void Add(const CUpti_ActivityMemcpyPtoP4& record);
-  void Add(const CUpti_ActivityMemset4& record);
-  void Add(const CUpti_ActivityUnifiedMemoryCounter3& record);
+  void Add(const CopyRecord& record);
+  void Add(const PeerCopyRecord& record);
+  void Add(const MemsetRecord& record);
+  void Add(const MigrationRecord& record);
   void Flush();
 
  private:

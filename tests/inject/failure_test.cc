@@ -32,8 +32,8 @@ class RecorderFailure : public RecordingTest {
 TEST_F(RecorderFailure, NoUsableCupti) {
   ExpectOneLine("FPPROBE_CUPTI=./absent.so", "can't load libcupti (./absent.so");
   ExpectOneLine("FPPROBE_CUPTI=libm.so.6", "libm.so.6 is not a libcupti");
-  ExpectOneLine("FAKE_CUPTI_VERSION=990000", "is CUPTI version 990000");
-  ExpectOneLine("FAKE_CUPTI_VERSION=18", "is CUPTI version 18");
+  ExpectOneLine("FAKE_CUPTI_VERSION=990000", "is CUPTI 99.0, and fpprobe reads");
+  ExpectOneLine("FAKE_CUPTI_VERSION=17", "is CUPTI 11 or older");
   EXPECT_THAT(Read().launches, IsEmpty());
 }
 
