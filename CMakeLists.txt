@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(fpprobe VERSION 0.1.0 LANGUAGES C CXX)
+project(fpprobe VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Explains why one build of a CUDA program is slower than another")
 
 option(FPPROBE_BUILD_LIBRARY "Build libfpprobe.so (needs the CUDA Toolkit's headers)" ON)
 option(FPPROBE_BUILD_ANALYZER "Build fpprobe-analyze (needs libprotobuf and Abseil)" ON)
-option(FPPROBE_BUILD_SAMPLES "Build the sample programs (needs nvcc)" ON)
+option(FPPROBE_BUILD_SAMPLES "Build the sample programs (needs nvcc)" ${FPPROBE_BUILD_LIBRARY})
 option(FPPROBE_BUILD_TESTS "Build the tests (needs all of the above, and GoogleTest)" ON)
 option(FPPROBE_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -19,6 +20,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+# In a unity build, each unit parses the libraries' headers and compiles their templates again.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 40 CACHE STRING "Sources in each unit of a unity build")
+include(Installation)
 
 # What every C++ target of the project shares. Includes are written from the repository's root.
 add_library(fpprobe_options INTERFACE)
@@ -51,3 +55,6 @@ if(FPPROBE_BUILD_TESTS AND FPPROBE_BUILD_LIBRARY AND FPPROBE_BUILD_ANALYZER
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+fpprobe_install_shared_files()
+include(Packages)

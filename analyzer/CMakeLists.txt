@@ -27,3 +27,7 @@ target_link_libraries(fpprobe_analyzer
 
 add_executable(fpprobe-analyze main.cc)
 target_link_libraries(fpprobe-analyze PRIVATE fpprobe_analyzer)
+
+fpprobe_install_product(fpprobe-analyze analyzer)
+fpprobe_install_licences_of(${libraries} ${PROTOZERO_INCLUDE_DIR}/protozero/varint.hpp
+  ${CLI11_CONFIG} ${nlohmann_json_CONFIG})

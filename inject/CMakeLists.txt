@@ -40,3 +40,7 @@ target_link_options(fpprobe PRIVATE -static-libstdc++ -static-libgcc
 set_target_properties(fpprobe PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(fpprobe fpprobe_recorder PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+fpprobe_install_product(fpprobe library)
+fpprobe_install_licences_of(${ZSTD_STATIC_LIBRARY} ${XXHASH_INCLUDE_DIR}/xxhash.h
+  ${PROTOZERO_INCLUDE_DIR}/protozero/varint.hpp)

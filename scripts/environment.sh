@@ -20,6 +20,11 @@ usage() {
   exit 2
 }
 
+# conda_forge create|install PREFIX PACKAGE...
+conda_forge() {
+  micromamba "$1" --yes --quiet --prefix "$2" --override-channels --channel conda-forge "${@:3}"
+}
+
 if [[ -z ${CUDA_HOME:-} ]]; then
   CUDA_HOME=/usr/local/cuda
   if have nvcc; then CUDA_HOME=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")"); fi
