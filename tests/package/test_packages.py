@@ -1,0 +1,76 @@
+"""The tarball and the .deb, and installation for the whole system."""
+
+import os
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+pytestmark = pytest.mark.skipif(not shutil.which("dpkg"), reason="needs dpkg")
+
+# What the script changes under these folders is seen by it alone, and vanishes with it.
+OVERLAY = """
+    mkdir layers && mount -t tmpfs tmpfs layers
+    for top in etc usr var; do
+      mkdir layers/$top layers/$top.work
+      mount -t overlay overlay -o lowerdir=/$top,upperdir=layers/$top,workdir=layers/$top.work /$top
+    done
+"""
+
+
+def in_scratch_system(user, script, *arguments):
+    command = ["unshare", "--mount", "sh", "-ec"]
+    probe = subprocess.run([*command, OVERLAY], cwd=user.folder, capture_output=True)
+    if os.geteuid() != 0 or probe.returncode != 0:
+        pytest.skip("needs root, and a mount namespace with overlays")
+    (user.folder / "layers").rmdir()
+    return user.run(*command, OVERLAY + script, "sh", *arguments)[0]
+
+
+def assert_bare_name_records_after(user, install, argument):
+    script = f"""
+        rm -f /usr/lib/libfpprobe.so /usr/lib/*/libfpprobe.so /usr/local/lib/libfpprobe.so
+        export CUDA_INJECTION64_PATH=libfpprobe.so
+        FPPROBE_OUTPUT=before.pb "$2" x || true
+        {install} "$1" >&2
+        FPPROBE_OUTPUT=after.pb "$2" x
+        fpprobe-analyze after.pb --format=json
+    """
+    assert '"launches": 3' in in_scratch_system(user, script, argument, user.program)
+    assert not (user.folder / "before.pb").exists()
+
+
+def test_the_tarball_works_wherever_it_is_unpacked(user, packages):
+    (tarball,) = packages.glob("*.tar.gz")
+    with tarfile.open(tarball) as archive:
+        assert [member.name for member in archive if not member.mode & 0o004] == []
+    user.run("tar", "-xf", tarball)
+    user.use(user.folder / tarball.name.removesuffix(".tar.gz"))
+    user.assert_explains_a_slowdown()
+
+
+def test_the_bare_name_works_after_the_deb(user, packages):
+    (deb,) = packages.glob("*.deb")
+    assert_bare_name_records_after(user, "dpkg --no-triggers --install", deb)
+
+
+def test_the_bare_name_works_after_cmake_install(user):
+    assert_bare_name_records_after(user, "cmake --install", user.build)
+
+
+@pytest.mark.parametrize(
+    ("flags", "fault"),
+    [
+        ([], None),
+        (["-DCALL=reallocarray(0, 1, 1)"], "needs symbols of GLIBC_2.26"),
+        (["-Wl,--no-as-needed", "-lz"], "needs the library [libz.so.1]"),
+        (["-Wl,-rpath,/nowhere"], "needs the search path [/nowhere]"),
+    ],
+)
+def test_the_check_for_portability_finds_each_fault(user, flags, fault):
+    source = "#include <stdlib.h>\n#ifndef CALL\n#define CALL malloc(1)\n#endif\n"
+    source += "void* Allocate(void) { return CALL; }\n"
+    user.run("cc", "-shared", "-fPIC", "-o", "some.so", "-xc", "-", *flags, stdin=source)
+    _, err = user.run(user.root / "scripts/check-portable", "2.25", ".", status=1 if fault else 0)
+    assert fault in err if fault else err == ""
