@@ -11,7 +11,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 target_compile_definitions(fpprobe_launcher PRIVATE FPPROBE_BIN_TO_LIB="${bin_to_lib}")
 add_dependencies(fpprobe_launcher fpprobe)
 # It starts programs and waits for them, and the optimiser would spend most of its time on CLI11.
-target_compile_options(fpprobe_launcher PRIVATE -Og)
+target_compile_options(fpprobe_launcher PRIVATE $<$<CONFIG:Release>:-Og>)
 fpprobe_install_product(fpprobe_launcher launcher)
 
 # The launcher looks for pytest's plugin beside the library.
