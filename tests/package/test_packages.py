@@ -1,5 +1,6 @@
 """The tarball and the .deb, and installation for the whole system."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -33,11 +34,13 @@ def assert_bare_name_records_after(user, install, argument):
         rm -f /usr/lib/libfpprobe.so /usr/lib/*/libfpprobe.so /usr/local/lib/libfpprobe.so
         export CUDA_INJECTION64_PATH=libfpprobe.so
         FPPROBE_OUTPUT=before.pb "$2" x || true
-        {install} "$1" >&2
+        {install} >&2
         FPPROBE_OUTPUT=after.pb "$2" x
         fpprobe-analyze after.pb --format=json
     """
-    assert '"launches": 3' in in_scratch_system(user, script, argument, user.program)
+    report = json.loads(in_scratch_system(user, script, argument, user.program))
+    user.record("direct", user.program, "x")
+    assert report["kernels"] == user.report("direct")["kernels"] != []
     assert not (user.folder / "before.pb").exists()
 
 
@@ -52,11 +55,11 @@ def test_the_tarball_works_wherever_it_is_unpacked(user, packages):
 
 def test_the_bare_name_works_after_the_deb(user, packages):
     (deb,) = packages.glob("*.deb")
-    assert_bare_name_records_after(user, "dpkg --no-triggers --install", deb)
+    assert_bare_name_records_after(user, 'dpkg --no-triggers --install "$1"', deb)
 
 
 def test_the_bare_name_works_after_cmake_install(user):
-    assert_bare_name_records_after(user, "cmake --install", user.build)
+    assert_bare_name_records_after(user, 'cmake --install "$1" --prefix /usr/local', user.build)
 
 
 @pytest.mark.parametrize(
