@@ -20,8 +20,6 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
-# In a unity build, each unit parses the libraries' headers and compiles their templates again.
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 40 CACHE STRING "Sources in each unit of a unity build")
 include(Installation)
 
 # What every C++ target of the project shares. Includes are written from the repository's root.

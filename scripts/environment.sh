@@ -34,9 +34,12 @@ PATH=$PATH:$CUDA_HOME/bin:$root/.tools/bin
 
 # configure_and_build [CMAKE_OPTION...] [-- TARGET...]
 # A new build folder gets Ninja and unity builds, which take a fraction of the time from scratch.
+# Each unit compiles the libraries' templates again, so the fewer the cores, the larger the units.
 configure_and_build() {
-  local options=()
-  [[ -f $build/CMakeCache.txt ]] || options+=(-GNinja -DCMAKE_UNITY_BUILD=ON)
+  local options=() cores
+  cores=$(nproc)
+  [[ -f $build/CMakeCache.txt ]] || options+=(-GNinja -DCMAKE_UNITY_BUILD=ON
+    "-DCMAKE_UNITY_BUILD_BATCH_SIZE=$((cores < 10 ? 80 / cores : 8))")
   while (($# > 0)) && [[ $1 != -- ]]; do
     options+=("$1")
     shift
@@ -44,5 +47,5 @@ configure_and_build() {
   if have nvcc; then options+=("-DCUDAToolkit_ROOT=$CUDA_HOME"); fi
   say "Building in $build"
   cmake -S "$root" -B "$build" --log-level=WARNING --no-warn-unused-cli "${options[@]}"
-  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${2:+--target "${@:2}"}
+  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}" ${2:+--target "${@:2}"}
 }

@@ -25,6 +25,7 @@ struct Recognised : CompiledKernel {
 
   std::vector<Kind> Kinds() const {
     std::vector<Kind> kinds;
+    kinds.reserve(sequences.list.size());
     for (const Sequence& sequence : sequences.list) kinds.push_back(sequence.kind);
     return kinds;
   }
