@@ -141,9 +141,7 @@ absl::StatusOr<Result> Answer(const Request& request) {
           request.per_process || !request.tests.empty() || !request.excluded_tests.empty(),
       .keeps_test = [&](const std::string& name) { return parsed->tests.Keeps({&name}); }};
   Result result;
-  for (size_t side = 0; filter.keeps_timeline && side < sides->size(); ++side) {
-    result.timelines[side] = (*sides)[side].runs;
-  }
+  if (filter.keeps_timeline) result.timelines = *sides;
   result.suite = AnalyzeSuite(*std::move(sides), options);
   for (TestResult& test : result.suite.tests) test.analysis.drill_down = filter.kernels_only;
   if (parsed->percent) result.gates.push_back(JudgeSlowdown(result.suite, *parsed->percent));

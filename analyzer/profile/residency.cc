@@ -6,10 +6,14 @@
 
 namespace fpprobe::analyzer {
 
+sass::BlockDemand DemandOf(const Kernel& kernel, const Shape& shape) {
+  return {shape.BlockThreads(), kernel.registers.value_or(0), shape.shared_bytes, kernel.barriers,
+          shape.carveout_percent};
+}
+
 std::optional<Residency> ResidencyOf(const Kernel& kernel, const Shape& shape, const Gpu& gpu) {
   if (!kernel.registers || gpu.sm_count == 0) return std::nullopt;
-  const sass::BlockDemand demand{shape.BlockThreads(), *kernel.registers, shape.shared_bytes,
-                                 kernel.barriers, shape.carveout_percent};
+  const sass::BlockDemand demand = DemandOf(kernel, shape);
   const std::optional<sass::Occupancy> occupancy = sass::ComputeOccupancy(gpu.limits, demand);
   if (!occupancy || occupancy->blocks == 0) return std::nullopt;
   const double blocks_per_sm = std::ceil(shape.Blocks() / gpu.sm_count);

@@ -16,6 +16,8 @@ struct Residency {
   double waves = 0;         // Rounds of blocks, the last of which may be part empty.
 };
 
+sass::BlockDemand DemandOf(const Kernel& kernel, const Shape& shape);
+
 // Absent if the GPU or the kernel's registers are unknown, or no block fits.
 std::optional<Residency> ResidencyOf(const Kernel& kernel, const Shape& shape, const Gpu& gpu);
 

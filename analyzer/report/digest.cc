@@ -59,15 +59,18 @@ bool IsNotable(const Analysis& analysis, const Finding& finding) {
 
 }  // namespace
 
+const char* DoubtAbout(const Attribution& cause) {
+  if (cause.confidence == Confidence::kHigh) return "";
+  return cause.confidence == Confidence::kMedium ? " (likely)" : " (a guess)";
+}
+
 std::vector<ToldCause> FoldCauses(const Analysis& analysis) {
   const auto key = [](const Attribution& cause) {
     return absl::StrCat(cause.id, cause.delta_ns > 0 ? "+" : "-");
   };
   std::vector<ToldCause> told;
   for (const std::vector<const Attribution*>& group : GroupItems(analysis.causes, key)) {
-    ToldCause cause{group.front(), TitleOf(analysis, group)};
-    if (cause.largest->confidence == Confidence::kMedium) cause.title += " (likely)";
-    if (cause.largest->confidence == Confidence::kLow) cause.title += " (a guess)";
+    ToldCause cause{group.front(), TitleOf(analysis, group) + DoubtAbout(*group.front())};
     for (const Attribution* member : group) cause.delta_ns += member->delta_ns;
     told.push_back(std::move(cause));
   }

@@ -20,6 +20,9 @@ struct ToldFinding {
   std::string title;
 };
 
+// What follows its title: " (likely)", or nothing if it is sure.
+const char* DoubtAbout(const Attribution& cause);
+
 // Largest first.
 std::vector<ToldCause> FoldCauses(const Analysis& analysis);
 

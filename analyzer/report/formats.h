@@ -12,12 +12,14 @@ struct Result;
 
 // Of one program, or one test.
 std::string TextReport(const Analysis& analysis);
-std::string JsonReport(const Analysis& analysis);
 
 // Of that or of a suite.
 std::string ResultAsText(const Result& result);
 std::string ResultAsJson(const Result& result);
 std::string ResultAsMarkdown(const Result& result);
+void WriteCsv(const Result& result, std::ostream& out);
+void WriteHtml(const Result& result, std::ostream& out);
+void WritePerfetto(const Result& result, std::ostream& out);
 
 template <std::string (*kReport)(const Result&)>
 void WriteWhole(const Result& result, std::ostream& out) {
@@ -32,10 +34,13 @@ struct Format {
 };
 
 // The first is the default.
-inline constexpr std::array<Format, 3> kFormats = {{
+inline constexpr std::array<Format, 6> kFormats = {{
     {"text", ".txt", WriteWhole<ResultAsText>},
     {"json", ".json", WriteWhole<ResultAsJson>},
     {"markdown", ".md", WriteWhole<ResultAsMarkdown>},
+    {"csv", ".csv", WriteCsv},
+    {"html", ".html", WriteHtml},
+    {"perfetto", ".perfetto.json", WritePerfetto, /*shows_timeline=*/true},
 }};
 
 }  // namespace fpprobe::analyzer

@@ -1,52 +1,23 @@
 // docs/reports.md describes every field. What is unknown is null, never 0.
+#include "analyzer/report/json.h"
+
+#include <array>
 #include <cmath>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "analyzer/explain/analysis.h"
 #include "analyzer/explain/evidence.h"
 #include "analyzer/load/activity.h"
-#include "analyzer/report/formats.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kSchemaVersion = 1;
-
-// Whole numbers are written without a fraction.
-Json Number(double value) {
-  constexpr double kLargestExact = 9e15;
-  if (value == std::round(value) && std::abs(value) < kLargestExact) return std::llround(value);
-  return value;
-}
-
-Json Nanoseconds(double ns, bool known = true) { return known ? Number(std::round(ns)) : Json(); }
-
-template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-template <typename Items, typename Convert>
-Json ArrayOf(const Items& items, Convert convert) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(convert(item));
-  return array;
-}
 
 Json LineJson(const SourceLine& line) {
   if (!line.known()) return {{"file", nullptr}, {"line", nullptr}};
   return {{"file", line.file}, {"line", line.line}};
-}
-
-Json Merged(Json first, const Json& second) {
-  first.update(second);
-  return first;
 }
 
 Json AccountJson(const Account& account) {
@@ -94,6 +65,7 @@ Json DenormalsJson(const KernelProfile& profile) {
   json.update({{"checked_launches", Number(checked ? profile.run.counts->checked_launches : 0)},
                {"first_launch", checked ? OrNull(values->first_launch) : Json()},
                {"last_clean_launch", checked ? OrNull(values->last_clean_launch) : Json()},
+               {"over_run", checked ? OverRunJson(*values) : Json()},
                {"scratch", checked ? ValueCountsJson(&values->scratch) : Json()},
                {"lines", checked ? ArrayOf(values->by_line, line) : Json()},
                {"summary", SubnormalSummary(profile)}});
@@ -116,7 +88,7 @@ Json MathJson(const CodeProfile& code) {
 Json TimesJson(const LaunchTimes& times) {
   return {{"launches", Number(times.launches)},
           {"timed_launches", Number(times.timed_launches)},
-          {"median_ns", Nanoseconds(times.median_ns.value_or(0), times.median_ns.has_value())},
+          {"median_ns", Nanoseconds(times.median_ns)},
           {"total_ns", Nanoseconds(times.total_ns, times.total_ns > 0)},
           {"estimated_ns", Nanoseconds(times.estimated_ns, times.total_ns > 0)}};
 }
@@ -154,7 +126,8 @@ Json KernelSideJson(const KernelProfile& profile) {
   };
   Json json = Merged({{"mangled_name", kernel.name.mangled}}, TimesJson(profile.run.times));
   json.update(
-      {{"probed_launches", Number(profile.probed_launches())},
+      {{"ranked_launch_ns", RankedLaunchesJson(profile.run)},
+       {"probed_launches", Number(profile.probed_launches())},
        {"not_probed", profile.run.not_probed},
        {"values_not_checked", profile.run.values_not_checked},
        {"gpu", TextOrNull(profile.run.gpu.name)},
@@ -185,7 +158,9 @@ Json KernelsJson(const Analysis& analysis) {
     Json json = {{"id", array.size()},
                  {"name", kernel.any().kernel().name.full},
                  {"mangled_name", kernel.any().kernel().name.mangled},
-                 {"test", kernel.test}};
+                 {"short_name", kernel.any().short_name},
+                 {"test", kernel.test},
+                 {"process", kernel.test}};
     if (analysis.comparing) {
       json.update(
           {{"identical_code", OrNull(kernel.IdenticalCode())},
@@ -277,36 +252,44 @@ Json FindingJson(const Finding& finding) {
   return Merged({{"id", finding.id},
                  {"side", finding.side},
                  {"kernel", OrNull(finding.kernel)},
-                 {"estimated_gain_ns", Nanoseconds(finding.estimated_gain_ns.value_or(0),
-                                                   finding.estimated_gain_ns.has_value())}},
+                 {"estimated_gain_ns", Nanoseconds(finding.estimated_gain_ns)}},
                 AccountJson(finding.account));
 }
 
 }  // namespace
 
-std::string JsonReport(const Analysis& analysis) {
-  static constexpr std::array kVerdicts = {"slower", "faster", "same", "inconclusive"};
+Json OverRunJson(const ValueProfile& values) {
+  return ArrayOf(values.over_run, [](const StretchValues& stretch) -> Json {
+    return {{"first_launch", stretch.first_launch},
+            {"checked_launches", Number(stretch.launches)},
+            {"inputs", Number(stretch.inputs)},
+            {"results", Number(stretch.results)}};
+  });
+}
+
+Json RankedLaunchesJson(const KernelRun& run) {
+  return ArrayOf(run.ranked_ns, [](double ns) { return Nanoseconds(ns); });
+}
+
+Json AnalysisJson(const Analysis& analysis) {
   const bool compared = analysis.comparing && analysis.timed;
-  const Json json = {
-      {"schema_version", kSchemaVersion},
-      {"verdict",
-       analysis.comparing ? Json(kVerdicts[static_cast<size_t>(analysis.verdict)]) : Json()},
-      {"why_inconclusive", TextOrNull(analysis.why_inconclusive)},
-      {"delta_ns", Nanoseconds(analysis.delta_ns, compared)},
-      {"interval_ns", Nanoseconds(analysis.spread_ns, compared && analysis.spread_ns > 0)},
-      {"runs_needed", analysis.runs_needed > 0 ? Json(analysis.runs_needed) : Json()},
-      {"fixed_time", analysis.parts.fixed_time},
-      {"unexplained_ns", Nanoseconds(analysis.unexplained_ns, compared)},
-      {"unexplained_notes", analysis.unexplained_notes},
-      {"sides", SidesJson(analysis)},
-      {"parts", PartsJson(analysis)},
-      {"causes", ArrayOf(analysis.causes, CauseJson)},
-      {"not_the_cause", analysis.ruled_out},
-      {"findings", ArrayOf(analysis.findings, FindingJson)},
-      {"kernels", KernelsJson(analysis)},
-      {"warnings", analysis.warnings},
-      {"hints", analysis.hints}};
-  return json.dump(2) + "\n";
+  return {{"schema_version", kSchemaVersion},
+          {"verdict", VerdictJson(analysis.comparing, analysis.verdict)},
+          {"why_inconclusive", TextOrNull(analysis.why_inconclusive)},
+          {"delta_ns", Nanoseconds(analysis.delta_ns, compared)},
+          {"interval_ns", Nanoseconds(analysis.spread_ns, compared && analysis.spread_ns > 0)},
+          {"runs_needed", analysis.runs_needed > 0 ? Json(analysis.runs_needed) : Json()},
+          {"fixed_time", analysis.parts.fixed_time},
+          {"unexplained_ns", Nanoseconds(analysis.unexplained_ns, compared)},
+          {"unexplained_notes", analysis.unexplained_notes},
+          {"sides", SidesJson(analysis)},
+          {"parts", PartsJson(analysis)},
+          {"causes", ArrayOf(analysis.causes, CauseJson)},
+          {"not_the_cause", analysis.ruled_out},
+          {"findings", ArrayOf(analysis.findings, FindingJson)},
+          {"kernels", KernelsJson(analysis)},
+          {"warnings", analysis.warnings},
+          {"hints", analysis.hints}};
 }
 
 }  // namespace fpprobe::analyzer

@@ -11,8 +11,8 @@ namespace fpprobe::analyzer {
 struct Result {
   Suite suite;
   std::vector<Gate> gates;
-  // For a format that shows a timeline: each side's processes, with their recordings.
-  Sides<std::vector<Run>> timelines;
+  // For a format that shows a timeline: the sides as loaded, with their recordings.
+  std::vector<Side> timelines;
 };
 
 }  // namespace fpprobe::analyzer

@@ -4,16 +4,13 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
 #include "analyzer/report/formats.h"
-#include "analyzer/report/result.h"
+#include "analyzer/report/json.h"
 #include "analyzer/report/suite_digest.h"
 
 namespace fpprobe::analyzer {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // Unknown plus a time is that time: a total is over the tests that have one.
 void AddTime(Json& total, const Json& ns) {
@@ -57,7 +54,7 @@ void PutOnItsSide(const TestResult& test, Json& report) {
 }
 
 void AddTest(const Suite& suite, const TestResult& test, Json& joined) {
-  Json report = Json::parse(JsonReport(test.analysis));
+  Json report = AnalysisJson(test.analysis);
   const bool lone = suite.comparing && !test.analysis.comparing;
   if (lone) {
     PutOnItsSide(test, report);
@@ -100,7 +97,7 @@ Json SuiteJson(const Suite& suite) {
     blank.sides[side].side = kSideNames[side];
     blank.sides[side].path = suite.paths[side];
   }
-  Json joined = Json::parse(JsonReport(blank));
+  Json joined = AnalysisJson(blank);
   for (Json& side : joined["sides"]) side["runs"] = nullptr;
   joined["tests"] = Json::array();
   for (const TestResult& test : suite.tests) AddTest(suite, test, joined);
@@ -109,6 +106,8 @@ Json SuiteJson(const Suite& suite) {
       [](const Json& cause) { return std::abs(cause["delta_ns"].get<double>()); });
   return joined;
 }
+
+}  // namespace
 
 Json GateJson(const Gate& gate) {
   const auto name = [](GateStatus status) {
@@ -123,15 +122,13 @@ Json GateJson(const Gate& gate) {
   return {{"flag", gate.flag}, {"status", name(gate.Status())}, {"reasons", reasons}};
 }
 
-}  // namespace
-
-std::string ResultAsJson(const Result& result) {
+Json ResultJson(const Result& result) {
   const Suite& suite = result.suite;
-  if (!suite.by_test && result.gates.empty()) return JsonReport(suite.tests.front().analysis);
-  Json json =
-      suite.by_test ? SuiteJson(suite) : Json::parse(JsonReport(suite.tests.front().analysis));
+  Json json = suite.by_test ? SuiteJson(suite) : AnalysisJson(suite.tests.front().analysis);
   for (const Gate& gate : result.gates) json["gates"].push_back(GateJson(gate));
-  return json.dump(2) + "\n";
+  return json;
 }
+
+std::string ResultAsJson(const Result& result) { return Serialised(ResultJson(result), 2) + "\n"; }
 
 }  // namespace fpprobe::analyzer

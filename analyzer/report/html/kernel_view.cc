@@ -1,0 +1,210 @@
+#include "analyzer/report/html/kernel_view.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "analyzer/explain/evidence.h"
+#include "analyzer/explain/figures.h"
+#include "analyzer/report/digest.h"
+#include "analyzer/report/json.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+// Null if the kernel has no mix on that basis.
+const KernelMix* MixOnBasis(const std::optional<KernelProfile>& side, Basis basis) {
+  if (!side || !side->code) return nullptr;
+  if (basis == Basis::kStatic) return &side->code->static_mix;
+  const auto& mix = basis == Basis::kExecuted ? side->code->executed_mix : side->code->sampled_mix;
+  return mix ? &*mix : nullptr;
+}
+
+// The best that every side with code has: counts on different bases can't share a scale.
+Basis SharedBasis(const KernelEntry& kernel) {
+  for (const Basis basis : {Basis::kExecuted, Basis::kSampled}) {
+    const auto has_it = [&](const std::optional<KernelProfile>& side) {
+      return !side || !side->code || MixOnBasis(side, basis) != nullptr;
+    };
+    if (std::ranges::all_of(kernel.sides, has_it)) return basis;
+  }
+  return Basis::kStatic;
+}
+
+// Steps of [most registers, occupancy], for the shape that took most time.
+Json OccupancySteps(const KernelProfile& profile) {
+  // No GPU allots registers in finer steps than this.
+  constexpr uint32_t kRegisterStep = 8;
+  Json steps = Json::array();
+  if (!profile.residency) return steps;
+  sass::BlockDemand demand = DemandOf(profile.kernel(), *profile.main_shape);
+  const uint32_t most = sass::MostRegistersFor(demand.threads);
+  for (uint32_t registers = kRegisterStep; registers < most + kRegisterStep;
+       registers += kRegisterStep) {
+    demand.registers_per_thread = std::min(registers, most);
+    const auto occupancy = sass::ComputeOccupancy(profile.run.gpu.limits, demand);
+    if (!occupancy || occupancy->blocks == 0) break;
+    if (!steps.empty() && steps.back()[1] == occupancy->fraction) steps.erase(steps.size() - 1);
+    steps.push_back({demand.registers_per_thread, occupancy->fraction});
+  }
+  return steps;
+}
+
+Json KernelSideView(const std::optional<KernelProfile>& side, Basis basis) {
+  if (!side) return nullptr;
+  const KernelProfile& profile = *side;
+  const Kernel& kernel = profile.kernel();
+  const LaunchTimes& times = profile.run.times;
+  const std::optional<CodeProfile>& code = profile.code;
+  const std::optional<Residency>& residency = profile.residency;
+  const KernelMix* mix = MixOnBasis(side, basis);
+  const auto count_of = [&](const MixColumn& column) {
+    return Number(std::round(mix->all[column.instruction_class]));
+  };
+  return {{"name", kernel.name.full},
+          {"launches", Number(times.launches)},
+          {"timedLaunches", Number(times.timed_launches)},
+          {"probedLaunches", Number(profile.probed_launches())},
+          {"totalNs", Nanoseconds(times.total_ns, times.total_ns > 0)},
+          {"medianNs", Nanoseconds(times.median_ns)},
+          {"rankedNs", RankedLaunchesJson(profile.run)},
+          {"shape", profile.main_shape ? Json(FormatShape(*profile.main_shape)) : Json()},
+          {"shapes", profile.run.shapes.size()},
+          {"sharedBytes", profile.main_shape ? Json(profile.main_shape->shared_bytes) : Json()},
+          {"localBytes", OrNull(kernel.local_bytes)},
+          {"registers", OrNull(kernel.registers)},
+          {"occupancy", residency ? Json(residency->occupancy.fraction) : Json()},
+          {"limiter", residency ? Json(NameOf(residency->occupancy.limiter)) : Json()},
+          {"steps", OccupancySteps(profile)},
+          {"mix", mix != nullptr ? ArrayOf(kMixColumns, count_of) : Json()},
+          {"math", code ? Json(ListMath(*code, [](const MathSite&) { return true; })) : Json()},
+          {"options", TextOrNull(kernel.compiler_options)},
+          {"denormalMode", NameOf(code ? code->denormal_mode : DenormalMode::kUnknown)},
+          {"subnormals", SubnormalSummary(profile)},
+          {"overRun", code && code->values ? OverRunJson(*code->values) : Json()},
+          {"notProbed", profile.run.not_probed},
+          {"notChecked", profile.run.values_not_checked}};
+}
+
+// The lines that `wanted` names, and the heaviest of the rest, in order. Two builds lie in
+// different folders, so a line is known by its file's name.
+Json LineViews(const KernelEntry& kernel, size_t sides, Basis basis,
+               const std::set<std::string>& wanted) {
+  constexpr size_t kHeaviestShown = 6;
+  struct Counted {
+    SourceLine line;
+    Sides<double> instructions = {};
+  };
+  std::map<std::string, Counted> by_label;
+  Sides<bool> has_lines = {};
+  for (size_t side = 0; side < sides; ++side) {
+    const KernelMix* mix = MixOnBasis(kernel.sides[side], basis);
+    if (mix == nullptr) continue;
+    has_lines[side] = kernel.sides[side]->HasSourceLines();
+    for (const auto& [line, of_line] : mix->by_line) {
+      by_label.try_emplace(FormatLine(line), Counted{line}).first->second.instructions[side] +=
+          of_line.total;
+    }
+  }
+  std::vector<std::pair<std::string, Counted>> lines(by_label.begin(), by_label.end());
+  const auto weight = [](const auto& entry) { return std::ranges::max(entry.second.instructions); };
+  std::ranges::stable_sort(lines, std::greater(), weight);
+  std::map<SourceLine, Json> shown;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const auto& [label, counted] = lines[i];
+    if (!wanted.contains(label) && (i >= kHeaviestShown || weight(lines[i]) == 0)) continue;
+    Json counts = Json::array();
+    for (size_t side = 0; side < sides; ++side) {
+      counts.push_back(has_lines[side] ? Number(std::round(counted.instructions[side])) : Json());
+    }
+    const std::string_view file = counted.line.file;
+    shown[{file.substr(file.find_last_of('/') + 1), counted.line.line}] = {{"label", label},
+                                                                           {"counts", counts}};
+  }
+  return ArrayOf(shown, [](const auto& entry) { return entry.second; });
+}
+
+struct AccountsOfKernel {
+  Json causes = Json::array();
+  Json findings = Json::array();
+  std::set<std::string> cause_ids;
+  std::set<std::string> lines;
+
+  void AddLinesOf(const Account& account) {
+    for (const SourceLine& line : account.source) lines.insert(FormatLine(line));
+  }
+};
+
+// What is a kernel's cause is not told again as its finding.
+std::vector<AccountsOfKernel> AccountsByKernel(const Analysis& analysis) {
+  std::vector<AccountsOfKernel> accounts(analysis.kernels.size());
+  for (const Attribution& cause : analysis.causes) {
+    if (!cause.kernel) continue;
+    AccountsOfKernel& own = accounts[*cause.kernel];
+    own.causes.push_back(AccountView(cause.id, cause.account.title + DoubtAbout(cause),
+                                     cause.account, Nanoseconds(cause.delta_ns)));
+    own.cause_ids.insert(cause.id);
+    own.AddLinesOf(cause.account);
+  }
+  for (const Finding& finding : analysis.findings) {
+    if (!finding.kernel) continue;
+    AccountsOfKernel& own = accounts[*finding.kernel];
+    if (own.cause_ids.contains(finding.id)) continue;
+    own.findings.push_back(FindingView(finding, finding.account.title));
+    own.AddLinesOf(finding.account);
+  }
+  return accounts;
+}
+
+}  // namespace
+
+Json AccountView(const char* id, const std::string& title, const Account& account, const Json& ns) {
+  const auto line_view = [](const SourceLine& line) -> Json {
+    return {{"label", FormatLine(line)}, {"file", line.file}};
+  };
+  return {{"id", id},
+          {"title", title},
+          {"ns", ns},
+          {"evidence", account.evidence},
+          {"source", ArrayOf(account.source, line_view)},
+          {"advice", account.advice}};
+}
+
+Json FindingView(const Finding& finding, const std::string& title) {
+  return Merged(AccountView(finding.id, title, finding.account, nullptr), {{"side", finding.side}});
+}
+
+Json KernelViews(const Analysis& analysis) {
+  std::vector<AccountsOfKernel> accounts = AccountsByKernel(analysis);
+  Json views = Json::array();
+  for (const KernelEntry& kernel : analysis.kernels) {
+    AccountsOfKernel& own = accounts[views.size()];
+    const Basis basis = SharedBasis(kernel);
+    Json sides = Json::array();
+    for (size_t side = 0; side < analysis.SideCount(); ++side) {
+      sides.push_back(KernelSideView(kernel.sides[side], basis));
+    }
+    const bool compared = analysis.comparing && kernel.times;
+    views.push_back(
+        {{"name", kernel.any().short_name},
+         {"process", kernel.test},
+         {"deltaNs", compared ? Nanoseconds(kernel.times->difference.delta_ns()) : Json()},
+         {"changed", compared && kernel.Changed()},
+         {"identical", OrNull(kernel.IdenticalCode())},
+         {"basis", NameOf(basis)},
+         {"lines", LineViews(kernel, analysis.SideCount(), basis, own.lines)},
+         {"causes", std::move(own.causes)},
+         {"findings", std::move(own.findings)},
+         {"sides", std::move(sides)}});
+  }
+  return views;
+}
+
+}  // namespace fpprobe::analyzer

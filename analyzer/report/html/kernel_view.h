@@ -1,0 +1,17 @@
+// What the page shows of one kernel. browser/model.js names the fields.
+#pragma once
+
+#include <string>
+
+#include "analyzer/report/json_values.h"
+
+namespace fpprobe::analyzer {
+
+// A cause or a finding, under `title`. An unknown `ns` is null.
+Json AccountView(const char* id, const std::string& title, const Account& account, const Json& ns);
+Json FindingView(const Finding& finding, const std::string& title);
+
+// One for each of the analysis's kernels, with all of its own causes and findings.
+Json KernelViews(const Analysis& analysis);
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,17 @@
+// The JSON report as a value, for the formats that pass parts of it on.
+#pragma once
+
+#include "analyzer/report/json_values.h"
+
+namespace fpprobe::analyzer {
+
+// Of one program, or one test.
+Json AnalysisJson(const Analysis& analysis);
+Json GateJson(const Gate& gate);
+Json ResultJson(const Result& result);
+
+// When each kernel's subnormals occurred: a row for each stretch of checked launches.
+Json OverRunJson(const ValueProfile& values);
+Json RankedLaunchesJson(const KernelRun& run);
+
+}  // namespace fpprobe::analyzer
