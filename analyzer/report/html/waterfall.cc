@@ -69,7 +69,10 @@ Json WaterfallView(const std::vector<const Analysis*>& analyses) {
 
   Json steps = Json::array();
   const auto add = [&](const std::string& title, double ns, bool is_cause) {
-    if (ns != 0) steps.push_back({{"title", title}, {"ns", Number(ns)}, {"explained", is_cause}});
+    // Less than this doesn't show in three digits.
+    constexpr double kLeastStepShare = 0.0005;
+    if (std::abs(ns) <= kLeastStepShare * std::abs(delta_ns)) return;
+    steps.push_back({{"title", title}, {"ns", Number(ns)}, {"explained", is_cause}});
   };
   double smaller_ns = 0;
   for (size_t i = 0; i < causes.size(); ++i) {

@@ -7,8 +7,8 @@
 
 namespace fpprobe::analyzer {
 
-// Of one program, or of all the tests of a suite. The steps add up to the difference between the
-// ends, which are measured. Null if nothing changed.
+// Of one program, or of all the tests of a suite. The ends are measured, and the steps add up to
+// their difference, but for any too small to see. Null if nothing changed.
 Json WaterfallView(const std::vector<const Analysis*>& analyses);
 
 }  // namespace fpprobe::analyzer

@@ -73,14 +73,14 @@ def codeless(sides):
     return sides(lambda _: [traces.made_up([b"bare", b"unfinished"], events)])
 
 
-@pytest.fixture(scope="session", params=traces.HOSTILE)
-def hostile(request, tmp_path_factory):
-    """A suite with the text in every name and in its paths, and how the text is to be shown."""
-    text = traces.HOSTILE[request.param]
+@pytest.fixture(scope="session")
+def hostile(tmp_path_factory):
+    """A suite with a hostile text in every name and in its paths, and how that is to be shown."""
+    text = traces.HOSTILE
     stem = os.fsdecode(text.replace(b"/", b"").replace(b"\0", b""))
     folder = tmp_path_factory.mktemp("hostile")
     paths = []
     for side in "ab":
         edited = traces.with_hostile_texts(traces.sample_text("precise-math", side), text)
         paths.append(traces.write(folder / f"{stem}{side}.pb", traces.in_test(edited, text)))
-    return paths, traces.SHOWN[request.param]
+    return paths, traces.HOSTILE_AS_SHOWN

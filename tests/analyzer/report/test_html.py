@@ -31,6 +31,7 @@ def browser():
         options.add_argument(flag)
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
     with webdriver.Chrome(service=service, options=options) as driver:
+        driver.implicitly_wait(60)
         yield driver
 
 
@@ -49,11 +50,14 @@ class Page:
         return self.each(selector, "it.getBoundingClientRect().toJSON()")
 
     def click(self, selector, text):
-        self.browser.find_elements("css selector", selector)[
-            self.texts(selector).index(text)
-        ].click()
-        # A change of address takes effect in a later task.
-        self.browser.execute_async_script("setTimeout(arguments[0])")
+        index = self.texts(selector).index(text)
+        self.browser.find_elements("css selector", selector)[index].click()
+
+    def follow(self, selector, text, until):
+        """A change of address takes effect in a later task, which finding an element waits for."""
+        self.click(selector, text)
+        self.browser.find_element("css selector", until)
+        self.check()
 
     def resize(self, width):
         metrics = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
@@ -143,10 +147,9 @@ def test_a_suite_sorts_and_opens_its_tests(visit, suite):
     for _ in ("descending", "ascending"):
         page.click(".tests th button", "GPU work in a")
         assert page.texts(".tests a")[-1] == "ftz"
-    page.click(".tests a", "ftz")
-    page.check()
+    page.follow(".tests a", "ftz", until="nav")
     assert set(page.texts("main .side-mark")) == {"b"}
-    page.click("nav a", "All tests")
+    page.follow("nav a", "All tests", until=".tests")
     assert page.texts(".tests a")[-1] == "ftz"
 
 
@@ -193,8 +196,7 @@ def test_it_follows_the_systems_theme_until_switched(visit):
 def test_hostile_texts_stay_text(visit, hostile):
     paths, shown = hostile
     page = visit(*paths, "--fail-if-slower=5", status=1)
-    page.click(".tests a", shown)
-    page.check()
+    page.follow(".tests a", shown, until="nav")
     assert page.texts("nav strong") == [shown]
     assert shown in page.texts(".kernel-detail h3 code, .full-name span")
     assert shown in page.each(".chip", "it.title")

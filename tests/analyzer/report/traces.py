@@ -12,17 +12,16 @@ ROOT = Path(__file__).resolve().parents[3]
 SAMPLES = ROOT / "samples/traces"
 PERF_STAT = [ROOT / "tests/analyzer/perf_stat" / name for name in ("a.txt", "b.txt")]
 
-# SHOWN has what a report is to make of each.
-HOSTILE = {
-    "markup": b'</script><script>document.title="owned"</script><img src=x onerror=alert(1)>',
-    "comment": b"<!--<script></title></pre><h1 id=owned>&amp;",
-    "formula": b'=HYPERLINK("x","y"),+1;@SUM(A1); -2',
-    "quotes": b'a","b\\",\\\\ c\\',
-    "bytes": b"bad\xff\xc3(\xed\xa0\x80 esc\x1b[31m\r\nline\x00\xe2\x80\xa8\xe2\x80\xae \xc3\xa9",
-}
-SHOWN = {kind: text.decode(errors="replace") for kind, text in HOSTILE.items()} | {
-    "bytes": "bad??(??? esc?[31m??line??? é"
-}
+# A formula, markup, a comment that would swallow the end of a script, bytes that are not UTF-8,
+# controls, marks that reorder text, and the quotes and backslashes of CSV and JSON.
+HOSTILE = (
+    b'=HYPERLINK("x","y"),+1;@SUM(A1); -2'
+    b'</script><script>document.title="owned"</script><img src=x onerror=alert(1)>'
+    b"</title></pre><h1 id=owned>&amp;<!--<script>"
+    b"[\xff\xc3(\xed\xa0\x80\x1b[31m\r\n\x00\xe2\x80\xa8\xe2\x80\xae]"
+    b'\xc3\xa9","b\\",\\\\ c\\'
+)
+HOSTILE_AS_SHOWN = re.sub(rb"(?s)\[.*\]", b"[??(????[31m?????]", HOSTILE).decode()
 
 
 def protoc(mode, data):

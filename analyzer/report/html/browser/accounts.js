@@ -37,8 +37,9 @@ function accountCard(lead, { id, title, evidence, source, advice }, more) {
  * @param {number} ns
  * @param {Test} test
  */
-function shareOfChange(ns, { deltaNs }) {
-  return deltaNs ? element("span", "muted", `${formatShare(ns / deltaNs)} of the change`) : null;
+function shareOfChange(ns, { deltaNs, name }) {
+  const whole = name ? "its test's change" : "the change";
+  return deltaNs ? element("span", "muted", `${formatShare(ns / deltaNs)} of ${whole}`) : null;
 }
 
 /**

@@ -52,7 +52,7 @@ export function button(classes, label, act) {
  * @param {string} label
  */
 export function link(fragment, label) {
-  return Object.assign(element("a", "", label), { hash: fragment });
+  return Object.assign(element("a", "", label), { href: fragment });
 }
 
 /**

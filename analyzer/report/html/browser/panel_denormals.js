@@ -1,7 +1,7 @@
 // Subnormal values over the run. Only a launch whose values were checked gets a mark.
 
 import { shape } from "./dom.js";
-import { countOf, formatCount, formatCountTick, formatWhole } from "./figures.js";
+import { formatCount, formatCountTick, formatWhole } from "./figures.js";
 import { blankChart, captions, panel } from "./panel.js";
 import { linearScale, logScale, marker, plot } from "./plot.js";
 
@@ -9,7 +9,7 @@ import { linearScale, logScale, marker, plot } from "./plot.js";
 
 /** @param {Stretch} stretch */
 function describeStretch({ first_launch, checked_launches, inputs, results }) {
-  const launches = checked_launches > 1 ? `${countOf(checked_launches, "", "launches")} from ` : "";
+  const launches = checked_launches > 1 ? `${formatWhole(checked_launches)} launches from ` : "";
   return `${launches}launch ${formatWhole(first_launch)}: ${formatCount(inputs)} inputs, ${formatCount(results)} results`;
 }
 
@@ -44,10 +44,16 @@ function denormalsChart(builds) {
   for (const { side, stretch, count } of points) {
     view.append(marker(side, x(stretch.first_launch), y(count), describeStretch(stretch)));
   }
-  if (most === 0)
+  if (most === 0) {
+    const sides = [...new Set(points.map((point) => point.side))].join(" and ");
     view.append(
-      shape("text", { class: "note", x: "52%", y: "45%" }, "None in the launches checked"),
+      shape(
+        "text",
+        { class: "note", x: "52%", y: "45%" },
+        `None in the checked launches of ${sides}`,
+      ),
     );
+  }
   return view;
 }
 

@@ -54,9 +54,14 @@ function spreadChart(builds) {
 function describeSpread({ rankedNs, medianNs, timedLaunches, shapes }) {
   if (medianNs === null || rankedNs.length === 0) return "No launch was timed.";
   if (timedLaunches === 1) return `${formatTime(medianNs)} in its one timed launch`;
-  const ends = [rankedNs[0], rankedNs[rankedNs.length - 1]].map(formatTime).join(" to ");
-  const over = countOf(timedLaunches, "timed launch", "timed launches");
-  return `median ${formatTime(medianNs)}, ${ends} over ${over}${shapes > 1 ? ` of ${shapes} shapes` : ""}`;
+  const [least, most] = [rankedNs[0], rankedNs[rankedNs.length - 1]];
+  // Three digits of each end would hide a narrow spread.
+  const spread =
+    most - least < 0.05 * most
+      ? `within ${formatTime(most - least)} of each other`
+      : `from ${formatTime(least)} to ${formatTime(most)}`;
+  const launches = countOf(timedLaunches, "timed launch", "timed launches");
+  return `median ${formatTime(medianNs)}; ${launches}${shapes > 1 ? ` of ${shapes} shapes` : ""}, ${spread}`;
 }
 
 /** @param {SideBuild[]} builds */

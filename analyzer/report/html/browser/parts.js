@@ -45,7 +45,8 @@ function partChange({ ns, outcome }) {
 /** @param {Test} test */
 function partsFootnote({ runs, wallNs, estimatedNs, workNs }) {
   const shares = estimatedNs.map((ns, side) => (ns ?? 0) / (workNs[side] || 1));
-  const repeats = runs.map((count) => countOf(count, "run", "runs")).join(" and ");
+  const counts = [...new Set(runs)].map((count) => countOf(count, "run", "runs"));
+  const repeats = counts.join(" and ") + (counts.length < runs.length ? " a side" : "");
   return element(
     "p",
     "footnote",

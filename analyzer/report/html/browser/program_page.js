@@ -30,11 +30,12 @@ export function programPage(test, report) {
       unexplainedCard(test),
       Boolean(test.deltaNs) && ruledOutLine(test),
     ),
-    !test.waterfall && time,
+    test.verdict && !test.waterfall && time,
     section(
       "Findings",
       ...test.findings.map((finding) => findingCard(finding, comparing, toKernel(finding))),
     ),
+    !test.verdict && time,
     section("Kernels", kernels?.view),
     test.waterfall && time,
     section("Notes", foldedList(test.notes)),
