@@ -8,7 +8,7 @@ namespace fpprobe::analyzer {
 namespace {
 
 // Whatever involves the host varies with its caches, its other work and its scheduler.
-// docs/reports.md has the recordings from which the floors were set.
+// docs/accuracy.md has the recordings from which the floors were set.
 constexpr std::array<PartKind, kPartCount> kPartKinds = {{
     {Part::kGpuWork, "gpu-work", "GPU work", kGpuWorkFloor},
     {Part::kCopies, "copies", "copies", NoiseFloor{0.6, 3e3, 10e6}},

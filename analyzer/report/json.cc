@@ -1,4 +1,4 @@
-// docs/reports.md describes every field. What is unknown is null, never 0.
+// docs/json.md describes every field. What is unknown is null, never 0.
 #include "analyzer/report/json.h"
 
 #include <array>

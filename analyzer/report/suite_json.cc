@@ -1,5 +1,5 @@
 // Joins the JSON reports of a suite's tests into one of the same form, and adds the gates.
-// docs/suites.md describes the fields.
+// docs/json.md describes the fields.
 #include <algorithm>
 #include <array>
 #include <cstdint>
