@@ -1,26 +1,72 @@
 #include "analyzer/command_line.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include <CLI/CLI.hpp>
 
 #include "analyzer/load/names.h"
+#include "analyzer/match/spelling.h"
 #include "analyzer/report/result.h"
+#include "analyzer/usage/parser.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
-  fpprobe-analyze run.pb                      where the time goes, and what looks wasteful
-  fpprobe-analyze a.pb b.pb                   why b differs from a
-  fpprobe-analyze old/ new/ --format json     folders of repeats and count traces, or of a suite
-  fpprobe-analyze a.pb b.pb --kernel gemm     only the kernels whose names match
-  fpprobe-analyze old/ new/ --fail-if-slower 5 --fail-on fp64-promotion
+Manual AnalyzerManual() {
+  return {
+      .name = "fpprobe-analyze",
+      .summary = "Say where a CUDA program's time goes, and why one build is slower than another",
+      .synopsis = "[OPTION]... A [B]",
+      .description = {"A and B are each a trace or a folder of traces, from fpprobe or "
+                      "libfpprobe.so. With one, the report says where the time goes and what looks "
+                      "wasteful. With two, it says why B differs from A. No GPU is needed."},
+      .examples = {{"fpprobe-analyze run.pb", "Where the time goes, and what looks wasteful"},
+                   {"fpprobe-analyze a.pb b.pb", "Why b differs from a"},
+                   {"fpprobe-analyze old new -o report.html",
+                    "A page with charts, from folders of repeats or of a test suite"},
+                   {"fpprobe-analyze a.pb b.pb --kernel gemm",
+                    "Only the kernels whose names match, line by line"},
+                   {"fpprobe-analyze old new --fail-if-slower 5 --fail-on fp64-promotion",
+                    "Fail a CI job on a 5% slowdown, or on new double arithmetic"}},
+      .exit_statuses = ReportExitStatuses("Bad usage or unreadable input"),
+      .environment = ReportEnvironment(),
+      .see_also = "fpprobe(1), libfpprobe(7)"};
+}
 
-Exit status: 0 if the report was written, 1 if a --fail gate tripped, 2 for bad usage or unreadable
-input, 3 if a gate can't be judged.)";
+std::vector<std::string> FormatNames() {
+  std::vector<std::string> names;
+  names.reserve(kFormats.size());
+  for (const Format& format : kFormats) names.emplace_back(format.name);
+  return names;
+}
+
+// A format may also go by its extension, as in "md".
+std::string ParseFormat(const std::string& typed) {
+  const std::string word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(typed));
+  for (const Format& format : kFormats) {
+    if (word == format.name || "." + word == format.extension) return format.name;
+  }
+  const std::string guess = DidYouMean(word, FormatNames());
+  throw CLI::ValidationError(
+      absl::StrCat("'", typed, "' is not a format; ",
+                   guess.empty() ? "they are " + absl::StrJoin(FormatNames(), ", ") : guess));
+}
 
 }  // namespace
+
+std::vector<ManualItem> ReportExitStatuses(const char* bad_input) {
+  return {{absl::StrCat(kExitReportWritten), "The report was written"},
+          {absl::StrCat(kExitGateTripped), "A --fail gate tripped"},
+          {absl::StrCat(kExitBadInput), bad_input},
+          {absl::StrCat(kExitGateUnjudged), "A gate can't be judged"}};
+}
+
+std::vector<ManualItem> ReportEnvironment() {
+  return {{"COLUMNS", "The width of text, in place of the terminal's"},
+          {"NO_COLOR", "No colour, even on a terminal"}};
+}
 
 void DeclareRequestOptions(CLI::App& app, Request& request) {
   // Each use of such a flag takes one word, and leaves the next to be a side.
@@ -28,12 +74,11 @@ void DeclareRequestOptions(CLI::App& app, Request& request) {
                               const char* help) {
     app.add_option(flag, words, help)->type_name(type)->allow_extra_args(false);
   };
-  std::vector<std::string> formats;
-  formats.reserve(kFormats.size());
-  for (const Format& format : kFormats) formats.emplace_back(format.name);
-  app.add_option("--format", request.format,
-                 "The report's format; if none, by -o's extension, or text")
-      ->transform(CLI::IsMember(formats, CLI::ignore_case));
+  app.add_option(
+         "--format", request.format,
+         absl::StrJoin(FormatNames(), ", ") + ". The default goes by -o's extension, or is text")
+      ->type_name("FORMAT")
+      ->transform(ParseFormat);
   app.add_option("-o,--output", request.output, "Write the report to this file")->type_name("FILE");
   repeatable("--kernel", "REGEX", request.kernels, "Judge only the kernels whose names match");
   repeatable("--exclude-kernel", "REGEX", request.excluded_kernels,
@@ -48,7 +93,8 @@ void DeclareRequestOptions(CLI::App& app, Request& request) {
          "Exit 1 if b, or any test in it, is slower by more than this")
       ->type_name("PERCENT");
   repeatable("--fail-on", "CAUSE", request.fail_on,
-             "Exit 1 if b has this finding and a hasn't; with one side, if it has");
+             "Exit 1 if b has this finding, such as fp64-promotion, and a hasn't; with one side, "
+             "if it has");
 }
 
 int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
@@ -56,21 +102,13 @@ int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, st
     err << "fpprobe-analyze: " << Printable(message) << '\n';
     return kExitBadInput;
   };
-  CLI::App app("Says where a CUDA program's time goes, and why one build is slower than another.",
-               "fpprobe-analyze");
+  Parser parser(AnalyzerManual());
   Request request;
-  app.footer(kExamples);
-  app.set_version_flag("--version", "fpprobe-analyze " FPPROBE_VERSION);
-  app.add_option("traces", request.sides, "One side, or two to compare: each a file or a folder")
-      ->type_name("PATH");
-  DeclareRequestOptions(app, request);
-  try {
-    app.parse(std::vector<std::string>{arguments.rbegin(), arguments.rend()});
-  } catch (const CLI::Success& success) {
-    return app.exit(success, out, err);
-  } catch (const CLI::ParseError& error) {
-    return refuse(std::string(error.what()) + " (see --help)");
-  }
+  parser.options().add_option("traces", request.sides);
+  DeclareRequestOptions(parser.options(), request);
+  const absl::StatusOr<bool> goes_on = parser.Parse(arguments, out);
+  if (!goes_on.ok()) return refuse(absl::StrCat(goes_on.status().message()));
+  if (!*goes_on) return 0;
   const absl::StatusOr<Result> result = Answer(request);
   const absl::StatusOr<int> status =
       result.ok() ? Deliver(*result, request, out, err) : result.status();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyzer/request.h"
+#include "analyzer/usage/manual.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
@@ -15,6 +16,10 @@ namespace fpprobe::analyzer {
 
 // All but the sides.
 void DeclareRequestOptions(CLI::App& app, Request& request);
+
+// For the manual of a command that ends in a report.
+std::vector<ManualItem> ReportExitStatuses(const char* bad_input);
+std::vector<ManualItem> ReportEnvironment();
 
 // `arguments` are without the program's name. Returns the exit status.
 int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);

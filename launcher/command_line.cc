@@ -1,61 +1,83 @@
 #include "launcher/command_line.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <CLI/CLI.hpp>
-#include <algorithm>
+#include <iostream>
 #include <stdexcept>
 
 #include "analyzer/command_line.h"
-#include "analyzer/load/names.h"
-#include "inject/host/quiet_io.h"
+#include "analyzer/usage/parser.h"
 #include "launcher/compare.h"
 #include "launcher/doctor/doctor.h"
 #include "launcher/doctor/known_kernel.h"
 #include "launcher/record.h"
+#include "launcher/run/say.h"
 
 namespace fpprobe::launcher {
 namespace {
 
-constexpr const char* kRecordExamples = R"(Examples:
-  fpprobe record -o old -- ./app --size 1000
-  fpprobe record -o old --append -- ./app --size 1000     a repeat, for a surer verdict
-  FPPROBE_MODE=timing fpprobe record -o new -- ctest --test-dir build
-  fpprobe-analyze old new
+analyzer::Manual LauncherManual() {
+  return {.name = "fpprobe",
+          .summary = "Record CUDA programs and test suites, and say why one build is slower",
+          .synopsis = "COMMAND [OPTION]...",
+          .description = {"Programs need no change and no rebuild; -lineinfo adds source lines. "
+                          "Each command has its own --help."},
+          .examples = {{"fpprobe compare ./app-fast ./app-slow", "Record both, and explain"},
+                       {"fpprobe record -o old -- ctest", "Record a suite, for fpprobe-analyze"},
+                       {"fpprobe doctor", "Check this machine"}},
+          .environment =
+              {{"FPPROBE_LIBRARY",
+                "The libfpprobe.so to use, in place of the one that was installed with fpprobe"},
+               {"FPPROBE_TESTS", "0 records without the names of tests"},
+               {"FPPROBE_MODE, ...", "The recorder's variables: see libfpprobe(7)"}},
+          .see_also = "fpprobe-analyze(1), libfpprobe(7)"};
+}
 
-Exit status: the command's, or 2 for bad usage, 126 or 127 if it can't be run.)";
-
-CLI::App* DeclareRecord(CLI::App& app, RecordOptions& options) {
-  CLI::App* record =
-      app.add_subcommand("record", "Run a command, and record each of its processes");
-  record->footer(kRecordExamples)->positionals_at_end();
+CLI::App* DeclareRecord(analyzer::Parser& parser, RecordOptions& options) {
+  CLI::App* record = &parser.AddCommand(
+      {.name = "record",
+       .summary = "Run a command, and record each of its processes",
+       .synopsis = "-o DIR [--append] -- COMMAND...",
+       .examples = {{"fpprobe record -o old -- ./app --size 1000", "Then: fpprobe-analyze old"},
+                    {"fpprobe record -o old --append -- ./app --size 1000",
+                     "A repeat, for a surer verdict"},
+                    {"FPPROBE_MODE=timing fpprobe record -o new -- ctest --test-dir build",
+                     "A test suite, without probes"}},
+       .exit_statuses = {{"2", "Bad usage"},
+                         {"126, 127", "The command can't be run, or isn't found"},
+                         {"Otherwise", "The command's own"}}});
   record->add_option("-o,--output", options.folder, "The folder for the traces")
       ->type_name("DIR")
       ->required();
   record->add_flag("--append", options.append, "Add to the traces that the folder holds");
-  record->add_option("command", options.command, "After --, the command and its arguments")
-      ->type_name("");
   return record;
 }
 
-constexpr const char* kCompareExamples = R"(Examples:
-  fpprobe compare 'old/app 1000' 'new/app 1000'
-  fpprobe compare --fail-if-slower 5 'ctest --test-dir old' 'ctest --test-dir new'
-
-Exit status: 0 if the report was written, 1 if a --fail gate tripped, 2 for bad usage or a command
-that failed, 3 if a gate can't be judged.)";
-
-CLI::App* DeclareCompare(CLI::App& app, CompareOptions& options) {
+CLI::App* DeclareCompare(analyzer::Parser& parser, CompareOptions& options) {
   constexpr int kMostRuns = 10'000;
-  CLI::App* compare =
-      app.add_subcommand("compare", "Record two commands in turn, and say why b differs");
-  compare->footer(kCompareExamples);
-  compare->add_option("a", options.commands[0], "The old command, as one quoted word")
-      ->type_name("COMMAND")
-      ->required();
-  compare->add_option("b", options.commands[1], "The new one")->type_name("COMMAND")->required();
-  compare->add_option("--runs", options.most_runs, "Time each command at most so often")
+  CLI::App* compare = &parser.AddCommand(
+      {.name = "compare",
+       .summary = "Record two commands in turn, and say why the second differs",
+       .synopsis = "[OPTION]... 'COMMAND A' 'COMMAND B'",
+       .description =
+           {"Each command is one quoted word, which the shell reads. They are timed until "
+            "the verdict is settled, and then run once more to count instructions."},
+       .examples =
+           {{"fpprobe compare 'old/app 1000' 'new/app 1000'", "Why the new build differs"},
+            {"fpprobe compare -o report.html ./app-fast ./app-slow", "A page with charts"},
+            {"fpprobe compare --fail-if-slower 5 'ctest --test-dir old' 'ctest --test-dir new'",
+             "Fail a CI job if a test got 5% slower"}},
+       .exit_statuses = analyzer::ReportExitStatuses("Bad usage, or a command failed"),
+       .environment = analyzer::ReportEnvironment()});
+  compare->add_option("COMMAND_A", options.commands[0])->required();
+  compare->add_option("COMMAND_B", options.commands[1])->required();
+  compare
+      ->add_option(
+          "--runs", options.most_runs,
+          absl::StrCat("Time each command at most so often; the default is ", options.most_runs))
       ->type_name("N")
-      ->check(CLI::Range(1, kMostRuns))
-      ->capture_default_str();
+      ->check(CLI::Range(1, kMostRuns));
   compare->add_option("--traces", options.folder, "Keep the traces here, not in fpprobe-compare-N")
       ->type_name("DIR");
   compare->add_flag("--no-counts", options.no_counts,
@@ -63,6 +85,18 @@ CLI::App* DeclareCompare(CLI::App& app, CompareOptions& options) {
   compare->add_flag("--ignore-failure", options.ignore_failure, "Go on whatever the exit status");
   analyzer::DeclareRequestOptions(*compare, options.request);
   return compare;
+}
+
+CLI::App* DeclareDoctor(analyzer::Parser& parser) {
+  return &parser.AddCommand(
+      {.name = "doctor",
+       .summary = "Say what works on this machine, and how to mend the rest",
+       .description = {"It records a small kernel whose counts are known, and needs no nvcc."},
+       .examples = {{"fpprobe doctor", "After installing, or when a trace has no kernels"},
+                    {"FPPROBE_CUPTI=/opt/cuda/lib64/libcupti.so fpprobe doctor",
+                     "Try another copy of CUPTI"}},
+       .exit_statuses = {{"0", "Recording works, maybe with limits"},
+                         {"1", "Something that it needs is broken"}}});
 }
 
 // The command's words must reach it as they are, and CLI11 would read some of them as lists.
@@ -80,36 +114,29 @@ std::vector<std::string> TakeRecordedCommand(std::vector<std::string>& words) {
 }  // namespace
 
 int RunLauncher(const std::vector<std::string>& arguments) {
-  CLI::App app("Records CUDA programs and test suites, and says why one build is slower.",
-               "fpprobe");
-  app.set_version_flag("--version", "fpprobe " FPPROBE_VERSION);
-  app.require_subcommand(0, 1);
+  analyzer::Parser parser(LauncherManual());
   RecordOptions record_options;
-  const CLI::App* record = DeclareRecord(app, record_options);
+  const CLI::App* record = DeclareRecord(parser, record_options);
   CompareOptions compare_options;
-  const CLI::App* compare = DeclareCompare(app, compare_options);
-  const CLI::App* doctor =
-      app.add_subcommand("doctor", "Say what works on this machine, and how to mend the rest");
-  const CLI::App* known_kernel = app.add_subcommand(kKnownKernelCommand)->group("");
+  const CLI::App* compare = DeclareCompare(parser, compare_options);
+  const CLI::App* doctor = DeclareDoctor(parser);
+  const CLI::App* known_kernel = parser.options().add_subcommand(kKnownKernelCommand)->group("");
 
   std::string problem = "give record, compare or doctor (see --help)";
   try {
     std::vector<std::string> words = arguments;
     record_options.command = TakeRecordedCommand(words);
-    std::ranges::reverse(words);
-    app.parse(words);
+    const absl::StatusOr<bool> goes_on = parser.Parse(words, std::cout);
+    if (!goes_on.ok()) throw std::runtime_error(absl::StrCat(goes_on.status().message()));
+    if (!*goes_on) return 0;
     if (record->parsed()) return Record(record_options);
     if (compare->parsed()) return Compare(compare_options);
     if (doctor->parsed()) return Doctor();
     if (known_kernel->parsed()) return RunKnownKernel();
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    problem = std::string(error.what()) + " (see --help)";
   } catch (const std::runtime_error& error) {
     problem = error.what();
   }
-  inject::PrintLine(analyzer::Printable(problem));
+  Say(problem);
   return analyzer::kExitBadInput;
 }
 

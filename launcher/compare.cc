@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 #include <unistd.h>
@@ -18,10 +19,11 @@
 #include <vector>
 
 #include "analyzer/explain/figures.h"
+#include "analyzer/load/names.h"
 #include "analyzer/report/result.h"
-#include "inject/host/quiet_io.h"
 #include "launcher/run/installation.h"
 #include "launcher/run/recorded_run.h"
+#include "launcher/run/say.h"
 
 namespace fpprobe::launcher {
 namespace {
@@ -95,7 +97,9 @@ void ShowEndOfLog(const std::string& path) {
   std::ifstream log(path, std::ios::ate);
   const std::streamoff size = log.tellg();
   log.seekg(std::max<std::streamoff>(0, size - kMostBytes));
-  for (std::string line; std::getline(log, line);) std::cerr << line << '\n';
+  for (std::string line; std::getline(log, line);) {
+    std::cerr << analyzer::Printable(absl::StrReplaceAll(line, {{"\t", " "}})) << '\n';
+  }
 }
 
 class Comparison {
@@ -121,10 +125,10 @@ class Comparison {
     ShowProgress("");
     for (size_t side = 0; side < kSideNames.size(); ++side) {
       if (saw_kernel_[side]) continue;
-      inject::PrintLine(absl::StrCat("no kernel was seen in ", kSideNames[side]));
+      Say(absl::StrCat("no kernel was seen in ", kSideNames[side]));
     }
-    inject::PrintLine(absl::StrCat(analyzer::FormatCountOf(runs, "timed run", "timed runs"),
-                                   " a side; the traces and logs are in ", folder_.string()));
+    Say(absl::StrCat(analyzer::FormatCountOf(runs, "timed run", "timed runs"),
+                     " a side; the traces and logs are in ", folder_.string()));
     const absl::StatusOr<int> status = analyzer::Deliver(result, request_, std::cout, std::cerr);
     ThrowUnlessOk(status.status());
     return *status;
@@ -166,8 +170,8 @@ class Comparison {
     const Ending ending = RecordSide(side, "count", log).ending;
     if (ending.Succeeded() || options_.ignore_failure) return;
     ShowProgress("");
-    inject::PrintLine(absl::StrFormat("while counted, '%s' %s; see %s", options_.commands[side],
-                                      ending.Describe(), log));
+    Say(absl::StrFormat("while counted, '%s' %s; see %s", options_.commands[side],
+                        ending.Describe(), log));
   }
 
   RecordedRun RecordSide(size_t side, const char* mode, const std::string& log) {
@@ -177,7 +181,7 @@ class Comparison {
                                  request_.sides[side]);
     if (run.ending.stop_request == 0) return run;
     ShowProgress("");
-    inject::PrintLine("stopped; the traces so far are in " + folder_.string());
+    Say("stopped; the traces so far are in " + folder_.string());
     DieOfSignal(run.ending.stop_request);
   }
 

@@ -7,32 +7,32 @@
 #include <stdexcept>
 
 #include "analyzer/explain/figures.h"
-#include "inject/host/quiet_io.h"
 #include "inject/host/settings.h"
 #include "launcher/run/recorded_run.h"
+#include "launcher/run/say.h"
 
 namespace fpprobe::launcher {
 namespace {
 
 void SayWhatWasRecorded(const RecordOptions& options, const RecordedRun& run) {
   if (run.ending.start_error != 0) {
-    return inject::PrintLine(options.command.front() + " " + run.ending.Describe());
+    return Say(options.command.front() + " " + run.ending.Describe());
   }
-  if (run.traces.empty()) return inject::PrintLine("no kernel was seen, and no trace was written");
+  if (run.traces.empty()) return Say("no kernel was seen, and no trace was written");
   const std::string traces = absl::StrCat(
       analyzer::FormatCountOf(std::ssize(run.traces), "trace", "traces"), " in ", options.folder);
   if (!run.used_cuda) {
-    inject::PrintLine("no kernel was seen, as no recorded process started CUDA; " + traces +
-                      " has the host's counters");
+    Say("no kernel was seen, as no recorded process started CUDA; " + traces +
+        " has the host's counters");
   } else if (!run.saw_kernel) {
-    inject::PrintLine("no kernel was seen, although CUDA was started; wrote " + traces +
-                      ". If there should be one, run fpprobe doctor");
+    Say("no kernel was seen, although CUDA was started; wrote " + traces +
+        ". If there should be one, run fpprobe doctor");
   } else if (!inject::ReadSettings().quiet) {
     const bool probed = inject::ReadSettings().mode != inject::Mode::kTiming;
-    inject::PrintLine("wrote " + traces +
-                      (probed ? ". The program's own timers include any probes; "
-                                "FPPROBE_MODE=timing has none"
-                              : ""));
+    Say("wrote " + traces +
+        (probed ? ". The program's own timers include any probes; "
+                  "FPPROBE_MODE=timing has none"
+                : ""));
   }
 }
 
@@ -51,7 +51,7 @@ int Record(const RecordOptions& options) {
   PrepareFolder(options.folder);
   const std::filesystem::path other = inject::GetVariable("CUDA_INJECTION64_PATH");
   if (!other.empty() && other.filename() != "libfpprobe.so") {
-    inject::PrintLine("the driver takes one tool, so " + other.string() + " is left out");
+    Say("the driver takes one tool, so " + other.string() + " is left out");
   }
   const RecordedRun run = RecordOnce({.command = options.command}, options.folder);
   SayWhatWasRecorded(options, run);

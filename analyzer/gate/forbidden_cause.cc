@@ -12,6 +12,7 @@
 #include "analyzer/explain/figures.h"
 #include "analyzer/explain/side_cause.h"
 #include "analyzer/gate/gate.h"
+#include "analyzer/match/spelling.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -113,16 +114,12 @@ absl::StatusOr<std::vector<std::string>> ParseCauseIds(const std::string& text) 
   for (const std::string& id : ids) {
     if (known.contains(id)) continue;
     std::vector<std::string> all;
-    std::vector<std::string> alike;
-    for (const auto& [name, sight] : known) {
-      all.push_back(name);
-      constexpr size_t kStem = 4;
-      if (!id.empty() && name.find(id.substr(0, kStem)) != std::string::npos) alike.push_back(name);
-    }
+    all.reserve(known.size());
+    for (const auto& [name, sight] : known) all.push_back(name);
+    const std::string guess = DidYouMean(id, all);
     return absl::InvalidArgumentError(
         absl::StrCat("--fail-on: '", id, "' is not a cause; ",
-                     alike.empty() ? "they are " + absl::StrJoin(all, ", ")
-                                   : "did you mean " + absl::StrJoin(alike, " or ") + "?"));
+                     guess.empty() ? "they are " + absl::StrJoin(all, ", ") : guess));
   }
   return ids;
 }

@@ -55,7 +55,8 @@ std::string Printable(std::string_view bytes) {
       R"(|[\xe1-\xec\xee\xef][\x80-\xbf]{2}|\xed[\x80-\x9f][\x80-\xbf])"
       R"(|\xf0[\x90-\xbf][\x80-\xbf]{2}|[\xf1-\xf3][\x80-\xbf]{3}|\xf4[\x80-\x8f][\x80-\xbf]{2})+)",
       RE2::Latin1);
-  static const RE2 kLayoutMarks(R"([\x{2028}-\x{202e}\x{2066}-\x{2069}])");
+  // Format characters are the invisible ones, among them all that reorder text.
+  static const RE2 kLayoutMarks(R"([\p{Cf}\p{Zl}\p{Zp}])");
   std::string text;
   re2::StringPiece rest(bytes.data(), bytes.size());
   while (!rest.empty()) {

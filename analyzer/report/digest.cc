@@ -13,7 +13,6 @@
 namespace fpprobe::analyzer {
 namespace {
 
-constexpr size_t kMostFindings = 5;
 // Findings under this part of the GPU's work are left to the JSON report.
 constexpr double kLeastFindingShare = 0.01;
 // So are findings outside kernels under this part of the run.
@@ -79,7 +78,17 @@ std::vector<ToldCause> FoldCauses(const Analysis& analysis) {
   return told;
 }
 
-std::vector<ToldFinding> NotableFindings(const Analysis& analysis) {
+std::string FindingLead(const Analysis& analysis, const Finding& finding) {
+  if (!analysis.comparing) return "Worth a look";
+  return finding.side == std::string_view("both") ? "In both builds"
+                                                  : absl::StrCat("Only in ", finding.side);
+}
+
+std::string FirstLineOf(const Account& account) {
+  return account.source.empty() ? "" : FormatLine(account.source.front());
+}
+
+std::vector<ToldFinding> NotableFindings(const Analysis& analysis, size_t most) {
   std::set<std::pair<std::string, std::optional<size_t>>> causes;
   std::set<std::string> cause_ids;
   for (const Attribution& cause : analysis.causes) {
@@ -96,7 +105,7 @@ std::vector<ToldFinding> NotableFindings(const Analysis& analysis) {
   };
   std::vector<ToldFinding> told;
   for (const std::vector<const Finding*>& group : GroupItems(analysis.findings, key)) {
-    if (told.size() < kMostFindings) told.push_back({group.front(), TitleOf(analysis, group)});
+    if (told.size() < most) told.push_back({group.front(), TitleOf(analysis, group)});
   }
   return told;
 }

@@ -26,7 +26,15 @@ const char* DoubtAbout(const Attribution& cause);
 // Largest first.
 std::vector<ToldCause> FoldCauses(const Analysis& analysis);
 
+// "Only in b"
+std::string FindingLead(const Analysis& analysis, const Finding& finding);
+
+// The first of its source lines, or nothing.
+std::string FirstLineOf(const Account& account);
+
+inline constexpr size_t kMostToldFindings = 5;
+
 // The first few. Each id is told once, and not at all where it is told as a cause.
-std::vector<ToldFinding> NotableFindings(const Analysis& analysis);
+std::vector<ToldFinding> NotableFindings(const Analysis& analysis, size_t most = kMostToldFindings);
 
 }  // namespace fpprobe::analyzer

@@ -7,14 +7,9 @@
 
 namespace fpprobe::analyzer {
 
-struct Analysis;
 struct Result;
 
-// Of one program, or one test.
-std::string TextReport(const Analysis& analysis);
-
-// Of that or of a suite.
-std::string ResultAsText(const Result& result);
+void WriteText(const Result& result, std::ostream& out);
 std::string ResultAsJson(const Result& result);
 std::string ResultAsMarkdown(const Result& result);
 void WriteCsv(const Result& result, std::ostream& out);
@@ -35,7 +30,7 @@ struct Format {
 
 // The first is the default.
 inline constexpr std::array<Format, 6> kFormats = {{
-    {"text", ".txt", WriteWhole<ResultAsText>},
+    {"text", ".txt", WriteText},
     {"json", ".json", WriteWhole<ResultAsJson>},
     {"markdown", ".md", WriteWhole<ResultAsMarkdown>},
     {"csv", ".csv", WriteCsv},

@@ -11,6 +11,7 @@
 #include "analyzer/report/markdown_text.h"
 #include "analyzer/report/result.h"
 #include "analyzer/report/suite_digest.h"
+#include "analyzer/report/text.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -71,9 +72,7 @@ void AddProgram(const Analysis& analysis, std::string& page) {
 
   Lines findings;
   for (const ToldFinding& told : NotableFindings(analysis)) {
-    const std::string side = told.weightiest->side;
-    const std::string lead = side == "both" ? "In both builds" : "Only in " + side;
-    findings.push_back(absl::StrCat("- ", analysis.comparing ? lead : "Worth a look", ": ",
+    findings.push_back(absl::StrCat("- ", FindingLead(analysis, *told.weightiest), ": ",
                                     TitleAndLine(told.title, told.weightiest->account)));
   }
   AddSection("", findings, kMostListItems, page);
@@ -127,7 +126,7 @@ std::string ResultAsMarkdown(const Result& result) {
   AddSection("", warnings, kMostListItems, page);
   const size_t room = kMostCommentBytes - std::min(page.size(), kMostCommentBytes);
   return absl::StrCat(page, "\n<details><summary>Full report</summary>\n\n",
-                      MarkdownBlock(ResultAsText(result), room), "\n</details>\n");
+                      MarkdownBlock(ResultAsText(result, Terminal()), room), "\n</details>\n");
 }
 
 }  // namespace fpprobe::analyzer

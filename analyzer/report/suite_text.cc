@@ -13,42 +13,30 @@
 #include "analyzer/report/page.h"
 #include "analyzer/report/result.h"
 #include "analyzer/report/suite_digest.h"
+#include "analyzer/report/text.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
 constexpr size_t kMostTestsInFull = 10;
 constexpr size_t kMostCausesOfTest = 3;
-constexpr size_t kMostLinesOfKind = 8;
 constexpr size_t kMostTestsListed = 40;
-
-void WriteSome(const std::string& lead, const std::vector<std::string>& lines, Page& page) {
-  page.Gap();
-  for (size_t i = 0; i < std::min(lines.size(), kMostLinesOfKind); ++i)
-    page.Paragraph(lead, lines[i]);
-  if (lines.size() <= kMostLinesOfKind) return;
-  page.Paragraph(lead,
-                 absl::StrCat("[", lines.size() - kMostLinesOfKind, " more in the JSON report]"));
-}
-
-std::string LineOf(const Account& account) {
-  return account.source.empty() ? "" : FormatLine(account.source.front());
-}
 
 void WriteChangedTest(const TestResult& test, Page& page) {
   const Analysis& analysis = test.analysis;
   const auto lead = [](double ns) { return Page::PadLeft(FormatTimeChange(ns), 13) + "  "; };
-  const std::string indent(Page::Width(lead(0)), ' ');
+  const std::string indent = Page::Under(lead(0));
   page.Gap();
-  page.Paragraph("  ", test.name, test.shared_gpu ? "shared the GPU" : "");
+  page.Paragraph("  ", test.name, {.text = Tone::kStrong}, test.shared_gpu ? "shared the GPU" : "");
   page.Paragraph("    ", Headline(analysis));
   const std::vector<ToldCause> causes = FoldCauses(analysis);
   for (size_t i = 0; i < std::min(causes.size(), kMostCausesOfTest); ++i) {
     const Account& account = causes[i].largest->account;
-    page.Paragraph(lead(causes[i].delta_ns), causes[i].title, LineOf(account));
+    page.Paragraph(lead(causes[i].delta_ns), causes[i].title,
+                   {.lead = ToneOfChange(causes[i].delta_ns)}, FirstLineOf(account));
     if (i > 0) continue;
     for (const std::string& evidence : account.evidence) page.Paragraph(indent, evidence);
-    page.Paragraph(indent + "fix: ", account.advice);
+    page.Paragraph(indent + "fix: ", account.advice, {.lead = Tone::kStrong});
   }
   if (analysis.unexplained_notes.empty()) return;
   page.Paragraph(lead(analysis.unexplained_ns), "[unexplained]");
@@ -83,7 +71,7 @@ void WriteSuiteFindings(const Suite& suite, Page& page) {
   for (const TestResult& test : suite.tests) {
     for (const ToldFinding& told : NotableFindings(test.analysis)) {
       if (suite.comparing && told.weightiest->side != std::string_view("b")) continue;
-      const std::string line = LineOf(told.weightiest->account);
+      const std::string line = FirstLineOf(told.weightiest->account);
       const std::string title = told.title + (line.empty() ? "" : ", " + line);
       if (tests_with[title].empty()) titles.push_back(title);
       tests_with[title].push_back(test.name);
@@ -94,7 +82,8 @@ void WriteSuiteFindings(const Suite& suite, Page& page) {
     title +=
         " (" + (tests.size() == 1 ? tests[0] : FormatCountOf(tests.size(), "test", "tests")) + ")";
   }
-  WriteSome(suite.comparing ? "  Only in b: " : "  Worth a look: ", titles, page);
+  page.Some(suite.comparing ? "  Only in b: " : "  Worth a look: ", titles,
+            {.lead = Tone::kCaution});
 }
 
 void WriteTestsWithoutVerdict(const Suite& suite, Page& page) {
@@ -103,7 +92,7 @@ void WriteTestsWithoutVerdict(const Suite& suite, Page& page) {
     if (!test.Is(Verdict::kInconclusive)) continue;
     inconclusive.push_back(absl::StrCat(test.name, ": ", test.analysis.why_inconclusive));
   }
-  WriteSome("  Inconclusive: ", inconclusive, page);
+  page.Some("  Inconclusive: ", inconclusive, {.lead = Tone::kCaution});
   page.Gap();
   for (size_t side = 0; side < kSideNames.size(); ++side) {
     std::vector<std::string> names;
@@ -118,21 +107,10 @@ void WriteTestsWithoutVerdict(const Suite& suite, Page& page) {
   }
 }
 
-}  // namespace
-
-std::string ResultAsText(const Result& result) {
-  const Suite& suite = result.suite;
-  if (!suite.by_test) return TextReport(suite.tests.front().analysis);
-  Page page;
-  if (suite.tests.size() == 1 && suite.tests[0].analysis.comparing == suite.comparing) {
-    Analysis analysis = suite.tests[0].analysis;
-    analysis.warnings.insert(analysis.warnings.begin(), suite.warnings.begin(),
-                             suite.warnings.end());
-    page.Paragraph("  Test: ", suite.tests[0].name);
-    return absl::StrCat(TextReport(analysis), "\n", page.text());
-  }
-  page.Paragraph("", SuiteHeadline(suite));
-  WriteSome("  Warning: ", SuiteWarnings(suite), page);
+void WriteSuite(const Suite& suite, Page& page) {
+  page.Paragraph("", SuiteHeadline(suite),
+                 {.text = suite.Count(Verdict::kSlower) > 0 ? Tone::kBad : Tone::kStrong});
+  page.Some("  Warning: ", SuiteWarnings(suite), {.lead = Tone::kCaution});
   const std::vector<const TestResult*> notable = NotableTests(suite);
   const size_t in_full = suite.comparing ? std::min(notable.size(), kMostTestsInFull) : 0;
   for (size_t i = 0; i < in_full; ++i) WriteChangedTest(*notable[i], page);
@@ -141,7 +119,30 @@ std::string ResultAsText(const Result& result) {
   WriteTestsWithoutVerdict(suite, page);
   page.Gap();
   if (!notable.empty()) page.Paragraph("  Note: ", "--test REGEX gives one test's full report");
+}
+
+}  // namespace
+
+std::string ResultAsText(const Result& result, const Terminal& terminal) {
+  const Suite& suite = result.suite;
+  Page page(terminal);
+  if (!suite.by_test) {
+    WriteAnalysis(suite.tests.front().analysis, page);
+  } else if (suite.tests.size() == 1 && suite.tests[0].analysis.comparing == suite.comparing) {
+    Analysis analysis = suite.tests[0].analysis;
+    analysis.warnings.insert(analysis.warnings.begin(), suite.warnings.begin(),
+                             suite.warnings.end());
+    WriteAnalysis(analysis, page);
+    page.Gap();
+    page.Paragraph("  Test: ", suite.tests[0].name);
+  } else {
+    WriteSuite(suite, page);
+  }
   return page.text();
+}
+
+void WriteText(const Result& result, std::ostream& out) {
+  out << ResultAsText(result, TerminalOf(out));
 }
 
 }  // namespace fpprobe::analyzer

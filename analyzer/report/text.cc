@@ -1,4 +1,5 @@
-// The report for a terminal: the answer on the first line, then the reasons, then the detail.
+#include "analyzer/report/text.h"
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -9,7 +10,6 @@
 #include "analyzer/explain/figures.h"
 #include "analyzer/explain/host_figures.h"
 #include "analyzer/report/digest.h"
-#include "analyzer/report/formats.h"
 #include "analyzer/report/headline.h"
 #include "analyzer/report/text_kernels.h"
 
@@ -18,15 +18,15 @@ namespace {
 
 constexpr size_t kMostCauses = 5;
 
-void WriteAccount(const std::string& lead, const std::string& title, const Account& account,
-                  Page& page) {
-  const std::string indent(Page::Width(lead), ' ');
-  page.Paragraph(lead, title, account.source.empty() ? "" : FormatLine(account.source.front()));
+void WriteAccount(const std::string& lead, Tone tone, const std::string& title,
+                  const Account& account, Page& page) {
+  const std::string indent = Page::Under(lead);
+  page.Paragraph(lead, title, {tone, Tone::kStrong}, FirstLineOf(account));
   if (account.source.size() > 1) {
     page.Paragraph(indent, "also at " + FormatLines(std::span(account.source).subspan(1)));
   }
   for (const std::string& evidence : account.evidence) page.Paragraph(indent, evidence);
-  page.Paragraph(indent + "fix: ", account.advice);
+  page.Paragraph(indent + "fix: ", account.advice, {.lead = Tone::kStrong});
 }
 
 void WriteCauses(const Analysis& analysis, Page& page) {
@@ -39,7 +39,8 @@ void WriteCauses(const Analysis& analysis, Page& page) {
   const std::vector<ToldCause> causes = FoldCauses(analysis);
   for (size_t i = 0; i < causes.size(); ++i) {
     if (i < kMostCauses) {
-      WriteAccount(lead(causes[i].delta_ns), causes[i].title, causes[i].largest->account, page);
+      WriteAccount(lead(causes[i].delta_ns), ToneOfChange(causes[i].delta_ns), causes[i].title,
+                   causes[i].largest->account, page);
     } else {
       folded_ns += causes[i].delta_ns;
     }
@@ -55,7 +56,7 @@ void WriteCauses(const Analysis& analysis, Page& page) {
     page.Paragraph(lead(analysis.unexplained_ns), "[unexplained]");
   }
   for (const std::string& note : analysis.unexplained_notes) {
-    page.Paragraph(std::string(Page::Width(lead(0)), ' '), note);
+    page.Paragraph(Page::Under(lead(0)), note);
   }
   page.Gap();
   if (!analysis.ruled_out.empty()) {
@@ -67,23 +68,22 @@ void WriteCauses(const Analysis& analysis, Page& page) {
   }
 }
 
-std::string FindingLead(const Analysis& analysis, const Finding& finding) {
-  if (!analysis.comparing) return "  Worth a look: ";
-  return finding.side == std::string_view("both") ? "  In both builds: "
-                                                  : absl::StrCat("  Only in ", finding.side, ": ");
-}
-
 void WriteFindings(const Analysis& analysis, Page& page) {
-  for (const auto& [finding, title] : NotableFindings(analysis)) {
-    const std::vector<SourceLine>& source = finding->account.source;
+  const std::vector<ToldFinding> findings = NotableFindings(analysis, analysis.findings.size());
+  for (size_t i = 0; i < std::min(findings.size(), kMostToldFindings); ++i) {
+    const auto& [finding, title] = findings[i];
+    const std::string lead = absl::StrCat("  ", FindingLead(analysis, *finding), ": ");
     if (analysis.comparing) {
-      page.Paragraph(FindingLead(analysis, *finding), title,
-                     source.empty() ? "" : FormatLine(source.front()));
+      page.Paragraph(lead, title, {.lead = Tone::kCaution}, FirstLineOf(finding->account));
     } else {
       page.Gap();
-      WriteAccount(FindingLead(analysis, *finding), title, finding->account, page);
+      WriteAccount(lead, Tone::kCaution, title, finding->account, page);
     }
   }
+  if (findings.size() <= kMostToldFindings) return;
+  const std::string more =
+      FormatCountOf(findings.size() - kMostToldFindings, "more finding", "more findings");
+  page.Paragraph("  ", "[" + more + " in the JSON report]");
 }
 
 std::string PartOutcome(const PartTimes& part) {
@@ -150,26 +150,24 @@ void WriteParts(const Analysis& analysis, Page& page) {
 
 }  // namespace
 
-std::string TextReport(const Analysis& analysis) {
-  Page page;
+void WriteAnalysis(const Analysis& analysis, Page& page) {
   const std::string headline = Headline(analysis);
   const std::string setting = "(" + Setting(analysis) + ")";
-  if (Page::Width(headline) + Page::Width(setting) < Page::kColumns) {
-    page.Paragraph("", headline + " " + setting);
+  const Tones tones = {.text = analysis.delta_ns == 0 ? Tone::kStrong
+                                                      : ToneOfChange(analysis.delta_ns)};
+  if (DisplayWidth(headline) + DisplayWidth(setting) < page.columns()) {
+    page.Paragraph("", headline + " " + setting, tones);
   } else {
-    page.Paragraph("", headline);
+    page.Paragraph("", headline, tones);
     page.Paragraph("", setting);
   }
-  page.Gap();
-  for (const std::string& warning : analysis.warnings) page.Paragraph("  Warning: ", warning);
+  page.Some("  Warning: ", analysis.warnings, {.lead = Tone::kCaution});
   page.Gap();
   if (analysis.delta_ns != 0) WriteCauses(analysis, page);
   WriteFindings(analysis, page);
   if (analysis.timed) WriteParts(analysis, page);
   WriteKernels(analysis, page);
-  page.Gap();
-  for (const std::string& hint : analysis.hints) page.Paragraph("  Note: ", hint);
-  return page.text();
+  page.Some("  Note: ", analysis.hints);
 }
 
 }  // namespace fpprobe::analyzer

@@ -8,6 +8,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -38,10 +39,10 @@ std::string ChangeOf(const KernelEntry& kernel) {
   return kernel.Changed() ? FormatTimeChange(kernel.times->difference.delta_ns()) : "~";
 }
 
-std::vector<std::string> KernelRow(const Analysis& analysis, const KernelEntry& kernel) {
+Page::Row KernelRow(const Analysis& analysis, const KernelEntry& kernel, const std::string& name) {
   const auto cell = [&](auto describe) { return Cell(analysis, kernel, describe); };
   const double total_ns = kernel.LongestNs();
-  return {kernel.any().short_name,
+  return {name,
           cell([](const KernelProfile& p) { return FormatCount(p.run.times.launches); }),
           cell([](const KernelProfile& p) {
             return p.run.times.median_ns ? FormatTime(*p.run.times.median_ns) : "?";
@@ -55,6 +56,45 @@ std::vector<std::string> KernelRow(const Analysis& analysis, const KernelEntry& 
           cell([](const KernelProfile& p) {
             return p.residency ? FormatShare(p.residency->occupancy.fraction) : "?";
           })};
+}
+
+// With it, the table's launches and times add up.
+Page::Row FoldedRow(const Analysis& analysis, std::span<const KernelEntry* const> kernels) {
+  Sides<double> launches = {};
+  double total_ns = 0;
+  double change_ns = 0;
+  bool any_compared = false;
+  for (const KernelEntry* kernel : kernels) {
+    for (size_t side = 0; side < launches.size(); ++side) {
+      if (kernel->sides[side]) launches[side] += kernel->sides[side]->run.times.launches;
+    }
+    total_ns += kernel->LongestNs();
+    if (kernel->Changed()) change_ns += kernel->times->difference.delta_ns();
+    any_compared |= kernel->times.has_value();
+  }
+  const bool one_count = !analysis.comparing || launches[0] == launches[1];
+  const std::string change = change_ns != 0 ? FormatTimeChange(change_ns) : any_compared ? "~" : "";
+  return {"[" + FormatCountOf(kernels.size(), "more kernel", "more kernels") + "]",
+          FormatCount(launches[0]) + (one_count ? "" : " → " + FormatCount(launches[1])), "",
+          analysis.comparing ? change
+          : total_ns > 0     ? FormatTime(total_ns)
+                             : "?"};
+}
+
+// The table leaves out parameters, and adds the process, where that keeps its rows apart.
+std::string RowName(const KernelEntry& kernel, std::span<const KernelEntry* const> kernels) {
+  const KernelName& name = kernel.any().kernel().name;
+  bool is_overloaded = false;
+  bool runs_elsewhere = false;
+  for (const KernelEntry* other : kernels) {
+    const KernelName& other_name = other->any().kernel().name;
+    if (other == &kernel || other_name.qualified != name.qualified) continue;
+    runs_elsewhere |= other->test != kernel.test;
+    is_overloaded |= other->any().short_name != kernel.any().short_name;
+  }
+  const bool is_plain = kernel.any().short_name == name.full && !is_overloaded;
+  return (is_plain ? name.qualified : kernel.any().short_name) +
+         (runs_elsewhere ? " in " + kernel.test : "");
 }
 
 std::string FloatShares(const Mix& mix) {
@@ -178,8 +218,10 @@ std::vector<std::string> Details(const KernelProfile& profile) {
 
 void WriteDetails(const Analysis& analysis, const KernelEntry& kernel, Page& page) {
   page.Gap();
-  page.Paragraph("  ", kernel.any().short_name +
-                           (kernel.IdenticalCode() == true ? ": identical machine code" : ""));
+  page.Paragraph(
+      "  ",
+      kernel.any().short_name + (kernel.IdenticalCode() == true ? ": identical machine code" : ""),
+      {.text = Tone::kStrong});
   Sides<std::vector<std::string>> details;
   for (size_t side = 0; side < details.size(); ++side) {
     if (kernel.sides[side]) details[side] = Details(*kernel.sides[side]);
@@ -213,14 +255,13 @@ void WriteKernels(const Analysis& analysis, Page& page) {
                                                  analysis.comparing ? "change" : "total",
                                                  "registers", "occupancy"}};
   for (size_t i = 0; i < kernels.size() && i < kMostKernelRows; ++i) {
-    rows.push_back(KernelRow(analysis, *kernels[i]));
+    rows.push_back(KernelRow(analysis, *kernels[i], RowName(*kernels[i], kernels)));
   }
+  const bool is_folded = kernels.size() > kMostKernelRows;
+  if (is_folded) rows.push_back(FoldedRow(analysis, std::span(kernels).subspan(kMostKernelRows)));
   page.Gap();
   page.Table(rows);
-  if (kernels.size() > kMostKernelRows) {
-    page.Paragraph("  ", absl::StrFormat("and %d more: see --format json, or pick with --kernel",
-                                         kernels.size() - kMostKernelRows));
-  }
+  if (is_folded) page.Paragraph("  ", "--kernel picks others, and the JSON report has them all.");
   for (size_t i = 0; i < kernels.size() && i < kMostKernelsInDetail; ++i) {
     WriteDetails(analysis, *kernels[i], page);
     if (analysis.drill_down) WriteDrillDown(analysis, *kernels[i], page);

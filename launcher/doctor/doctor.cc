@@ -7,7 +7,6 @@
 #include <iostream>
 #include <iterator>
 
-#include "analyzer/load/names.h"
 #include "analyzer/report/page.h"
 #include "launcher/doctor/checkup.h"
 
@@ -21,15 +20,17 @@ int Doctor() {
   constexpr std::array kHeadlines = {"fpprobe works here", "fpprobe works here, with limits",
                                      "fpprobe can't be relied on to record CUDA programs here"};
   constexpr std::array kMarks = {"ok", "limited", "BROKEN"};
-  analyzer::Page page;
-  page.Paragraph("", kHeadlines[static_cast<size_t>(worst)]);
+  using analyzer::Tone;
+  constexpr std::array kTones = {Tone::kPlain, Tone::kCaution, Tone::kBad};
+  analyzer::Page page(analyzer::TerminalOf(std::cout));
+  page.Paragraph("", kHeadlines[static_cast<size_t>(worst)], {.text = Tone::kStrong});
   page.Gap();
   for (const Checkup& checkup : checkups) {
     const std::string lead = absl::StrFormat(
         "  %-9s%-17s", kMarks[static_cast<size_t>(checkup.health)], checkup.subject);
-    page.Paragraph(lead, analyzer::Printable(checkup.state));
+    page.Paragraph(lead, checkup.state, {.lead = kTones[static_cast<size_t>(checkup.health)]});
     if (checkup.remedy.empty()) continue;
-    page.Paragraph(std::string(lead.size(), ' ') + "fix: ", checkup.remedy);
+    page.Paragraph(analyzer::Page::Under(lead) + "fix: ", checkup.remedy);
   }
   std::cout << page.text();
   return worst == Health::kBroken ? 1 : 0;

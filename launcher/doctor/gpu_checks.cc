@@ -151,7 +151,8 @@ Checkup CheckProbes(const Trial& bare) {
     }
   }
   const Trial probed = TryKnownKernel("count");
-  const auto figures = [](auto multiplications, auto inputs, auto results) {
+  const const auto& figures = [](const auto& multiplications, const auto& inputs,
+                                 const auto& results) {
     return absl::StrCat(multiplications, " multiplications, ", inputs, " subnormal inputs and ",
                         results, " subnormal results");
   };

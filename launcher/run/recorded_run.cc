@@ -9,12 +9,12 @@
 #include <stdexcept>
 
 #include "inject/host/process.h"
-#include "inject/host/quiet_io.h"
 #include "inject/host/settings.h"
 #include "inject/trace/host_packets.h"
 #include "inject/trace/output_path.h"
 #include "launcher/run/ctest_list.h"
 #include "launcher/run/installation.h"
+#include "launcher/run/say.h"
 
 namespace fpprobe::launcher {
 namespace {
@@ -101,7 +101,7 @@ RecordedRun RecordOnce(Child child, const std::filesystem::path& folder) {
     WriteHostTrace(child, absolute, run);
   } catch (const std::runtime_error& error) {
     // The command has run, and its exit status must still get through.
-    inject::PrintLine(error.what());
+    Say(error.what());
   }
   return run;
 }

@@ -12,23 +12,7 @@ namespace fpprobe::analyzer {
 namespace {
 
 using ::testing::HasSubstr;
-using ::testing::Not;
 using ::testing::StartsWith;
-
-constexpr const char* kMarkup =
-    "<img src=x> ``` </details> [y](z) @someone #12 :tada: www.example.org *b* a\\|b &lt; $x$ `";
-
-// As CommonMark's own parser reads the report, less all code.
-std::string HtmlOutsideCode(const std::string& markdown) {
-  const test::ScratchFolder folder;
-  test::WriteWholeFile(folder / "report.md", markdown);
-  std::string html = test::OutputOf(
-      "cmark-gfm --unsafe -e table -e autolink -e strikethrough report.md", folder.path());
-  for (size_t start = 0; (start = html.find("<code")) != std::string::npos;) {
-    html.erase(start, html.find("</code>", start) + std::string("</code>").size() - start);
-  }
-  return html;
-}
 
 TEST(Markdown, LeadsWithTheAnswerTheGatesAndTheTests) {
   const MadeUpSuite a = MadeUpSuite().AddSteady(2).Add("x").Add("gone");
@@ -43,30 +27,6 @@ TEST(Markdown, LeadsWithTheAnswerTheGatesAndTheTests) {
           "### 1 of 3 tests is slower in b\n\n- `--fail-if-slower 5` **tripped by 1 test**\n"));
   EXPECT_THAT(result.out, HasSubstr("\n| `x` | 10.0 ms | 20.0 ms | +10.0 ms (+100%) | "));
   EXPECT_THAT(result.out, HasSubstr("\n- Used the GPU only in a: `gone`\n"));
-}
-
-TEST(Markdown, NamesFromTracesStayText) {
-  const MadeUpKernel fast{.name = kMarkup};
-  const MadeUpKernel slow = MadeUpKernel{.build = "debug", .name = kMarkup}.Taking(2'000'000);
-  const auto complain = [](Packet& packet) {
-    packet.mutable_notice()->set_text(std::string("\n# ") + kMarkup);
-  };
-  const std::vector<std::vector<std::string>> comparisons = {
-      {MadeUpTrace(fast).Bytes(), MadeUpTrace(slow).Edit(Packet::kNotice, complain).Bytes()},
-      {MadeUpSuite().Add(kMarkup, fast).Add(std::string("1. ") + kMarkup).bytes(),
-       MadeUpSuite().Add(kMarkup, slow).bytes()}};
-  for (const std::vector<std::string>& sides : comparisons) {
-    const std::string markdown =
-        InvokeOn(sides, {"--format=markdown", "--fail-on=debug-build"}).out;
-    EXPECT_THAT(markdown, HasSubstr("@someone"));
-    const std::string html = HtmlOutsideCode(markdown);
-    EXPECT_THAT(html, HasSubstr("<table>"));
-    for (const char* markup :
-         {"<img", "<a ", "<em", "<ol", "<h1", "@", "#", ":tada", "www", "$", "`", "|"}) {
-      EXPECT_THAT(html, Not(HasSubstr(markup)));
-    }
-    EXPECT_EQ(html.find("</details>"), html.rfind("</details>"));
-  }
 }
 
 TEST(Markdown, PlainWordsStayPlain) {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/report/page.h"
+#include "analyzer/report/terminal.h"
 #include "tests/analyzer/reports.h"
 
 namespace fpprobe::analyzer {
@@ -65,7 +65,7 @@ TEST_P(Sample, MatchesItsGoldenReports) {
     if (std::getenv("FPPROBE_UPDATE_GOLDEN") != nullptr) test::WriteWholeFile(golden, text);
     EXPECT_EQ(text, test::ReadWholeFile(golden));
     std::istringstream lines(text);
-    for (std::string line; std::getline(lines, line);) EXPECT_LE(Page::Width(line), 100) << line;
+    for (std::string line; std::getline(lines, line);) EXPECT_LE(DisplayWidth(line), 100) << line;
   }
 }
 

@@ -1,0 +1,13 @@
+// What a user meant by a word that is none of those allowed.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace fpprobe::analyzer {
+
+// "did you mean x or y?", or nothing if no known word is near: a slip or two away, a longer or
+// shorter form of it, or made of the same words. Case and leading dashes don't count.
+std::string DidYouMean(const std::string& typed, const std::vector<std::string>& known);
+
+}  // namespace fpprobe::analyzer

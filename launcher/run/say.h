@@ -1,0 +1,14 @@
+// The launcher's own lines, which may quote paths and commands.
+#pragma once
+
+#include <string_view>
+
+#include "analyzer/load/names.h"
+#include "inject/host/quiet_io.h"
+
+namespace fpprobe::launcher {
+
+// One line on standard error.
+inline void Say(std::string_view text) { inject::PrintLine(analyzer::Printable(text)); }
+
+}  // namespace fpprobe::launcher
