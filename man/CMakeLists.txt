@@ -1,5 +1,4 @@
 # The programs write their own pages, from the text of their --help.
-include(GNUInstallDirs)
 
 function(fpprobe_add_man_page name target)
   set(page ${CMAKE_CURRENT_BINARY_DIR}/${name}.1)

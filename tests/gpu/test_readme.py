@@ -13,7 +13,11 @@ def test_the_commands_explain_the_slowdown(tmp_path, monkeypatch):
     for name, side in [("app-fast", "a"), ("app-slow", "b")]:
         (tmp_path / name).symlink_to(machine.sample_program(f"precise-math/{side}"))
     path = {"PATH": f"{machine.ANALYZER.parent}:{os.environ['PATH']}"}
-    said = {line: machine.run(["sh", "-c", line], path) for line in readme.usage_commands()}
+    said = {}
+    for line in readme.usage_commands():
+        outcome = machine.attempt(["sh", "-c", line], path)
+        assert outcome.status == (1 if "--fail" in line else 0), outcome
+        said[line] = outcome.stdout
     for line in ["fpprobe-analyze a b", "fpprobe compare ./app-fast ./app-slow"]:
         print(said[line])
         assert "slower than a" in said[line].splitlines()[0]
