@@ -5,8 +5,11 @@ import os
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
+
+from tests.gpu.rig import readme
 
 pytestmark = pytest.mark.skipif(not shutil.which("dpkg"), reason="needs dpkg")
 
@@ -44,12 +47,15 @@ def assert_bare_name_records_after(user, install, argument):
     assert not (user.folder / "before.pb").exists()
 
 
-def test_the_tarball_works_wherever_it_is_unpacked(user, packages):
+def test_the_tarball_works_when_unpacked_as_the_readme_says(user, packages):
     (tarball,) = packages.glob("*.tar.gz")
     with tarfile.open(tarball) as archive:
         assert [member.name for member in archive if not member.mode & 0o004] == []
-    user.run("tar", "-xf", tarball)
-    user.use(user.folder / tarball.name.removesuffix(".tar.gz"))
+    shutil.copy(tarball, user.folder)
+    steps = [line for line in readme.blocks("sh")["Install"].splitlines() if "-linux-" in line]
+    launcher = user.run("sh", "-ec", "\n".join([*steps, "command -v fpprobe"]))[0]
+    assert launcher.startswith(f"{user.folder}/")
+    user.use(Path(launcher).parents[1])
     user.assert_explains_a_slowdown()
 
 
