@@ -12,6 +12,7 @@
 #include "analyzer/report/html/browser_files.h"
 #include "analyzer/report/html/report_view.h"
 #include "analyzer/report/suite_digest.h"
+#include "analyzer/report/text.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -43,7 +44,7 @@ void WriteHtml(const Result& result, std::ostream& out) {
   out << "<pre id=\"plain\">The charts need JavaScript. This is the report as text.\n\n";
   for (const Gate& gate : result.gates)
     out << HtmlText(gate.flag + ": " + gate.Summary()) << "\n\n";
-  out << HtmlText(ResultAsText(result)) << "</pre>\n"
+  out << HtmlText(ResultAsText(result, Terminal())) << "</pre>\n"
       << R"(<script type="application/json" id="report">)" << ScriptData(ReportView(result))
       << "</script>\n<script type=\"module\">" << kBrowserScript << "</script>\n</body>\n</html>\n";
 }
