@@ -42,3 +42,19 @@ target_compile_definitions(inject_test PRIVATE
   FPPROBE_TEST_CUBIN="${cubin_folder}/structure-default-sm_90.cubin"
   FPPROBE_PROTOC="${Protobuf_PROTOC_EXECUTABLE}"
   FPPROBE_READELF="${CMAKE_READELF}")
+
+# The oldest and the newest CUDA that the library must meet. scripts/setup --test installs both.
+function(fpprobe_add_cupti_check name)
+  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
+  add_test(NAME cupti_headers.${name}
+    COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-cupti --toolkit ${toolkit} ${ARGN})
+  set_tests_properties(cupti_headers.${name} PROPERTIES LABELS cpu)
+  if(NOT DEFINED ENV{CI})
+    set_tests_properties(cupti_headers.${name} PROPERTIES SKIP_REGULAR_EXPRESSION "has no cupti.h")
+  endif()
+endfunction()
+fpprobe_add_cupti_check(oldest ${PROJECT_SOURCE_DIR}/.tools/cuda-12.1 --compile ${PROJECT_BINARY_DIR})
+fpprobe_add_cupti_check(newest ${PROJECT_SOURCE_DIR}/.tools/cuda-13.2)
+fpprobe_add_cupti_check(made_up ${CMAKE_CURRENT_SOURCE_DIR}/made_up_release)
+set_tests_properties(cupti_headers.made_up PROPERTIES
+  PASS_REGULAR_EXPRESSION "Kernel9.clusterZ is unsigned int at 188, not unsigned int at 184")

@@ -12,47 +12,52 @@ list(SORT architectures COMPARE NATURAL)
 list(GET architectures 0 oldest)
 list(GET architectures -1 newest)
 
-set(cubin_folder ${CMAKE_CURRENT_BINARY_DIR}/cubins)
-file(MAKE_DIRECTORY ${cubin_folder})
-set(cubins)
-
-# Compiles kernels/SOURCE.cu to cubins/SOURCE-BUILD-sm_NN.cubin, through one PTX file.
+# Compiles kernels/SOURCE.cu to SOURCE-BUILD-sm_NN.cubin, through one PTX file.
+# Reads its caller's `nvcc` and `folder`, and adds to its `cubins`.
 function(fpprobe_add_test_cubins source build)
   cmake_parse_arguments(PARSE_ARGV 2 ARG "" "" "FLAGS;ARCHITECTURES")
-  set(stem ${cubin_folder}/${source}-${build})
+  set(stem ${folder}/${source}-${build})
   set(input ${CMAKE_CURRENT_SOURCE_DIR}/kernels/${source}.cu)
   set(outputs)
   set(commands)
   foreach(architecture IN LISTS ARG_ARCHITECTURES)
     list(APPEND outputs ${stem}-sm_${architecture}.cubin)
-    list(APPEND commands COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} ${ARG_FLAGS} -cubin
+    list(APPEND commands COMMAND ${nvcc} ${ARG_FLAGS} -cubin
       -arch=sm_${architecture} ${stem}.ptx -o ${stem}-sm_${architecture}.cubin)
   endforeach()
   list(GET ARG_ARCHITECTURES 0 first)
   add_custom_command(OUTPUT ${outputs}
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} ${ARG_FLAGS} -ptx -arch=compute_${first} ${input}
+    COMMAND ${nvcc} ${ARG_FLAGS} -ptx -arch=compute_${first} ${input}
       -o ${stem}.ptx
     ${commands}
     DEPENDS ${input} COMMENT "Compiling test kernels ${source}-${build}" VERBATIM)
   set(cubins ${cubins} ${outputs} PARENT_SCOPE)
 endfunction()
 
+function(fpprobe_add_test_cubin_set target nvcc folder architectures spread)
+  file(MAKE_DIRECTORY ${folder})
+  set(cubins)
+  fpprobe_add_test_cubins(math default ARCHITECTURES ${architectures})
+  fpprobe_add_test_cubins(math ftz FLAGS -ftz=true ARCHITECTURES ${spread})
+  fpprobe_add_test_cubins(math approximate FLAGS -prec-div=false -prec-sqrt=false
+    ARCHITECTURES ${spread})
+  fpprobe_add_test_cubins(math fast FLAGS --use_fast_math ARCHITECTURES ${spread})
+  fpprobe_add_test_cubins(math relocatable FLAGS -rdc=true ARCHITECTURES ${spread})
+  fpprobe_add_test_cubins(math debug FLAGS -G ARCHITECTURES ${spread})
+  fpprobe_add_test_cubins(structure default FLAGS -lineinfo ARCHITECTURES ${spread})
+  fpprobe_add_test_cubins(structure debug FLAGS -G ARCHITECTURES ${spread})
+  fpprobe_add_test_cubins(linkage default ARCHITECTURES 90)
+  fpprobe_add_test_cubins(linkage debug FLAGS -G ARCHITECTURES 90)
+  fpprobe_add_test_cubins(register_split default ARCHITECTURES 90a)
+  add_custom_target(${target} DEPENDS ${cubins})
+  set_target_properties(${target} PROPERTIES CUBIN_FOLDER ${folder})
+endfunction()
+
 set(spread ${oldest} 90 ${newest})
 list(REMOVE_DUPLICATES spread)
-fpprobe_add_test_cubins(math default ARCHITECTURES ${architectures})
-fpprobe_add_test_cubins(math ftz FLAGS -ftz=true ARCHITECTURES ${spread})
-fpprobe_add_test_cubins(math approximate FLAGS -prec-div=false -prec-sqrt=false
-  ARCHITECTURES ${spread})
-fpprobe_add_test_cubins(math fast FLAGS --use_fast_math ARCHITECTURES ${spread})
-fpprobe_add_test_cubins(math relocatable FLAGS -rdc=true ARCHITECTURES ${spread})
-fpprobe_add_test_cubins(math debug FLAGS -G ARCHITECTURES ${spread})
-fpprobe_add_test_cubins(structure default FLAGS -lineinfo ARCHITECTURES ${spread})
-fpprobe_add_test_cubins(structure debug FLAGS -G ARCHITECTURES ${spread})
-fpprobe_add_test_cubins(linkage default ARCHITECTURES 90)
-fpprobe_add_test_cubins(linkage debug FLAGS -G ARCHITECTURES 90)
-fpprobe_add_test_cubins(register_split default ARCHITECTURES 90a)
-add_custom_target(sass_test_cubins DEPENDS ${cubins})
-set_target_properties(sass_test_cubins PROPERTIES CUBIN_FOLDER ${cubin_folder})
+set(cubin_folder ${CMAKE_CURRENT_BINARY_DIR}/cubins)
+fpprobe_add_test_cubin_set(sass_test_cubins ${CUDAToolkit_NVCC_EXECUTABLE} ${cubin_folder}
+  "${architectures}" "${spread}")
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SASS_TEST REQUIRED IMPORTED_TARGET re2 absl_strings)
@@ -70,3 +75,21 @@ target_compile_definitions(sass_test PRIVATE
   FPPROBE_NVDISASM="${FPPROBE_NVDISASM}"
   FPPROBE_CUOBJDUMP="${FPPROBE_CUOBJDUMP}"
   FPPROBE_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
+
+# The same tests on what other compilers make. scripts/setup --test installs the default.
+set(FPPROBE_TEST_COMPILERS 12.4 CACHE STRING "Releases from scripts/fetch-cuda --compiler")
+set(FPPROBE_TEST_COMPILER_ARCHITECTURES 90 CACHE STRING "What to compile for with those")
+foreach(release IN LISTS FPPROBE_TEST_COMPILERS)
+  set(nvcc ${PROJECT_SOURCE_DIR}/.tools/cuda-${release}/bin/nvcc)
+  if(NOT EXISTS ${nvcc} AND NOT DEFINED ENV{CI})
+    message(STATUS "Not testing the cubins of CUDA ${release}: scripts/fetch-cuda installs it")
+    continue()
+  endif()
+  fpprobe_add_test_cubin_set(sass_test_cubins_${release} ${nvcc} ${cubin_folder}-${release}
+    "${FPPROBE_TEST_COMPILER_ARCHITECTURES}" "${FPPROBE_TEST_COMPILER_ARCHITECTURES}")
+  set_target_properties(sass_test_cubins_${release} PROPERTIES EXCLUDE_FROM_ALL OFF)
+  add_test(NAME sass_test.cuda_${release} COMMAND sass_test
+    --gtest_filter=-*Libraries:*EveryArchitecture:*AnotherArchitecture*:Occupancy*:*Damaged*:*Scrambled*)
+  set_tests_properties(sass_test.cuda_${release} PROPERTIES
+    LABELS cpu ENVIRONMENT FPPROBE_TEST_CUBINS=${cubin_folder}-${release})
+endforeach()

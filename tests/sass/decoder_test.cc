@@ -114,13 +114,18 @@ using DecoderAgainstNvdisasm = ToolkitTest;
 TEST_F(DecoderAgainstNvdisasm, SamplesOnEveryArchitecture) {
   Census census(32);
   VisitSampleCubins(census.Visitor());
+  EXPECT_EQ(census.targets(), std::vector<int>({FPPROBE_ARCHITECTURES}).size());
+  census.Check();
+}
+
+TEST_F(DecoderAgainstNvdisasm, TestKernels) {
+  Census census(32);
   for (const char* build : {"default", "ftz", "approximate", "fast", "relocatable", "debug"}) {
     for (const auto& path : TestCubins("math", build)) {
-      const std::string bytes = test::ReadWholeFile(path);
-      census.Add(absl::StrCat("sm_", Cubin(bytes).architecture()), bytes);
+      const std::string stem = path.stem();
+      census.Add(stem.substr(stem.rfind("sm_")), test::ReadWholeFile(path));
     }
   }
-  EXPECT_EQ(census.targets(), std::vector<int>({FPPROBE_ARCHITECTURES}).size());
   census.Check();
 }
 

@@ -84,7 +84,7 @@ size_t SizeOfImage(const char* image) {
 
 ActivityRecord RecordOfLaunch(const cuLaunchKernel_params& launch, uint32_t correlation) {
   ActivityRecord record = BlankRecord(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  CUpti_ActivityKernel10& kernel = record.kernel;
+  inject::KernelRecord& kernel = record.kernel;
   kernel.name = launch.f->name.c_str();
   kernel.correlationId = correlation;
   kernel.start = TimeNs();
@@ -117,7 +117,8 @@ CUresult cuInit(unsigned /*flags*/) {
 }
 
 CUresult cuDriverGetVersion(int* version) {
-  *version = CUDA_VERSION;
+  const char* other = std::getenv("FAKE_DRIVER_VERSION");
+  *version = other != nullptr ? std::atoi(other) : CUDA_VERSION;
   return CUDA_SUCCESS;
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "inject/cuda/activity_records.h"
+
 namespace fpprobe::fake {
 
 inline constexpr const char* kDeviceName = "Made-up GPU";
@@ -31,10 +33,10 @@ void AnnounceCall(CUpti_CallbackId id, const CUpti_CallbackData& data);
 
 union ActivityRecord {
   CUpti_Activity any;
-  CUpti_ActivityKernel10 kernel;
-  CUpti_ActivityMemcpy6 copy;
+  inject::KernelRecord kernel;
+  inject::CopyRecord copy;
   CUpti_ActivityAPI call;
-  CUpti_ActivityUnifiedMemoryCounter3 migration;
+  inject::MigrationRecord migration;
 };
 void QueueActivity(const ActivityRecord& record);
 void QueuePcSamples(const std::string& cubin, const std::string& kernel);
