@@ -77,6 +77,14 @@ std::vector<BuildTool> Cubin::Tools() const {
     const auto text = [&](int i) { return std::string(StringAt(body.rest(), words[i])); };
     tools.push_back({.name = text(2), .version = text(3), .options = text(5)});
   }
+  // CUDA 12 leaves no note, only its release where ELF has a version: 124 for 12.4.
+  const Elf64_Ehdr& header = elf_.header();
+  if (tools.empty() && header.e_ident[EI_ABIVERSION] < kFirstAbiOfCuda13 &&
+      header.e_version >= 100) {
+    tools.push_back({.name = "ptxas",
+                     .version = "release " + std::to_string(header.e_version / 10) + "." +
+                                std::to_string(header.e_version % 10)});
+  }
   return tools;
 }
 

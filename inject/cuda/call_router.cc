@@ -96,7 +96,12 @@ CUpti_SubscriberHandle CallRouter::BecomeSubscriber() {
 void CallRouter::Subscribe() {
   CUpti_SubscriberHandle subscriber = BecomeSubscriber();
   const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    cupti_.Check(cupti_.cuptiEnableCallback(1, subscriber, domain, id), "cuptiEnableCallback");
+    const CUptiResult result = cupti_.cuptiEnableCallback(1, subscriber, domain, id);
+    // Every driver has these.
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE || id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) {
+      cupti_.Check(result, "cuptiEnableCallback");
+    }
+    cupti_.CheckEnabled(result, "cuptiEnableCallback");
   };
   for (const auto& [id, handler] : on_resource_) enable(CUPTI_CB_DOMAIN_RESOURCE, id);
   for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {

@@ -16,25 +16,32 @@
 namespace fpprobe::inject {
 namespace {
 
-// A release that both fpprobe and the driver can use, and how to get it.
-std::string HowToGetCupti(uint32_t driver_version) {
-  const uint32_t release = std::min(driver_version, kNewestCuptiRelease);
-  const std::string name = ReleaseName(release);
-  return "get CUPTI " + name + " with the CUDA Toolkit, `conda install cuda-cupti=" + name +
-         "` or `pip install 'nvidia-cuda-cupti" + (release < 13000 ? "-cu12" : "") + "==" + name +
-         ".*'`, and set FPPROBE_CUPTI to its libcupti.so." + std::to_string(release / 1000);
-}
-
 struct CloseLibrary {
   void operator()(void* library) const { dlclose(library); }
 };
 using OpenLibrary = std::unique_ptr<void, CloseLibrary>;
 
+// A libcupti gives its symbols its soname as their version.
+bool HasSoname(void* library, const std::string& ending) {
+  return dlvsym(library, "cuptiGetVersion", ("libcupti.so." + ending).c_str()) != nullptr &&
+         dlvsym(library, "cuptiGetVersion", "none") == nullptr;
+}
+
+// Before any call: on a driver that it can't use, CUPTI 13.2 overflows the stack in
+// cuptiGetVersion.
+void RequireDriverFor(const std::string& path, void* library, uint32_t driver_version) {
+  constexpr uint32_t kMajorsAhead = 4;
+  for (uint32_t ahead = 1; ahead <= kMajorsAhead; ++ahead) {
+    const std::string major = std::to_string(driver_version / 1000 + ahead);
+    if (!HasSoname(library, major)) continue;
+    throw std::runtime_error(std::string(path).append(" needs a driver for CUDA ").append(major));
+  }
+}
+
 void RequireReadableRecords(const std::string& path, uint32_t version, void* library) {
   const uint32_t release = ReleaseOfCupti(version);
-  // CUDA 11.8's has the number of 12.0's, but its symbols' version is its own soname.
-  const bool is_11_8 = dlvsym(library, "cuptiGetVersion", "libcupti.so.11.8") != nullptr &&
-                       dlvsym(library, "cuptiGetVersion", "libcupti.so.12") == nullptr;
+  // That has the number of 12.0's.
+  const bool is_11_8 = HasSoname(library, "11.8");
   if (release < kOldestCuptiRelease || release > kNewestCuptiRelease || is_11_8) {
     throw std::runtime_error(path + " is CUPTI " + (is_11_8 ? "11.8" : CuptiName(version)) +
                              ", and fpprobe reads the records of " +
@@ -44,7 +51,7 @@ void RequireReadableRecords(const std::string& path, uint32_t version, void* lib
 }
 
 // A library that is refused is unloaded again, so that it doesn't keep its soname.
-CuptiApi OpenCupti(const std::string& path) {
+CuptiApi OpenCupti(const std::string& path, uint32_t driver_version) {
   const OpenLibrary hosts(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD));
   OpenLibrary library(dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL));
   if (library == nullptr) {
@@ -63,8 +70,10 @@ CuptiApi OpenCupti(const std::string& path) {
 #define FPPROBE_REQUIRE(name) require(api.name != nullptr, #name);
   FPPROBE_CUPTI_FUNCTIONS(FPPROBE_REQUIRE)
 #undef FPPROBE_REQUIRE
+  RequireDriverFor(path, library.get(), driver_version);
   api.Check(api.cuptiGetVersion(&api.version), "cuptiGetVersion");
   RequireReadableRecords(path, api.version, library.get());
+  api.is_ahead_of_driver = ReleaseOfCupti(api.version) > driver_version;
   std::ignore = library.release();
   return api;
 }
@@ -75,13 +84,14 @@ CuptiApi FindCupti(uint32_t driver_version) {
   // name.
   for (const std::string& library : host.libraries) {
     const std::string_view name = std::string_view(library).substr(library.rfind('/') + 1);
-    if (name.starts_with("libcupti.so") || name.starts_with("libcupti-")) return OpenCupti(library);
+    if (name.starts_with("libcupti.so") || name.starts_with("libcupti-"))
+      return OpenCupti(library, driver_version);
   }
   CuptiApi api;
   std::string first_failure;
   const bool found = SearchForCupti(host, driver_version, [&](const std::string& path) {
     try {
-      api = OpenCupti(path);
+      api = OpenCupti(path, driver_version);
       return true;
     } catch (const std::runtime_error& error) {
       if (first_failure.empty()) first_failure = error.what();
@@ -101,7 +111,7 @@ CuptiApi CuptiApi::Load(const std::string& path, uint32_t driver_version) {
                              " or later");
   }
   try {
-    return path.empty() ? FindCupti(driver_version) : OpenCupti(path);
+    return path.empty() ? FindCupti(driver_version) : OpenCupti(path, driver_version);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(error.what() + ("; " + HowToGetCupti(driver_version)));
   }

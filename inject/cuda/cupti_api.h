@@ -79,6 +79,12 @@ struct CuptiApi {
   // Throws std::runtime_error unless `result` is success.
   void Check(CUptiResult result, std::string_view call) const;
 
+  // The same, for the result of asking to hear of one API function. A CUPTI that is newer than the
+  // driver refuses those that the driver lacks, which no program can call.
+  void CheckEnabled(CUptiResult result, std::string_view call) const {
+    if (!is_ahead_of_driver || result != CUPTI_ERROR_INVALID_PARAMETER) Check(result, call);
+  }
+
   // Calls one of the functions below. Throws std::runtime_error if it fails or is missing.
   template <typename... Parameters, typename... Arguments>
   void Call(std::string_view name, CUptiResult (*function)(Parameters...),
@@ -96,6 +102,7 @@ struct CuptiApi {
   uint32_t version = 0;
   // The host had loaded it, and so may be using it.
   bool is_hosts = false;
+  bool is_ahead_of_driver = false;
 
 #define FPPROBE_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT
   FPPROBE_CUPTI_FUNCTIONS(FPPROBE_DECLARE)

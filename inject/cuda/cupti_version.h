@@ -1,13 +1,14 @@
-// What the numbers from cuptiGetVersion mean, and which of them fpprobe can read.
+// What the numbers from cuptiGetVersion mean, which of them fpprobe can read, and how to get one.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
 namespace fpprobe::inject {
 
 // CUPTI always fills its newest record layouts, so a version may be read only once
-// scripts/check-cupti has held its headers against this code. That script reads these two lines.
+// scripts/check-cupti has held its headers against this code.
 inline constexpr uint32_t kOldestCuptiRelease = 12000;
 inline constexpr uint32_t kNewestCuptiRelease = 13020;
 
@@ -29,6 +30,15 @@ inline std::string CuptiName(uint32_t version) {
   const uint32_t release = ReleaseOfCupti(version);
   if (release < 12000) return "11 or older";
   return release == 12000 ? "12.0 or 12.1" : ReleaseName(release);
+}
+
+// A release that both fpprobe and the driver can use, and how to get it.
+inline std::string HowToGetCupti(uint32_t driver_version) {
+  const uint32_t release = std::min(driver_version, kNewestCuptiRelease);
+  const std::string name = ReleaseName(release);
+  return "get CUPTI " + name + " with the CUDA Toolkit, `conda install cuda-cupti=" + name +
+         "` or `pip install 'nvidia-cuda-cupti" + (release < 13000 ? "-cu12" : "") + "==" + name +
+         ".*'`, and set FPPROBE_CUPTI to its libcupti.so." + std::to_string(release / 1000);
 }
 
 }  // namespace fpprobe::inject

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "inject/code/cubin_names.h"
+#include "inject/cuda/cupti_version.h"
 #include "inject/host/guarded.h"
 #include "inject/host/process.h"
 #include "sass/instruction.h"
@@ -96,6 +97,9 @@ sass::ExecutedCounts ToExecutedCounts(const std::map<uint32_t, InstructionMetric
 #if CUDA_VERSION >= 12020
 void MetricsCounter::Enable(CUcontext handle, Context& context) {
   const CuptiApi& cupti = services_.cupti;
+  if (ReleaseOfCupti(cupti.version) < 12040) {
+    throw std::runtime_error("SASS metrics need CUPTI 12.4 or later");
+  }
   CUpti_Profiler_Initialize_Params start{.structSize =
                                              CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
   FPPROBE_CUPTI_CALL(cupti, cuptiProfilerInitialize, &start);

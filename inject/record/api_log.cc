@@ -55,7 +55,7 @@ void ApiLog::Start() const {
     if (enable == nullptr) return FPPROBE_CUPTI_CALL(cupti_, cuptiActivityEnable, kind);
     for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
       const std::string_view name = cupti_.FunctionName(domain, id);
-      if (!name.empty() && !IsTrivialCall(name)) cupti_.Check(enable(id, 1), call);
+      if (!name.empty() && !IsTrivialCall(name)) cupti_.CheckEnabled(enable(id, 1), call);
     }
   };
   start(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API, cupti_.cuptiActivityEnableDriverApi,

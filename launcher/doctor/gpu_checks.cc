@@ -13,6 +13,7 @@
 
 #include "analyzer/report/result.h"
 #include "analyzer/request.h"
+#include "inject/cuda/cupti_version.h"
 #include "launcher/doctor/checkup.h"
 #include "launcher/doctor/known_kernel.h"
 #include "launcher/run/installation.h"
@@ -29,6 +30,7 @@ struct Trial {
   nlohmann::json facts = nlohmann::json::object();  // See RunKnownKernel.
   std::string failure;                              // Why it has no right results.
   uint32_t cupti_version = 0;
+  std::string cupti_path;
   std::string notices;
   nlohmann::json kernel = nlohmann::json::object();  // Side a of it, in the JSON report.
 
@@ -48,6 +50,9 @@ struct Trial {
 void ReadTrialTrace(const std::filesystem::path& trace, Trial& trial) {
   AnyPacket(trace, [&](const Packet& packet) {
     if (packet.has_header()) trial.cupti_version = packet.header().cupti_version();
+    for (const std::string& path : packet.libraries().path()) {
+      if (path.find("/libcupti") != std::string::npos) trial.cupti_path = path;
+    }
     if (packet.has_notice()) {
       absl::StrAppend(&trial.notices, trial.notices.empty() ? "" : ". ", packet.notice().text());
     }
@@ -124,16 +129,18 @@ Checkup CheckDevices(const Trial& bare) {
           "CUDA fails without fpprobe too: see nvidia-smi, and CUDA_VISIBLE_DEVICES"};
 }
 
-Checkup CheckCupti(const Trial& timed) {
+// The recorder has searched as it would in any program that brings no CUPTI of its own.
+Checkup CheckCupti(const Trial& bare, const Trial& timed) {
   if (timed.failure.empty() && timed.Figure("/timed_launches") == kKnownLaunches) {
     return {Health::kGood, "CUPTI",
-            absl::StrFormat("version %d.%d.%d timed %d launches of %d", timed.cupti_version / 10000,
-                            timed.cupti_version / 100 % 100, timed.cupti_version % 100,
-                            kKnownLaunches, kKnownLaunches)};
+            absl::StrFormat("version %s timed %d launches of %d: %s",
+                            inject::CuptiName(timed.cupti_version), kKnownLaunches, kKnownLaunches,
+                            timed.cupti_path)};
   }
-  return {Health::kBroken, "CUPTI", timed.Excuse("the test kernel's launches were not recorded"),
-          "set FPPROBE_CUPTI to the libcupti of the CUDA Toolkit that matches the driver, and run "
-          "no other profiler"};
+  const std::string remedy = inject::HowToGetCupti(bare.facts.value("driver", 0));
+  const std::string excuse = timed.Excuse("the test kernel's launches were not recorded");
+  return {Health::kBroken, "CUPTI", excuse.substr(0, excuse.find("; " + remedy)),
+          timed.cupti_version == 0 ? remedy : "run no other profiler, or " + remedy};
 }
 
 bool HasKnownCount(const Trial& counted) {
@@ -191,7 +198,7 @@ std::vector<Checkup> CheckGpu() {
   try {
     const Trial bare = TryKnownKernel();
     if (passes(CheckDriver(bare)) && passes(CheckDevices(bare)) &&
-        passes(CheckCupti(TryKnownKernel("timing")))) {
+        passes(CheckCupti(bare, TryKnownKernel("timing")))) {
       checkups.push_back(CheckProbes(bare));
       checkups.push_back(CheckCounterPermission());
     }

@@ -54,6 +54,7 @@ std::optional<Helper> HelperCheckedBy(const Listing& listing, const Positions& c
       {0x727fffff, SequenceKind::kIeeeRoot},
       {0x01ffffff, SequenceKind::kIeeeReciprocal},
       {0x03600000, SequenceKind::kFp64Division},
+      {0x035b7333, SequenceKind::kFp64Division},  // In early releases of CUDA 12.
       {0x00400402, SequenceKind::kFp64Reciprocal},
       {0x7ca00000, SequenceKind::kFp64Root},
       {0x7fe00000, SequenceKind::kFp64ReciprocalRoot},

@@ -5,16 +5,10 @@ import re
 
 import pytest
 from rig import machine
+from rig.known_pairs import CATALOGUE, KNOWN_PAIRS, WITHOUT_PROBES
 from rig.workspace import PROGRAMS, analyze, explain, kernel_named
 
 pytestmark = pytest.mark.alone
-
-# The samples in samples/catalogue, which are named after their causes.
-CATALOGUE = sorted(
-    name
-    for source in machine.ROOT.glob("samples/catalogue/*.cu")
-    for name in re.findall(r'^PROGRAM\(\w+, "(.+)"\)', source.read_text(), re.M)
-)
 
 
 def with_probes(*values):
@@ -48,15 +42,8 @@ def assert_first_cause(report, verdict, cause):
 @pytest.mark.parametrize(
     ("fast", "slow", "cause"),
     [
-        ("precise-math/a", "precise-math/b", "precise-math"),
-        ("fp64-literal/a", "fp64-literal/b", "fp64-promotion"),
-        ("debug-build/a", "debug-build/b", "debug-build"),
-        ("occupancy/a", "occupancy/b", "occupancy"),
-        ("spills/a", "spills/b", "local-memory"),
-        ("sqrt-variants/a", "sqrt-variants/b", "precise-math"),
-        with_probes("ftz/a", "ftz/b", "subnormal-slow-path"),
-        with_probes("branchless/a", "branchless/b", "extra-work"),
-        *(with_probes(f"{name}/a", f"{name}/b", name) for name in CATALOGUE),
+        (pytest.param if name in WITHOUT_PROBES else with_probes)(f"{name}/a", f"{name}/b", cause)
+        for name, cause in KNOWN_PAIRS.items()
     ],
 )
 def test_first_cause_is_right_in_both_directions(recording, fast, slow, cause):

@@ -28,11 +28,18 @@ set_target_properties(fake_cuda fake_host fake_nvml fake_nvtx_tool fake_nvtx_hos
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake)
 
+add_library(fake_later_cupti SHARED fake/later_cupti.cc)
+target_link_libraries(fake_later_cupti PRIVATE fake_cuda)
+# That makes the soname the version of each symbol. ld.lld lacks the option.
+target_link_options(fake_later_cupti PRIVATE -fuse-ld=bfd LINKER:--default-symver,--no-as-needed)
+set_target_properties(fake_later_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake/later)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 fpprobe_add_test(inject_test SOURCES ${sources}
   LIBRARIES fpprobe_recorder fpprobe_proto fpprobe_test_support)
 add_dependencies(inject_test fpprobe fake_host fake_nvml fake_nvtx_tool fake_nvtx_host
-  fake_meter fake_runtimes fake_torch sass_test_cubins)
+  fake_meter fake_runtimes fake_torch fake_later_cupti sass_test_cubins)
 get_target_property(cubin_folder sass_test_cubins CUBIN_FOLDER)
 target_compile_definitions(inject_test PRIVATE
   FPPROBE_LIBRARY="$<TARGET_FILE:fpprobe>"

@@ -3,6 +3,7 @@
 //   FAKE_CUPTI_ERROR=NUMBER     with that error
 //   FAKE_CUPTI_VERSION=NUMBER   it claims that version
 //   FAKE_CUPTI_RIVAL=1          another tool has subscribed
+//   FAKE_CUPTI_LACKS=NUMBER     the driver lacks the function with that callback id
 //   FAKE_CUPTI_DROPS=NUMBER     it drops that many records
 #include <unistd.h>
 
@@ -179,6 +180,7 @@ CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
 
 CUptiResult cuptiEnableCallback(uint32_t /*enable*/, CUpti_SubscriberHandle /*handle*/,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  if (id == NumberIn("FAKE_CUPTI_LACKS", 0)) return CUPTI_ERROR_INVALID_PARAMETER;
   Cupti().callbacks.emplace(domain, id);
   return OutcomeOf("cuptiEnableCallback");
 }

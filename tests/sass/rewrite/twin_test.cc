@@ -8,6 +8,7 @@
 #include <cstring>
 #include <iostream>
 #include <map>
+#include <set>
 
 #include "sass/rewrite/twin_name.h"
 #include "tests/sass/compiled_kernel.h"
@@ -89,15 +90,25 @@ TEST(Twins, KeepEveryInstructionOfTheTestKernels) {
 
 TEST(Twins, UseTheOriginalsVariablesAndCopyTheConstantsThatTheyRead) {
   Subject subject = Linkage("UsesVariables");
-  std::vector<std::string> asked;
+  std::set<std::string> asked;
   subject.request.locate = [&](const std::string& name) {
-    asked.push_back(name);
+    asked.insert(name);
     return kVariableAddress + (name == "weights" ? 0x100 : 0);
   };
   const Twin twin = subject.MakeAndAudit();
   EXPECT_THAT(asked, testing::UnorderedElementsAre("running_total", "weights"));
-  EXPECT_THAT(std::string(Cubin(twin.cubin).elf().SectionData(".nv.constant4")),
-              HoldsVariableAddress());
+  const Cubin cubin(twin.cubin);
+  if (cubin.elf().FindSection(".nv.constant4")) {
+    EXPECT_THAT(std::string(cubin.elf().SectionData(".nv.constant4")), HoldsVariableAddress());
+  } else {
+    // Early releases of CUDA 12 put each half of an address into an instruction.
+    std::set<uint64_t> immediates;
+    for (const Word word : cubin.Code(cubin.kernels()[0]).text) {
+      immediates.insert(word.Get(bits::kImmediate));
+    }
+    EXPECT_THAT(immediates,
+                testing::IsSupersetOf({kVariableAddress >> 32, kVariableAddress & 0xffffffff}));
+  }
   ASSERT_THAT(twin.constant_copies, testing::SizeIs(1));
   EXPECT_EQ(twin.constant_copies[0].from_address, kVariableAddress + 0x100);
   EXPECT_EQ(twin.constant_copies[0].bytes, 4 * sizeof(float));
@@ -235,7 +246,8 @@ class TwinsAgainstNvdisasm : public ToolkitTest {
     const test::ShellResult result =
         test::RunShell(test::Quoted(FPPROBE_NVDISASM) + " twin.cubin", folder_.path());
     EXPECT_EQ(result.status, 0);
-    EXPECT_EQ(result.err, "");
+    // It says this of any cubin from CUDA 12.
+    EXPECT_THAT(result.err, testing::MatchesRegex("([^\n]*Old format\n[^\n]*Dataflow[^\n]*\n)?"));
     EXPECT_NE(result.out.find("REDG.E.ADD.64"), std::string::npos);
     EXPECT_EQ(result.out.find("INVALID"), std::string::npos);
   }
