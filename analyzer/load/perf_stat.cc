@@ -204,7 +204,7 @@ absl::StatusOr<std::vector<Run>> ReadPerfStat(std::string_view text) {
   const char* line_end = text.find('\n') == std::string_view::npos ? "\r" : "\n";
   for (const absl::string_view line :
        absl::StrSplit(absl::string_view(text.data(), text.size()), line_end)) {
-    const absl::Status status = AddPrintedLine(
+    absl::Status status = AddPrintedLine(
         PlainLine({line.data(), std::min(line.size(), kLongestLine)}), ++number, printouts);
     if (!status.ok()) return status;
   }

@@ -158,8 +158,7 @@ Checkup CheckProbes(const Trial& bare) {
     }
   }
   const Trial probed = TryKnownKernel("count");
-  const const auto& figures = [](const auto& multiplications, const auto& inputs,
-                                 const auto& results) {
+  const auto figures = [](const auto& multiplications, const auto& inputs, const auto& results) {
     return absl::StrCat(multiplications, " multiplications, ", inputs, " subnormal inputs and ",
                         results, " subnormal results");
   };

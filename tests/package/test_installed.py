@@ -33,6 +33,18 @@ def test_the_schema_decodes_a_trace(user, prefix):
     assert "format_version: 1" in user.run("sh", "-c", decode, prefix / "share/fpprobe", trace)[0]
 
 
+@pytest.mark.parametrize(
+    ("page", "word"),
+    [
+        ("man1/fpprobe.1", "doctor"),
+        ("man1/fpprobe-analyze.1", "--fail-if-slower"),
+        ("man7/libfpprobe.7", "FPPROBE_OUTPUT"),
+    ],
+)
+def test_the_man_pages_are_there(user, prefix, page, word):
+    assert word in user.run("groff", "-man", "-Tascii", "-P-cbou", prefix / "share/man" / page)[0]
+
+
 def test_no_text_file_holds_a_path_of_this_build(user, prefix):
     paths = [f"--regexp={path}/" for path in (user.root, user.build, prefix.parent)]
     user.run("grep", "-rIF", *paths, prefix, status=1)

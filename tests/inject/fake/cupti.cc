@@ -68,8 +68,9 @@ void DeliverRecords() {
 }
 
 void Announce(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (Cupti().callbacks.contains({domain, id})) {
-    Cupti().subscriber(Cupti().subscriber_data, domain, id, data);
+  const CuptiState& cupti = Cupti();
+  if (cupti.subscriber != nullptr && cupti.callbacks.contains({domain, id})) {
+    cupti.subscriber(cupti.subscriber_data, domain, id, data);
   }
 }
 

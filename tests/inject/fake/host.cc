@@ -140,13 +140,16 @@ void ForkAndLaunch(Argument kernel) {
 // As a daemon does. Every descriptor then stands for `path`, which must stay empty.
 void ReuseDescriptors(Argument path) {
   const int file = open(path.c_str(), O_WRONLY | O_CREAT, 0600);
+  if (file < 0) std::abort();
   for (int descriptor = 3; descriptor < 1000; ++descriptor) dup2(file, descriptor);
 }
 
 void AwaitInTrace(Argument text) {
+  const char* path = std::getenv("FPPROBE_OUTPUT");
+  if (path == nullptr) std::abort();
   for (int tries = 0; tries < 6000; ++tries) {
     // The trace's copy of the command line holds it once already.
-    const std::string trace = ContentsOf(std::getenv("FPPROBE_OUTPUT"));
+    const std::string trace = ContentsOf(path);
     if (trace.find(text) != trace.rfind(text)) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }

@@ -4,6 +4,9 @@
 namespace torch::profiler::impl {
 
 // NOLINTNEXTLINE(readability-identifier-naming): PyTorch's name for it.
-int profilerType() { return std::atoi(std::getenv("FAKE_TORCH_PROFILER")); }
+int profilerType() {
+  const char* kind = std::getenv("FAKE_TORCH_PROFILER");
+  return kind != nullptr ? std::atoi(kind) : 0;
+}
 
 }  // namespace torch::profiler::impl
