@@ -30,8 +30,13 @@ std::string CsvText(const std::string& text) {
 
 std::string CsvCell(const Json& value) {
   if (value.is_string()) return CsvText(value.get_ref<const std::string&>());
-  if (value.is_boolean()) return value.get<bool>() ? "1" : "0";
   return value.is_number() ? value.dump() : "";
+}
+
+// Always with a point, as a reader guesses a column's type from its first rows.
+std::string CsvFigure(const Json& value) {
+  if (value.is_boolean()) return value.get<bool>() ? "1.0" : "0.0";
+  return value.is_number() ? Json(value.get<double>()).dump() : "";
 }
 
 // Null if `object` is null or lacks the field.
@@ -80,14 +85,13 @@ class CsvWriter {
   void Cells(const CsvSubject& subject, const std::string& metric, const Json& value,
              const Json& text, const std::string& rest = ",,") {
     out_ << absl::StrCat(subject.record, ",", subject.test, ",", subject.kernel, ",", subject.name,
-                         ",", subject.side, ",", metric, ",", CsvCell(value), ",", CsvCell(text),
+                         ",", subject.side, ",", metric, ",", CsvFigure(value), ",", CsvCell(text),
                          ",", rest, "\n");
   }
 
   // Text has a column of its own, so that `value` is read as numbers.
   void Row(const CsvSubject& subject, const std::string& metric, const Json& value) {
-    const Json none;
-    Cells(subject, metric, value.is_string() ? none : value, value.is_string() ? value : none);
+    Cells(subject, metric, value, value.is_string() ? value : Json());
   }
 
   void Fields(const CsvSubject& subject, const Json& object, Names names, const char* prefix = "") {

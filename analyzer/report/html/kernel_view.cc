@@ -93,11 +93,12 @@ Json KernelSideView(const std::optional<KernelProfile>& side, Basis basis) {
           {"notChecked", profile.run.values_not_checked}};
 }
 
-// The lines that `wanted` names, and the heaviest of the rest, in order. Two builds lie in
-// different folders, so a line is known by its file's name.
-Json LineViews(const KernelEntry& kernel, size_t sides, Basis basis,
+// The lines that `wanted` names, and the heaviest of the rest (all, in a drill-down), in order.
+// Two builds lie in different folders, so a line is known by its file's name.
+Json LineViews(const Analysis& analysis, const KernelEntry& kernel, Basis basis,
                const std::set<std::string>& wanted) {
   constexpr size_t kHeaviestShown = 6;
+  const size_t sides = analysis.SideCount();
   struct Counted {
     SourceLine line;
     Sides<double> instructions = {};
@@ -119,7 +120,8 @@ Json LineViews(const KernelEntry& kernel, size_t sides, Basis basis,
   std::map<SourceLine, Json> shown;
   for (size_t i = 0; i < lines.size(); ++i) {
     const auto& [label, counted] = lines[i];
-    if (!wanted.contains(label) && (i >= kHeaviestShown || weight(lines[i]) == 0)) continue;
+    const bool heavy = weight(lines[i]) > 0 && (i < kHeaviestShown || analysis.drill_down);
+    if (!heavy && !wanted.contains(label)) continue;
     Json counts = Json::array();
     for (size_t side = 0; side < sides; ++side) {
       counts.push_back(has_lines[side] ? Number(std::round(counted.instructions[side])) : Json());
@@ -199,7 +201,7 @@ Json KernelViews(const Analysis& analysis) {
          {"changed", compared && kernel.Changed()},
          {"identical", OrNull(kernel.IdenticalCode())},
          {"basis", NameOf(basis)},
-         {"lines", LineViews(kernel, analysis.SideCount(), basis, own.lines)},
+         {"lines", LineViews(analysis, kernel, basis, own.lines)},
          {"causes", std::move(own.causes)},
          {"findings", std::move(own.findings)},
          {"sides", std::move(sides)}});

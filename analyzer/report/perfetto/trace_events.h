@@ -1,4 +1,4 @@
-// Writes the JSON Trace Event Format, which Perfetto and chrome://tracing open, event by event.
+// Writes the JSON Trace Event Format, which Perfetto imports, event by event.
 #pragma once
 
 #include <cstdint>

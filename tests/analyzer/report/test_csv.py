@@ -6,7 +6,7 @@ import re
 import pytest
 import traces
 
-NUMERIC = ("kernel_id", "value", "line")
+NUMBERS = {"kernel_id": r"\d*", "line": r"\d*", "value": r"(-?\d+(\.\d+|(\.\d+)?e[-+]\d+))?"}
 
 
 @pytest.fixture
@@ -20,8 +20,8 @@ def table(analyze):
         for row in rows:
             assert len(row) == 13
             for column, cell in row.items():
-                if column in NUMERIC:
-                    assert re.fullmatch(r"(-?\d+(\.\d+)?(e[-+]\d+)?)?", cell)
+                if column in NUMBERS:
+                    assert re.fullmatch(NUMBERS[column], cell)
                 else:
                     assert not re.search(r"(^|;)\s*[-=+@]", cell)
         return rows

@@ -104,8 +104,9 @@ def test_the_verdict_leads_and_the_waterfall_joins_up(visit, analyze):
     assert len(page.boxes(".launches .dot")) == 18
 
 
-def test_a_gain_steps_down(visit):
-    page = visit(*reversed(traces.pair("precise-math")))
+def test_a_gain_steps_down_and_a_picked_kernel_shows_every_line(visit):
+    page = visit(*reversed(traces.pair("precise-math")), "--kernel=Gravity")
+    assert len(page.texts(".line")) > 6
     assert page.texts(".waterfall .number.faster") == ["\N{MINUS SIGN}6.75 ms"]
 
 
