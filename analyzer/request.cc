@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <fstream>
 #include <initializer_list>
 #include <memory>
+#include <new>
 #include <set>
 #include <string_view>
 #include <system_error>
@@ -109,6 +111,11 @@ void TellGate(const Gate& gate, std::ostream& err) {
   }
 }
 
+absl::Status OutOfMemory(const Request& request) {
+  return absl::ResourceExhaustedError(absl::StrJoin(request.sides, " and ") +
+                                      ": the analysis ran out of memory");
+}
+
 }  // namespace
 
 const Format& FormatOf(const Request& request) {
@@ -122,7 +129,7 @@ const Format& FormatOf(const Request& request) {
 
 absl::Status CheckRequest(const Request& request) { return ParseRequest(request).status(); }
 
-absl::StatusOr<Result> Answer(const Request& request) {
+absl::StatusOr<Result> Answer(const Request& request) try {
   const absl::StatusOr<ParsedRequest> parsed = ParseRequest(request);
   if (!parsed.ok()) return parsed.status();
   const auto keeps = [&](const KernelName& name) {
@@ -148,10 +155,12 @@ absl::StatusOr<Result> Answer(const Request& request) {
   for (const std::string& id : parsed->cause_ids)
     result.gates.push_back(JudgeCause(result.suite, id));
   return result;
+} catch (const std::bad_alloc&) {
+  return OutOfMemory(request);
 }
 
 absl::StatusOr<int> Deliver(const Result& result, const Request& request, std::ostream& out,
-                            std::ostream& err) {
+                            std::ostream& err) try {
   const std::string& path = request.output;
   std::ofstream file;
   if (!path.empty()) file.open(path);
@@ -169,6 +178,8 @@ absl::StatusOr<int> Deliver(const Result& result, const Request& request, std::o
   }
   if (worst == GateStatus::kPassed) return kExitReportWritten;
   return worst == GateStatus::kTripped ? kExitGateTripped : kExitGateUnjudged;
+} catch (const std::bad_alloc&) {
+  return OutOfMemory(request);
 }
 
 }  // namespace fpprobe::analyzer

@@ -20,6 +20,8 @@ if(FPPROBE_BUILD_ANALYZER)
     DEPENDS ${schema})
   add_library(fpprobe_proto STATIC ${generated}/proto/fpprobe.pb.cc)
   target_include_directories(fpprobe_proto SYSTEM PUBLIC ${generated})
+  # Otherwise the parser complains on stderr of text that is not UTF-8, and reads it all the same.
+  target_compile_definitions(fpprobe_proto PRIVATE NDEBUG)
   target_link_libraries(fpprobe_proto PUBLIC protobuf::libprotobuf)
   fpprobe_install_licences_of(${Protobuf_LIBRARY_RELEASE})
 endif()

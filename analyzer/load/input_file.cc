@@ -7,13 +7,15 @@
 
 #include "analyzer/load/invalid_trace.h"
 #include "analyzer/load/limits.h"
+#include "analyzer/load/near_miss.h"
 #include "analyzer/load/packet_limits.h"
 #include "proto/framing.h"
 
 namespace fpprobe::analyzer {
 
 InputFile::InputFile(const std::string& path)
-    : file_(path == "-" ? "/dev/stdin" : path, std::ios::binary),
+    : path_(path),
+      file_(path == "-" ? "/dev/stdin" : path, std::ios::binary),
       failure_(file_ ? "" : std::generic_category().message(errno)) {
   // Otherwise the stream would take a lack of memory for the end of the file.
   contents_.exceptions(std::ios::badbit);
@@ -24,6 +26,20 @@ bool InputFile::BeginsAsTrace() {
   const std::string_view start = Peek(2 * framing::kMagicPacket.size());
   const size_t magic = start.find(framing::kMagicPacket);
   return !start.empty() && framing::kMagicPacket.starts_with(start.substr(0, magic));
+}
+
+std::string InputFile::WhyNoTrace() {
+  const std::string_view start = Peek(kTellingBytes);
+  if (!failure().empty()) return failure();
+  if (start.empty()) {
+    return unpacker_.has_read() ? "it is compressed, and empty or cut short" : "the file is empty";
+  }
+  const char* near_miss = NameNearMiss(path_, start);
+  return near_miss != nullptr ? near_miss : "not an fpprobe trace or a perf stat printout";
+}
+
+bool InputFile::IsNearMiss() {
+  return IsNamedAsTrace(path_) || NameNearMiss(path_, Peek(kTellingBytes)) != nullptr;
 }
 
 Frame InputFile::Next() {

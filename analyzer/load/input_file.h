@@ -22,6 +22,10 @@ class InputFile {
   const std::string& failure() const { return failure_.empty() ? unpacker_.failure() : failure_; }
 
   bool BeginsAsTrace();
+  // For a file that doesn't, the cause for an error message.
+  std::string WhyNoTrace();
+  // Whether that is more than "not a trace", and so is worth saying of a folder without any.
+  bool IsNearMiss();
 
   // As PacketReader's, but a frame is never kOversized, and is safe to parse.
   Frame Next();
@@ -29,6 +33,7 @@ class InputFile {
   std::string_view Peek(size_t size) { return reader_.Peek(size); }
 
  private:
+  std::string path_;
   std::ifstream file_;
   std::string failure_;
   Unpacker unpacker_{file_};

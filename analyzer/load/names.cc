@@ -2,38 +2,13 @@
 
 #include <re2/re2.h>
 
-#include <stdexcept>
+#include <algorithm>
+#include <optional>
 
-// Otherwise libiberty declares basename(), in conflict with the C library.
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include "analyzer/load/demangler.h"
 
 namespace fpprobe::analyzer {
 namespace {
-
-// The longest names in CUTLASS and PyTorch are a few kilobytes, and tens once demangled.
-// libiberty's own limit of one kilobyte is too low for them. Its stack grows with the symbol's
-// length, and back-references can make a short symbol expand without end.
-constexpr size_t kMaxSymbolBytes = 1 << 13;
-constexpr size_t kMaxDemangledBytes = 1 << 18;
-
-std::string DemangleWith(const std::string& symbol, int options) {
-  if (symbol.size() > kMaxSymbolBytes) return symbol;
-  std::string text;
-  // The callback interface allocates nothing, so leaving it by an exception leaks nothing.
-  const auto append = [](const char* piece, size_t size, void* target) {
-    if (static_cast<std::string*>(target)->append(piece, size).size() > kMaxDemangledBytes) {
-      throw std::length_error("a demangled name is too long");
-    }
-  };
-  try {
-    const int done =
-        cplus_demangle_v3_callback(symbol.c_str(), options | DMGL_NO_RECURSE_LIMIT, append, &text);
-    return done != 0 ? Printable(text) : symbol;
-  } catch (const std::length_error&) {
-    return symbol;
-  }
-}
 
 std::string WithoutTemplateArguments(const std::string& name) {
   std::string bare;
@@ -49,6 +24,9 @@ std::string WithoutTemplateArguments(const std::string& name) {
 }  // namespace
 
 std::string Printable(std::string_view bytes) {
+  if (std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~'; })) {
+    return std::string(bytes);
+  }
   // Well-formed UTF-8 by table 3-7 of the Unicode Standard, less the C0 and C1 controls.
   static const RE2 kWellFormed(
       R"((?:[\x20-\x7e]|\xc2[\xa0-\xbf]|[\xc3-\xdf][\x80-\xbf]|\xe0[\xa0-\xbf][\x80-\xbf])"
@@ -77,9 +55,10 @@ KernelName Demangle(std::string_view symbol) {
   static const RE2 kStaticPrefix(R"(^__nv_static_\d+_.*?_(_Z))");
   KernelName name{.mangled = Printable(symbol)};
   std::string plain = name.mangled;
-  RE2::Replace(&plain, kStaticPrefix, R"(\1)");
-  name.full = DemangleWith(plain, DMGL_PARAMS | DMGL_ANSI);
-  name.qualified = DemangleWith(plain, DMGL_ANSI);
+  if (plain.starts_with("__nv_static_")) RE2::Replace(&plain, kStaticPrefix, R"(\1)");
+  const std::optional<Demangled> demangled = DemangleWithinLimits(plain);
+  name.full = demangled ? Printable(demangled->with_signature) : plain;
+  name.qualified = demangled ? Printable(demangled->name_only) : plain;
   name.bare = WithoutTemplateArguments(name.qualified);
   return name;
 }

@@ -19,7 +19,7 @@ struct KernelName {
   std::string bare;       // "ns::scale"
 };
 
-// A name that isn't mangled, or is far longer than any real one, stays as it is.
+// A name that isn't mangled, or is past the limits of demangling, stays as it is.
 KernelName Demangle(std::string_view symbol);
 
 }  // namespace fpprobe::analyzer

@@ -68,10 +68,4 @@ const char* NameNearMiss(std::string_view path, std::string_view start) {
   return nullptr;
 }
 
-const char* WhyNoTrace(std::string_view path, std::string_view start) {
-  if (start.empty()) return "the file is empty";
-  const char* near_miss = NameNearMiss(path, start);
-  return near_miss != nullptr ? near_miss : "not an fpprobe trace or a perf stat printout";
-}
-
 }  // namespace fpprobe::analyzer

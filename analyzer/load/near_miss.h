@@ -5,14 +5,12 @@
 
 namespace fpprobe::analyzer {
 
-// How many of its first bytes WhyNoTrace looks at.
+// How many of its first bytes NameNearMiss looks at.
 inline constexpr size_t kTellingBytes = 512;
 
 bool IsNamedAsTrace(std::string_view path);
 
 // What the file is instead, as the cause for an error message. Null if that is unknown.
 const char* NameNearMiss(std::string_view path, std::string_view start);
-// The same, but never null.
-const char* WhyNoTrace(std::string_view path, std::string_view start);
 
 }  // namespace fpprobe::analyzer

@@ -29,10 +29,9 @@ class SideLoader {
       absl::Status status = LoadPrintouts(reader);
       if (status.ok() || (!in_folder && !absl::IsNotFound(status))) return status;
       if (!absl::IsNotFound(status)) side_.warnings.push_back(absl::StrCat(status.message()));
-      const std::string cause = reader.failure().empty()
-                                    ? WhyNoTrace(path, reader.Peek(kTellingBytes))
-                                    : reader.failure();
+      const std::string cause = reader.WhyNoTrace();
       if (!in_folder) return Refuse(cause);
+      if (near_miss_.empty() && reader.IsNearMiss()) near_miss_ = "; " + path_ + ": " + cause;
       if (!reader.is_open() || IsNamedAsTrace(path)) {
         Warn(absl::StrFormat("%s, and was left out", cause));
       }
@@ -73,7 +72,7 @@ class SideLoader {
     side_.path = path_ = Printable(path);
     // Beside traces, a printout is a log that happens to lie in the folder.
     if (side_.runs.empty()) side_.runs = std::move(printouts_);
-    if (side_.runs.empty()) return Refuse("the folder holds no fpprobe trace");
+    if (side_.runs.empty()) return Refuse("the folder holds no fpprobe trace" + near_miss_);
     if (!filter_.range.empty() && !found_range_) return Refuse(WhyNoRange());
     return std::move(side_);
   }
@@ -162,6 +161,7 @@ class SideLoader {
   KernelPool pool_;
   Side side_;
   std::vector<Run> printouts_;
+  std::string near_miss_;  // The first in a folder, as the end of an error message.
   bool found_range_ = false;
   bool nvtx_from_start_ = false;
   std::set<std::string> range_names_;

@@ -24,6 +24,7 @@ class Unpacker : public std::streambuf {
 
   // Why the contents ended early, or nothing.
   const std::string& failure() const { return failure_; }
+  bool has_read() const { return packed_bytes_ > 0; }
   // Counts bytes that come of unpacking something. False, with a failure, if they are too many.
   bool Admit(uint64_t bytes);
 

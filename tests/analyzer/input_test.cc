@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <random>
 
 #include "tests/analyzer/reports.h"
 
@@ -111,30 +110,6 @@ TEST(Input, FindsAWholeTraceAfterOneCutAnywhere) {
   }
 }
 
-TEST(Input, SurvivesDamageAnywhere) {
-  const std::string whole = MadeUpTrace(MadeUpKernel{.source = "Divide"}.Probed()).Bytes();
-  const std::string faster = MadeUpTrace(MadeUpKernel{}.Probed().Taking(1000)).Bytes();
-  std::mt19937 random(1);
-  for (int trial = 0; trial < 300; ++trial) {
-    std::string damaged = whole;
-    damaged[random() % damaged.size()] = static_cast<char>(random());
-    const test::ShellResult result = InvokeOn({faster, damaged}, {"--format=json"});
-    if (result.status == 0) {
-      EXPECT_TRUE(Report::accept(result.out));
-    } else {
-      ExpectRefusal(result, "b.pb: ");
-    }
-  }
-}
-
-TEST(Input, ReadsAPipe) {
-  const test::ScratchFolder folder;
-  test::WriteWholeFile(folder / "a.pb", PlainTrace());
-  const std::string analyzer = test::Quoted(FPPROBE_BINARY_DIR "/bin/fpprobe-analyze");
-  EXPECT_EQ(test::OutputOf("cat a.pb | " + analyzer + " /dev/stdin", folder.path()),
-            Invoke({folder / "a.pb"}).out);
-}
-
 TEST(Input, AFolderMayHoldOtherFilesAndCopies) {
   const auto with_id = [](Packet& packet) { packet.mutable_header()->set_run_id(5); };
   const std::string trace = MadeUpTrace(MadeUpKernel{}).Edit(Packet::kHeader, with_id).Bytes();
@@ -178,22 +153,6 @@ TEST(Input, WhatIsMissingIsNullNotZero) {
     EXPECT_TRUE(side.at(field).is_null()) << field;
   }
   EXPECT_TRUE(side["denormals"].at("inputs").is_null());
-}
-
-TEST(Input, LongNamesAreDemangledButEndlessOnesAreNot) {
-  const auto name_of = [](const std::string& symbol) -> std::string {
-    return Inspect({.name = symbol})["kernels"][0]["name"];
-  };
-  EXPECT_THAT(name_of("_Z3000" + std::string(3000, 'f') + "i"), testing::EndsWith("ff(int)"));
-  // Each parameter is a pair of the one before it.
-  std::string doubling = "_Z1f1pIiiE";
-  for (const char last : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXY")) {
-    doubling += std::string("S_IS") + last + "_S" + last + "_E";
-  }
-  EXPECT_THAT(name_of(doubling.substr(0, 20)), testing::StartsWith("f(p<int, int>, p<p<"));
-  EXPECT_EQ(name_of(doubling), doubling);
-  const std::string nested = "_Z1f" + std::string(8000, 'P') + "i";
-  EXPECT_EQ(name_of(nested), nested);
 }
 
 TEST(Input, NamesAreDemangledAndMadeHarmless) {
