@@ -7,6 +7,7 @@
 
 #include "tests/fuzz/seeds.h"
 #include "tests/fuzz/targets.h"
+#include "tests/fuzz/trace_edits.h"
 
 namespace fpprobe::fuzz {
 namespace {
@@ -26,21 +27,25 @@ void Mutate(std::string& bytes, std::mt19937& random) {
   }
 }
 
-void ExpectSurvives(const char* name, void (*target)(std::string_view), uint32_t runs) {
-  const std::vector<std::string> seeds = SeedsFor(name);
+void MutateTrace(std::string& bytes, std::mt19937& random) {
+  if (random() % 8 == 0 || !EditTrace(bytes, random)) Mutate(bytes, random);
+}
+
+void ExpectSurvives(void (*target)(std::string_view), const std::vector<std::string>& seeds,
+                    uint32_t runs, decltype(Mutate) mutate = Mutate) {
   ASSERT_FALSE(seeds.empty());
   for (uint32_t run = 0; run < runs; ++run) {
     std::mt19937 random(run);
     std::string bytes = seeds[random() % seeds.size()];
-    for (uint32_t edits = 1U << random() % 5; edits > 0; --edits) Mutate(bytes, random);
+    for (uint32_t edits = 1U << random() % 5; edits > 0; --edits) mutate(bytes, random);
     ASSERT_NO_THROW(target(bytes)) << "run " << run;
   }
 }
 
-TEST(DamagedInput, Cubins) { ExpectSurvives("ReadCubin", ReadCubin, 5000); }
-TEST(DamagedInput, MachineCode) { ExpectSurvives("DecodeCode", DecodeCode, 3000); }
-TEST(DamagedInput, KernelsToRewrite) { ExpectSurvives("RewriteCubin", RewriteCubin, 2000); }
-TEST(DamagedInput, Traces) { ExpectSurvives("AnalyzeTrace", AnalyzeTrace, 500); }
+TEST(DamagedInput, Cubins) { ExpectSurvives(ReadCubin, CubinSeeds(), 5000); }
+TEST(DamagedInput, MachineCode) { ExpectSurvives(DecodeCode, CodeSeeds(), 3000); }
+TEST(DamagedInput, KernelsToRewrite) { ExpectSurvives(RewriteCubin, RewriteSeeds(), 2000); }
+TEST(DamagedInput, Traces) { ExpectSurvives(AnalyzeTrace, TraceSeeds(), 2000, MutateTrace); }
 
 }  // namespace
 }  // namespace fpprobe::fuzz

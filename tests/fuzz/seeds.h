@@ -2,12 +2,14 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace fpprobe::fuzz {
 
-// `target` is the name of a function in targets.h. Empty for any other name.
-std::vector<std::string> SeedsFor(std::string_view target);
+// For the targets, in their order.
+std::vector<std::string> CubinSeeds();
+std::vector<std::string> CodeSeeds();
+std::vector<std::string> RewriteSeeds();
+std::vector<std::string> TraceSeeds();
 
 }  // namespace fpprobe::fuzz

@@ -1,0 +1,112 @@
+#include <zstd.h>
+
+#include <filesystem>
+#include <set>
+
+#include "proto/fpprobe.pb.h"
+#include "tests/fuzz/seeds.h"
+#include "tests/support/shell.h"
+
+namespace fpprobe::fuzz {
+namespace {
+
+// A zstd frame of one raw block (RFC 8878), so that a change to a byte is a change to the code.
+void StoreInTheClear(Code& code) {
+  constexpr size_t kLargestBlockBytes = 128 << 10;
+  std::string text(code.text_bytes(), '\0');
+  if (text.size() > kLargestBlockBytes) return;
+  ZSTD_decompress(text.data(), text.size(), code.compressed_text().data(),
+                  code.compressed_text().size());
+  const size_t last_block = text.size() << 3 | 1;
+  const std::string header = {'\x28',
+                              '\xb5',
+                              '\x2f',
+                              '\xfd',
+                              /*no flags*/ 0,
+                              /*128 KiB*/ 0x38,
+                              static_cast<char>(last_block),
+                              static_cast<char>(last_block >> 8),
+                              static_cast<char>(last_block >> 16)};
+  code.set_compressed_text(header + text);
+}
+
+void KeepFirstRows(google::protobuf::Message& batch) {
+  constexpr int kRows = 12;
+  std::vector<const google::protobuf::FieldDescriptor*> columns;
+  batch.GetReflection()->ListFields(batch, &columns);
+  for (const auto* column : columns) {
+    while (column->is_repeated() && batch.GetReflection()->FieldSize(batch, column) > kRows) {
+      batch.GetReflection()->RemoveLast(&batch, column);
+    }
+  }
+}
+
+// No sample has tests, ranks or PC samples.
+void MakeUpTheRest(Trace& trace) {
+  const Packet end = *trace.packet().rbegin();
+  trace.mutable_packet()->RemoveLast();
+  trace.mutable_packet(1)->mutable_header()->set_rank(0);
+  uint64_t time_ns = 0;
+  for (const Packet& packet : trace.packet()) {
+    if (time_ns == 0 && packet.has_launches()) time_ns = packet.launches().start_delta_ns(0);
+  }
+  for (const char* name : {"first", "second", ""}) {
+    TestMark& mark = *trace.add_packet()->mutable_test_mark();
+    mark.set_name(name);
+    mark.set_time_ns(time_ns);
+    time_ns += (end.end().time_ns() - time_ns) / 16;
+  }
+  constexpr uint32_t kNameId = 1000;
+  Name& name = *trace.add_packet()->mutable_name();
+  name.set_id(kNameId);
+  name.set_text("selected");
+  PcSamples& samples = *trace.add_packet()->mutable_pc_samples();
+  samples.set_function_id(1);
+  samples.add_address(0);
+  samples.add_reason_name_id(kNameId);
+  samples.add_samples(1000);
+  Ranges& ranges = *trace.add_packet()->mutable_ranges();
+  ranges.add_name_id(kNameId);
+  ranges.add_start_delta_ns(static_cast<int64_t>(trace.packet(1).header().attach_ns()));
+  ranges.add_duration_ns(time_ns - trace.packet(1).header().attach_ns());
+  *trace.add_packet() = end;
+}
+
+std::string Shrunk(const std::filesystem::path& path, bool with_the_rest) {
+  Trace trace;
+  trace.ParseFromString(test::ReadWholeFile(path));
+  for (Packet& packet : *trace.mutable_packet()) {
+    if (packet.has_launches()) KeepFirstRows(*packet.mutable_launches());
+    if (packet.has_api_calls()) KeepFirstRows(*packet.mutable_api_calls());
+    if (packet.has_transfers()) KeepFirstRows(*packet.mutable_transfers());
+    if (packet.has_spans()) KeepFirstRows(*packet.mutable_spans());
+    if (packet.has_call_samples()) KeepFirstRows(*packet.mutable_call_samples());
+    if (packet.function().has_code()) StoreInTheClear(*packet.mutable_function()->mutable_code());
+  }
+  if (with_the_rest) MakeUpTheRest(trace);
+  return trace.SerializeAsString();
+}
+
+}  // namespace
+
+std::vector<std::string> TraceSeeds() {
+  constexpr size_t kLargestSeedBytes = 16 << 10;
+  const std::filesystem::path samples = FPPROBE_SOURCE_DIR "/samples/traces";
+  std::vector<std::string> seeds;
+  for (const auto& folder :
+       std::set<std::filesystem::path>(std::filesystem::directory_iterator(samples), {})) {
+    seeds.push_back(Shrunk(folder / "a.pb", false) + Shrunk(folder / "b.pb", false));
+  }
+  std::erase_if(seeds, [](const std::string& seed) { return seed.size() > kLargestSeedBytes; });
+  const std::string a = Shrunk(samples / "branchless/a.pb", true);
+  const std::string b = Shrunk(samples / "branchless/b.pb", true);
+  const std::string plain = Shrunk(samples / "atomics/a.pb", false);
+  std::string packed(ZSTD_compressBound(b.size()), '\0');
+  packed.resize(ZSTD_compress(packed.data(), packed.size(), b.data(), b.size(), 1));
+  seeds.insert(seeds.end(), {a + b, b, plain + a + b, packed});
+  seeds.push_back(test::OutputOf("gzip < host-only/a.pb", samples));
+  seeds.push_back(test::ReadWholeFile(FPPROBE_SOURCE_DIR "/tests/analyzer/perf_stat/a.txt"));
+  return seeds;
+}
+
+}  // namespace fpprobe::fuzz
