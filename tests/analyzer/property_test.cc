@@ -1,4 +1,4 @@
-// What must hold of any traces, tried on a fixed series of random pairs. FPPROBE_PROPERTY_SEEDS
+// What must hold of any traces, tried on a fixed series of random pairs. PROPERTY_TEST_SEEDS
 // makes the series longer.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -88,7 +88,7 @@ TracePair RecordedPair(std::mt19937& random) {
 class Property : public testing::Test {
  protected:
   static void ForEachPair(const std::function<void(const TracePair&, std::mt19937&)>& check) {
-    const char* asked = std::getenv("FPPROBE_PROPERTY_SEEDS");
+    const char* asked = std::getenv("PROPERTY_TEST_SEEDS");
     const int seeds = asked != nullptr ? std::stoi(asked) : 60;
     for (int seed = 0; seed < seeds; ++seed) {
       SCOPED_TRACE("seed " + std::to_string(seed));
