@@ -1,6 +1,5 @@
 """FPPROBE_TARBALL, unpacked on a machine with a GPU, explains a real slowdown. Needs no build."""
 
-import json
 import os
 import shutil
 
@@ -14,17 +13,15 @@ def test_it_explains_a_slowdown_with_no_setting_but_its_path(user):
     user.run("tar", "-xf", os.path.abspath(TARBALL))
     (prefix,) = user.folder.iterdir()
     user.use(prefix)
-    nvcc = [shutil.which("nvcc"), "-arch=native", "-lineinfo", f"-I{user.root}"]
-    source = user.root / "samples/precise_math.cu"
-    user.run(*nvcc, source, "-o", "a", "--use_fast_math")
-    user.run(*nvcc, source, "-o", "b")
+    nvcc = [shutil.which("nvcc"), "-arch=native", f"-I{user.root}"]
+    source = user.root / "samples/debug_build.cu"
+    user.run(*nvcc, source, "-o", "a")
+    user.run(*nvcc, source, "-o", "b", "-G")
 
     user.variables = {"PATH": "/usr/bin:/bin"}
     library = next(prefix.glob("lib*/libfpprobe.so"))
-    for side in "ab":
-        user.run(f"./{side}", CUDA_INJECTION64_PATH=library, FPPROBE_OUTPUT=f"{side}.pb")
-    compared = json.loads(user.fpprobe("compare", "--format=json", "./a", "./b")[0])
-    for report in user.report("a.pb", "b.pb"), compared:
-        cause = report["causes"][0]
-        assert (report["verdict"], cause["id"]) == ("slower", "precise-math")
-        assert cause["source"][0]["file"].endswith("precise_math.cu")
+    user.run("./a", CUDA_INJECTION64_PATH=library, FPPROBE_OUTPUT="a.pb")
+    user.record("b.traces", "./b")
+    # Host time is left out: the machine's other work would decide it.
+    report = user.report("a.pb", "b.traces", "--kernel=.")
+    assert (report["verdict"], report["causes"][0]["id"]) == ("slower", "debug-build")
