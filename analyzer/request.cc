@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <re2/re2.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -16,6 +17,9 @@
 #include <string_view>
 #include <system_error>
 
+#include "analyzer/load/invalid_trace.h"
+#include "analyzer/load/packet_store.h"
+#include "analyzer/load/progress.h"
 #include "analyzer/report/result.h"
 
 namespace fpprobe::analyzer {
@@ -84,18 +88,14 @@ absl::StatusOr<ParsedRequest> ParseRequest(const Request& request) {
   return parsed;
 }
 
-absl::StatusOr<std::vector<Side>> LoadSides(const Request& request, const KernelFilter& filter) {
-  std::vector<Side> sides;
+absl::Status CheckOutputIsNoSide(const Request& request) {
   for (const std::string& path : request.sides) {
     std::error_code missing;
     if (std::filesystem::equivalent(path, request.output, missing)) {
       return absl::InvalidArgumentError(path + ": the report would overwrite this trace");
     }
-    absl::StatusOr<Side> side = LoadSide(path, filter);
-    if (!side.ok()) return side.status();
-    sides.push_back(*std::move(side));
   }
-  return sides;
+  return absl::OkStatus();
 }
 
 void TellGate(const Gate& gate, std::ostream& err) {
@@ -139,7 +139,9 @@ absl::StatusOr<Result> Answer(const Request& request) try {
                             .kernels_only = !request.kernels.empty(),
                             .range = request.range,
                             .keeps_timeline = FormatOf(request).shows_timeline};
-  absl::StatusOr<std::vector<Side>> sides = LoadSides(request, filter);
+  if (absl::Status status = CheckOutputIsNoSide(request); !status.ok()) return status;
+  Progress progress(STDERR_FILENO);
+  absl::StatusOr<std::vector<Side>> sides = LoadSides(request.sides, filter, progress);
   if (!sides.ok()) return sides.status();
 
   const SuiteOptions options{
@@ -149,7 +151,7 @@ absl::StatusOr<Result> Answer(const Request& request) try {
       .keeps_test = [&](const std::string& name) { return parsed->tests.Keeps({&name}); }};
   Result result;
   if (filter.keeps_timeline) result.timelines = *sides;
-  result.suite = AnalyzeSuite(*std::move(sides), options);
+  result.suite = AnalyzeSuite(*std::move(sides), options, progress);
   for (TestResult& test : result.suite.tests) test.analysis.drill_down = filter.kernels_only;
   if (parsed->percent) result.gates.push_back(JudgeSlowdown(result.suite, *parsed->percent));
   for (const std::string& id : parsed->cause_ids)
@@ -165,7 +167,13 @@ absl::StatusOr<int> Deliver(const Result& result, const Request& request, std::o
   std::ofstream file;
   if (!path.empty()) file.open(path);
   std::ostream& report = path.empty() ? out : file;
-  if (report) FormatOf(request).write(result, report);
+  if (report) {
+    // A report on its way to the terminal shows for itself.
+    std::error_code no_file;
+    Progress progress(std::filesystem::is_regular_file(path, no_file) ? STDERR_FILENO : -1);
+    progress.Begin("Writing the report");
+    FormatOf(request).write(result, report);
+  }
   if (!report.flush()) {
     return absl::UnavailableError(absl::StrFormat("%s: can't write the report: %s",
                                                   path.empty() ? "standard output" : path,
@@ -180,6 +188,9 @@ absl::StatusOr<int> Deliver(const Result& result, const Request& request, std::o
   return worst == GateStatus::kTripped ? kExitGateTripped : kExitGateUnjudged;
 } catch (const std::bad_alloc&) {
   return OutOfMemory(request);
+} catch (const InvalidTrace&) {
+  // A timeline reads a large trace once more.
+  return absl::DataLossError(absl::StrJoin(request.sides, " or ") + ": " + kFileChanged);
 }
 
 }  // namespace fpprobe::analyzer

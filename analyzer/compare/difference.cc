@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "analyzer/load/launch_times.h"
+#include "analyzer/load/order_statistics.h"
 
 namespace fpprobe::analyzer {
 namespace {

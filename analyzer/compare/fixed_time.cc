@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "analyzer/load/activity.h"
-#include "analyzer/load/launch_times.h"
+#include "analyzer/load/order_statistics.h"
 
 namespace fpprobe::analyzer {
 namespace {

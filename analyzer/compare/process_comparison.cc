@@ -7,7 +7,7 @@
 #include <span>
 
 #include "analyzer/compare/fixed_time.h"
-#include "analyzer/load/launch_times.h"
+#include "analyzer/load/order_statistics.h"
 
 namespace fpprobe::analyzer {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 
-#include "analyzer/load/launch_times.h"
+#include "analyzer/load/order_statistics.h"
 #include "analyzer/match/kernel_names.h"
 
 namespace fpprobe::analyzer {

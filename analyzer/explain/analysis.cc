@@ -10,6 +10,7 @@
 #include "analyzer/explain/kernel_titles.h"
 #include "analyzer/explain/side_findings.h"
 #include "analyzer/explain/verdict.h"
+#include "analyzer/load/parallel.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -25,31 +26,48 @@ Analysis Begin(std::initializer_list<const Side*> sides) {
   return analysis;
 }
 
+template <typename HasRun>
+double LongerNs(const Sides<std::optional<HasRun>>& sides) {
+  return std::max(sides[0] ? sides[0]->run.times.total_ns : 0,
+                  sides[1] ? sides[1]->run.times.total_ns : 0);
+}
+
 // Profiles the kernels of all processes, and lists them longest first.
 void ListKernels(Comparisons& comparisons, Analysis& analysis) {
-  std::vector<std::pair<KernelEntry, size_t>> kernels;
-  for (size_t index = 0; index < comparisons.processes.size(); ++index) {
-    ProcessComparison& comparison = comparisons.processes[index];
-    const std::vector<std::optional<KernelTimes>> times =
-        std::exchange(comparison.kernel_times, {});
-    size_t next = 0;
-    for (KernelMatch& match : std::exchange(comparison.kernels, {})) {
-      KernelEntry entry{.test = comparison.processes[1].name,
-                        .times = times[next++],
-                        .by_position = match.by_position,
-                        .swapped = match.swapped};
-      for (size_t side = 0; side < match.sides.size(); ++side) {
-        if (match.sides[side]) entry.sides[side] = ProfileKernel(std::move(match.sides[side]->run));
-      }
-      kernels.emplace_back(std::move(entry), index);
+  constexpr size_t kKernelsWorthAThread = 64;
+  struct Place {
+    size_t process = 0;
+    size_t match = 0;
+    double longest_ns = 0;
+  };
+  std::vector<Place> places;
+  for (size_t process = 0; process < comparisons.processes.size(); ++process) {
+    const std::vector<KernelMatch>& matches = comparisons.processes[process].kernels;
+    for (size_t match = 0; match < matches.size(); ++match) {
+      places.push_back({process, match, LongerNs(matches[match].sides)});
     }
   }
-  std::ranges::stable_sort(kernels, std::greater(),
-                           [](const auto& kernel) { return kernel.first.LongestNs(); });
+  std::ranges::stable_sort(places, std::greater(), &Place::longest_ns);
+  analysis.kernels.resize(places.size());
+  ForEachInParallel(places.size(), 1 + places.size() / kKernelsWorthAThread, [&](size_t index) {
+    ProcessComparison& comparison = comparisons.processes[places[index].process];
+    KernelMatch& match = comparison.kernels[places[index].match];
+    KernelEntry& entry = analysis.kernels[index];
+    entry.test = comparison.processes[1].name;
+    entry.times = comparison.kernel_times[places[index].match];
+    entry.by_position = match.by_position;
+    entry.swapped = match.swapped;
+    for (size_t side = 0; side < match.sides.size(); ++side) {
+      if (match.sides[side]) entry.sides[side] = ProfileKernel(std::move(match.sides[side]->run));
+    }
+  });
   comparisons.entries.resize(comparisons.processes.size());
-  for (auto& [entry, index] : kernels) {
-    comparisons.entries[index].push_back(analysis.kernels.size());
-    analysis.kernels.push_back(std::move(entry));
+  for (size_t index = 0; index < places.size(); ++index) {
+    comparisons.entries[places[index].process].push_back(index);
+  }
+  for (ProcessComparison& comparison : comparisons.processes) {
+    comparison.kernels = std::vector<KernelMatch>();
+    comparison.kernel_times.clear();
   }
   GiveShortNames(analysis.kernels);
 }
@@ -108,10 +126,7 @@ void Conclude(Comparisons comparisons, bool kernels_only, double noise_factor, A
 
 }  // namespace
 
-double KernelEntry::LongestNs() const {
-  return std::max(sides[0] ? sides[0]->run.times.total_ns : 0,
-                  sides[1] ? sides[1]->run.times.total_ns : 0);
-}
+double KernelEntry::LongestNs() const { return LongerNs(sides); }
 
 std::optional<bool> KernelEntry::IdenticalCode() const {
   const auto& [a, b] = sides;

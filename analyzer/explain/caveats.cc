@@ -160,16 +160,18 @@ void WarnOfProcess(const ProcessComparison& comparison, std::vector<std::string>
 
 // Only the slowest rank counts towards the verdict, but a change in another is worth knowing.
 void WarnOfOtherRanks(const Comparisons& comparisons, std::vector<std::string>& warnings) {
+  std::map<std::string, const ProcessComparison*> first_changed;
+  for (const ProcessComparison& rank : comparisons.processes) {
+    if (rank.parts && (*rank.parts)[Part::kGpuWork].Judge() == Outcome::kChanged) {
+      first_changed.try_emplace(rank.processes[1].job, &rank);
+    }
+  }
   for (const Job& job : comparisons.jobs) {
     const ProcessComparison& slowest = comparisons.processes[job.decisive];
     const std::string& name = slowest.processes[1].job;
     if (name.empty() || (*slowest.parts)[Part::kGpuWork].Judge() == Outcome::kChanged) continue;
-    const auto other =
-        std::ranges::find_if(comparisons.processes, [&](const ProcessComparison& rank) {
-          return rank.parts && rank.processes[1].job == name &&
-                 (*rank.parts)[Part::kGpuWork].Judge() == Outcome::kChanged;
-        });
-    if (other == comparisons.processes.end()) continue;
+    const ProcessComparison* other = first_changed[name];
+    if (other == nullptr) continue;
     warnings.push_back(
         absl::StrFormat("GPU work changed by %s in '%s', but a job's time is its slowest rank's",
                         FormatTimeChange((*other->parts)[Part::kGpuWork].difference.delta_ns()),

@@ -68,9 +68,9 @@ std::string ProbedLaunches(const KernelProfile& profile, double launches) {
 
 std::optional<std::string> RegisterCap(const KernelProfile& profile) {
   constexpr uint32_t kMostRegisters = 255;
+  static const RE2 kCap("-maxrregcount[ =]([0-9]+)");
   const Kernel& kernel = profile.kernel();
-  if (std::string most;
-      RE2::PartialMatch(kernel.compiler_options, "-maxrregcount[ =]([0-9]+)", &most))
+  if (std::string most; RE2::PartialMatch(kernel.compiler_options, kCap, &most))
     return "-maxrregcount=" + most;
   if (kernel.registers == kMostRegisters) return "the limit of 255";
   if (kernel.max_threads_per_block) return "__launch_bounds__";

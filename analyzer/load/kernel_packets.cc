@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <string_view>
+#include <utility>
 
 #include "analyzer/load/invalid_trace.h"
 
@@ -194,9 +195,14 @@ void AddAccesses(const ProbeCounts& packet, const sass::KernelCode& code, Counts
 std::shared_ptr<const Kernel> KernelPool::Read(Function function) {
   function.clear_id();
   function.clear_module_hash();
-  std::shared_ptr<const Kernel>& kernel = by_packet_[function.SerializeAsString()];
-  if (kernel == nullptr) kernel = std::make_shared<Kernel>(ReadKernel(function));
-  return kernel;
+  std::string packet = function.SerializeAsString();
+  std::unique_lock lock(mutex_);
+  if (const auto known = by_packet_.find(packet); known != by_packet_.end()) return known->second;
+  lock.unlock();
+  auto kernel = std::make_shared<const Kernel>(ReadKernel(function));
+  lock.lock();
+  // Another thread may have read it meanwhile.
+  return by_packet_.try_emplace(std::move(packet), std::move(kernel)).first->second;
 }
 
 Shape ReadShape(const LaunchConfig& config) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <unordered_map>
 
@@ -12,12 +13,13 @@
 
 namespace fpprobe::analyzer {
 
-// Keeps one copy of a kernel, however many repeats of a run hold it.
+// Keeps one copy of a kernel, however many repeats of a run hold it. Threads may share it.
 class KernelPool {
  public:
   std::shared_ptr<const Kernel> Read(Function function);
 
  private:
+  std::mutex mutex_;
   std::unordered_map<std::string, std::shared_ptr<const Kernel>> by_packet_;
 };
 

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
+
+#include "analyzer/load/invalid_trace.h"
+#include "analyzer/load/order_statistics.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -12,42 +16,46 @@ constexpr ptrdiff_t kNeighboursEachWay = 2;
 // The median distance between two draws of a normal variable, in standard deviations.
 constexpr double kMedianStepSigmas = 0.954;
 
-template <typename Number>
-std::optional<double> MedianOf(std::vector<Number> values) {
-  if (values.empty()) return std::nullopt;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  if (values.size() % 2 == 1) return *middle;
-  return (static_cast<double>(*middle) + *std::max_element(values.begin(), middle)) / 2;
-}
+struct Distribution {
+  double median = 0;
+  std::vector<float> ranked;
+};
 
-std::vector<float> AtEvenRanks(std::vector<float>& values) {
-  constexpr size_t kRanks = 41;
-  std::ranges::sort(values);
-  if (values.size() <= kRanks) return values;
-  std::vector<float> ranked(kRanks);
-  for (size_t i = 0; i < kRanks; ++i) ranked[i] = values[i * (values.size() - 1) / (kRanks - 1)];
-  return ranked;
+// There must be a value. `ranks` is 0, or how many values are wanted at evenly spaced ranks.
+Distribution DistributionOf(ValueLists lists, size_t ranks = 0) {
+  size_t count = 0;
+  for (const std::span<const float> list : lists) count += list.size();
+  ranks = std::min(ranks, count);
+  std::vector<size_t> wanted(ranks);
+  for (size_t i = 1; i < ranks; ++i) wanted[i] = i * (count - 1) / (ranks - 1);
+  const auto middle = std::ranges::upper_bound(wanted, (count - 1) / 2) - wanted.begin();
+  wanted.insert(wanted.begin() + middle, {(count - 1) / 2, count / 2});
+  std::vector<float> values = ValuesAtRanks(lists, wanted);
+  const double median = (static_cast<double>(values[middle]) + values[middle + 1]) / 2;
+  values.erase(values.begin() + middle, values.begin() + middle + 2);
+  return {median, std::move(values)};
 }
 
 // There must be a timed launch.
-LaunchTimes SummariseShape(const ShapeLaunches& launches) {
+LaunchTimes SummariseShape(const ShapeLaunches& launches, double median_ns) {
   const std::vector<float>& durations = launches.timed_ns;
   LaunchTimes times{.timed_launches = static_cast<double>(durations.size()),
                     .total_ns = launches.total_ns,
-                    .median_ns = MedianOf(durations)};
-  float longest = 0;
+                    .median_ns = median_ns};
+  float longest = durations[0];
   float second = 0;
-  for (const float duration : durations) {
-    second = std::max(second, std::min(duration, longest));
+  std::vector<float> steps(durations.size() - 1);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const float duration = durations[i + 1];
+    steps[i] = std::abs(duration - durations[i]);
+    if (duration <= second) continue;
+    second = std::min(duration, longest);
     longest = std::max(longest, duration);
   }
   if (durations.size() > 1) times.outlier_ns = longest - second;
-  std::vector<float> steps(durations.size() - 1);
-  for (size_t i = 0; i < steps.size(); ++i) steps[i] = std::abs(durations[i + 1] - durations[i]);
-  if (steps.size() > 2) {
-    times.jitter_ns = MedianOf(std::move(steps)).value_or(0) / kMedianStepSigmas *
-                      std::sqrt(times.timed_launches);
+  if (const std::span<const float> list = steps; list.size() > 2) {
+    times.jitter_ns =
+        DistributionOf({&list, 1}).median / kMedianStepSigmas * std::sqrt(times.timed_launches);
   }
   return times;
 }
@@ -77,6 +85,7 @@ double OtherShapesNs(const std::map<Shape, LaunchTimes>& shapes, const Shape& sh
 void EstimateUntimed(const Shape& shape, ShapeLaunches& launches,
                      std::map<Shape, LaunchTimes>& shapes) {
   LaunchTimes& times = shapes[shape];
+  if (launches.untimed == 0 && launches.probed.empty()) return;
   const double typical_ns = times.median_ns ? *times.median_ns : OtherShapesNs(shapes, shape);
   times.estimated_ns = static_cast<double>(launches.untimed) * typical_ns;
   for (auto& [timed_before, ns] : launches.probed) {
@@ -100,56 +109,68 @@ void LaunchTimes::Add(const LaunchTimes& other) {
   jitter_ns = std::hypot(jitter_ns, other.jitter_ns);
 }
 
-std::optional<double> Median(std::vector<double> values) { return MedianOf(std::move(values)); }
+[[gnu::flatten]] void LaunchLedger::AddAll() {
+  recording_.events.Replay(EventLog::kLaunches, [this](const Event& launch) { Add(launch); });
+}
 
-LaunchLedger::LaunchLedger(const Recording& recording, const EventLog& events) {
-  events.Replay([&](const Event& event) {
-    if (event.kind != Event::Kind::kLaunch || event.foreign) return;
-    const RecordedConfig& config = recording.configs[event.subject];
-    KernelLaunches& kernel = kernels_[config.kernel];
-    ShapeLaunches*& launches = by_config_[event.subject];
-    if (launches == nullptr) launches = &kernel.shapes[config.shape];
-    const auto ns = static_cast<double>(event.time.duration_ns);
-    if (ns == 0) {
-      ++launches->untimed;
-      return;
-    }
-    if (!std::exchange(kernel.placed, true)) launched_.push_back(config.kernel);
-    if (config.probed) {
-      launches->probed.push_back({launches->timed_ns.size(), ns});
-    } else {
-      launches->timed_ns.push_back(static_cast<float>(ns));
-      launches->total_ns += ns;
-    }
-  });
+[[gnu::noinline]] void LaunchLedger::AddSlowPath(const Event& launch, uint32_t number) {
+  const RecordedConfig& config = recording_.configs[launch.subject];
+  KernelLaunches& kernel = kernels_[config.kernel];
+  if (number == configs_.size()) configs_.push_back({&kernel.shapes[config.shape]});
+  ShapeLaunches& launches = *configs_[number].launches;
+  if (launch.time.duration_ns == 0) {
+    ++launches.untimed;
+    return;
+  }
+  if (!std::exchange(kernel.placed, true)) launched_.push_back(config.kernel);
+  if (config.probed) {
+    launches.probed.push_back(
+        {launches.timed_ns.size(), static_cast<double>(launch.time.duration_ns)});
+  } else {
+    configs_[number].is_plain = true;
+    launches.AddTimed(launch.time.duration_ns);
+  }
+}
+
+void LaunchLedger::Close() {
   for (auto& [index, kernel] : kernels_) {
     if (!kernel.placed) launched_.push_back(index);
-    kernel.run = recording.kernels[index];
-    Summarise(kernel, recording.run.timed);
+    kernel.run = recording_.kernels[index];
+    Summarise(kernel, recording_.run.timed);
   }
 }
 
 void LaunchLedger::Summarise(KernelLaunches& kernel, bool timed) {
+  constexpr size_t kRankedLaunches = 41;
+  std::vector<std::span<const float>> lists;
+  for (const auto& [shape, launches] : kernel.shapes) {
+    if (timed && !launches.timed_ns.empty()) lists.emplace_back(launches.timed_ns);
+  }
+  Distribution all = lists.empty() ? Distribution{} : DistributionOf(lists, kRankedLaunches);
   for (const auto& [shape, launches] : kernel.shapes) {
     LaunchTimes& times = kernel.run.shapes[shape];
-    if (timed && !launches.timed_ns.empty()) times = SummariseShape(launches);
+    if (const std::span<const float> list = launches.timed_ns; timed && !list.empty()) {
+      times = SummariseShape(launches,
+                             lists.size() == 1 ? all.median : DistributionOf({&list, 1}).median);
+    }
     times.launches =
         static_cast<double>(launches.timed_ns.size() + launches.probed.size() + launches.untimed);
   }
-  std::vector<float> all_ns;
   for (auto& [shape, launches] : kernel.shapes) {
     if (timed) EstimateUntimed(shape, launches, kernel.run.shapes);
     kernel.run.times.Add(kernel.run.shapes[shape]);
-    const std::vector<float> timed_ns = std::exchange(launches.timed_ns, {});
-    if (timed) all_ns.insert(all_ns.end(), timed_ns.begin(), timed_ns.end());
+    launches.timed_ns = std::vector<float>();
   }
-  kernel.run.ranked_ns = AtEvenRanks(all_ns);
-  kernel.run.times.median_ns = MedianOf(std::move(all_ns));
+  if (!lists.empty()) kernel.run.times.median_ns = all.median;
+  kernel.run.ranked_ns = std::move(all.ranked);
 }
 
 int64_t LaunchLedger::TakeEstimateNs(uint32_t config) {
-  ShapeLaunches& launches = *by_config_.at(config);
-  return std::llround(launches.probed.at(launches.estimates_taken++).ns);
+  const uint32_t number = config_numbers_.Find(config);
+  Require(number != Numbering::kAbsent, kFileChanged);
+  ShapeLaunches& launches = *configs_[number].launches;
+  Require(launches.estimates_taken < launches.probed.size(), kFileChanged);
+  return std::llround(launches.probed[launches.estimates_taken++].ns);
 }
 
 }  // namespace fpprobe::analyzer

@@ -22,8 +22,10 @@ std::span<const Item> ItemsWithin(const std::vector<Item>& items, const Interval
 class Reducer {
  public:
   Reducer(const Recording& recording, const KernelFilter& filter)
-      : recording_(recording), filter_(filter) {
-    for (const KernelRun& run : recording.kernels) kept_.push_back(filter.keeps(run.kernel->name));
+      : recording_(recording), filter_(filter), terms_{recording, {}, filter.kernels_only} {
+    for (const KernelRun& run : recording.kernels) {
+      terms_.kept.push_back(filter.keeps(run.kernel->name));
+    }
     start_ns_ = recording.start_ns.value_or(recording.end_ns);
     if (recording.start_ns) return;
     recording.events.Replay([&](const Event& event) {
@@ -32,9 +34,12 @@ class Reducer {
   }
 
   Run Process() const {
-    if (!filter_.range.empty()) return OfSlice(Cut({{start_ns_, 0}}, 1).front());
-    const std::vector<Interval> life = {{start_ns_, recording_.end_ns - start_ns_}};
-    return Summarise(recording_.events, life, life, /*whole=*/true);
+    if (!filter_.range.empty()) return std::move(RunsOfSlices({{start_ns_, 0}}, 1).front());
+    LaunchLedger ledger(recording_);
+    ledger.AddAll();
+    ledger.Close();
+    const Interval life = {start_ns_, recording_.end_ns - start_ns_};
+    return Summarise(ledger, TallyProcess(terms_, life, ledger), {{life}, {life}}, /*whole=*/true);
   }
 
   std::vector<Run> Tests() const {
@@ -48,21 +53,31 @@ class Reducer {
       if (is_new) names.push_back(name);
       segments.push_back({time_ns, entry->second});
     }
-    std::vector<Run> tests;
-    for (const Slice& slice : Cut(segments, names.size())) {
-      Run test = OfSlice(slice);
-      test.test = names[tests.size()];
+    std::vector<Run> tests = RunsOfSlices(segments, names.size());
+    for (size_t slice = 0; slice < tests.size(); ++slice) {
+      Run& test = tests[slice];
+      test.test = names[slice];
       test.command.clear();
-      test.complete |= tests.size() != segments.back().slice && !test.test.empty();
-      tests.push_back(std::move(test));
+      test.complete |= slice != segments.back().slice && !test.test.empty();
     }
     return tests;
   }
 
  private:
-  std::vector<Slice> Cut(const std::vector<Segment>& segments, size_t count) const {
-    return CutIntoSlices(recording_.events, filter_.range.empty() ? segments : InRange(segments),
-                         recording_.end_ns, count);
+  std::vector<Run> RunsOfSlices(const std::vector<Segment>& segments, size_t count) const {
+    std::vector<LaunchLedger> ledgers(count, LaunchLedger(recording_));
+    const Slicer slicer(recording_.events, filter_.range.empty() ? segments : InRange(segments),
+                        recording_.end_ns, count,
+                        [&](size_t slice, const Event& launch) { ledgers[slice].Add(launch); });
+    for (LaunchLedger& ledger : ledgers) ledger.Close();
+    std::vector<Tally> tallies = TallySlices(terms_, slicer, ledgers);
+    std::vector<Run> runs;
+    runs.reserve(count);
+    for (size_t i = 0; i < count; ++i) {
+      runs.push_back(
+          Summarise(ledgers[i], std::move(tallies[i]), slicer.slices()[i], /*whole=*/false));
+    }
+    return runs;
   }
 
   // Takes what lies outside the wanted ranges from its slices.
@@ -81,14 +96,8 @@ class Reducer {
     return result;
   }
 
-  Run OfSlice(const Slice& slice) const {
-    return Summarise(slice.events, slice.launching, slice.windows, /*whole=*/false);
-  }
-
-  Run Summarise(const EventLog& events, const std::vector<Interval>& launching,
-                const std::vector<Interval>& windows, bool whole) const {
-    LaunchLedger ledger(recording_, events);
-    Tally tally = TallyEvents(recording_, events, windows, kept_, filter_.kernels_only, ledger);
+  Run Summarise(LaunchLedger& ledger, Tally tally, const Slice& slice, bool whole) const {
+    const auto& [launching, windows] = slice;
     Run run = recording_.run;
     if (run.timed) run.part_ns = tally.part_ns;
     run.jit = tally.jit;
@@ -133,7 +142,7 @@ class Reducer {
                                    bool whole) const {
     std::vector<KernelRun> kernels;
     const auto add = [&](size_t index, KernelRun run) {
-      if (!kept_[index]) return;
+      if (!terms_.kept[index]) return;
       if (const auto own = own_counts.find(index); own != own_counts.end()) {
         run.counts = std::make_shared<Counts>(std::move(own->second));
       }
@@ -186,7 +195,7 @@ class Reducer {
 
   const Recording& recording_;
   const KernelFilter& filter_;
-  std::vector<bool> kept_;
+  TallyTerms terms_;
   int64_t start_ns_ = 0;
 };
 

@@ -1,8 +1,7 @@
-// One process's stream with every event still in it. Only one is held at a time.
+// One process's stream with every event still within reach. A thread holds one at a time.
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,6 +11,7 @@
 
 #include "analyzer/load/activity.h"
 #include "analyzer/load/event_log.h"
+#include "analyzer/load/kernel_filter.h"
 #include "analyzer/load/run.h"
 
 namespace fpprobe::analyzer {
@@ -82,15 +82,6 @@ struct Recording {
 
   std::optional<int64_t> start_ns;
   int64_t end_ns = 0;  // The latest time in the stream.
-};
-
-struct KernelFilter {
-  std::function<bool(const KernelName&)> keeps = [](const KernelName&) { return true; };
-  // The user asked about some kernels, so nothing else is to be judged.
-  bool kernels_only = false;
-  // If not empty, only the NVTX ranges of this name count, with the work launched in them.
-  std::string range;
-  bool keeps_timeline = false;  // See Run::recording.
 };
 
 Run Reduce(const Recording& recording, const KernelFilter& filter);

@@ -5,71 +5,119 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
+#include <iterator>
+#include <optional>
+#include <set>
 #include <system_error>
+#include <utility>
 
-#include "analyzer/load/input_file.h"
-#include "analyzer/load/invalid_trace.h"
-#include "analyzer/load/near_miss.h"
-#include "analyzer/load/perf_stat.h"
+#include "analyzer/load/file_loader.h"
+#include "analyzer/load/kernel_packets.h"
+#include "analyzer/load/parallel.h"
+#include "analyzer/load/progress.h"
 #include "analyzer/load/siblings.h"
-#include "analyzer/load/stream_reader.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
-class SideLoader {
- public:
-  explicit SideLoader(const KernelFilter& filter) : filter_(filter) {}
+struct SideFile {
+  size_t side = 0;
+  std::string path;
+  bool in_folder = false;
+  std::optional<uint64_t> size;  // A pipe has none.
+  LoadedFile loaded;
+};
 
-  absl::Status LoadFile(const std::string& path, bool in_folder) {
-    path_ = Printable(path);
-    InputFile reader(path);
-    if (!reader.BeginsAsTrace()) {
-      absl::Status status = LoadPrintouts(reader);
-      if (status.ok() || (!in_folder && !absl::IsNotFound(status))) return status;
-      if (!absl::IsNotFound(status)) side_.warnings.push_back(absl::StrCat(status.message()));
-      const std::string cause = reader.WhyNoTrace();
-      if (!in_folder) return Refuse(cause);
-      if (near_miss_.empty() && reader.IsNearMiss()) near_miss_ = "; " + path_ + ": " + cause;
-      if (!reader.is_open() || IsNamedAsTrace(path)) {
-        Warn(absl::StrFormat("%s, and was left out", cause));
-      }
-      return absl::OkStatus();
-    }
-    streams_ = 0;
-    try {
-      for (Frame frame = reader.Next(); frame.kind != Frame::Kind::kEnd; frame = reader.Next()) {
-        offset_ = frame.offset;
-        Consume(frame, reader);
-      }
-    } catch (const InvalidTrace& error) {
-      return Refuse(absl::StrFormat("can't use the packet at byte %d: %s", offset_, error.what()));
-    }
-    if (!reader.failure().empty()) return Refuse(reader.failure());
-    FinishStream(/*broken=*/false);
-    if (streams_ > 0) return absl::OkStatus();
-    if (!in_folder) return Refuse("the trace is cut short before the end of its header");
-    Warn("the trace is cut short before the end of its header, and was left out");
+absl::Status ListFiles(const std::string& path, size_t side, std::vector<SideFile>& files) {
+  std::error_code error;
+  const auto add = [&](const std::string& file, bool in_folder) {
+    const uint64_t size = std::filesystem::file_size(file, error);
+    files.push_back({side, file, in_folder, error ? std::nullopt : std::optional(size)});
+  };
+  // If it is missing, opening it says so.
+  if (!std::filesystem::is_directory(path, error)) {
+    add(path, false);
     return absl::OkStatus();
   }
+  std::set<std::string> names;
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code dangling_link;
+    if (entry->is_regular_file(dangling_link)) names.insert(entry->path());
+  }
+  if (error) return absl::InvalidArgumentError(Printable(path) + ": " + error.message());
+  for (const std::string& name : names) add(name, true);
+  return absl::OkStatus();
+}
 
-  // A program that runs others with one FPPROBE_OUTPUT leaves the last one's trace in that file.
-  void WarnOfSiblings(const std::string& path) {
-    if (side_.runs.empty()) return;
-    const std::string& executable = side_.runs.front().activity->platform->executable;
-    for (const std::string& sibling : SiblingsOf(path)) {
-      const std::string other = RecordedExecutable(sibling);
-      if (other.empty() || other == executable) continue;
-      return Warn(absl::StrFormat(
-          "is the trace of %s, and %s beside it is of %s. To analyse all the programs of a job, "
-          "set FPPROBE_OUTPUT to a folder",
-          executable, Printable(sibling), other));
+size_t ThreadsFor(const std::vector<SideFile>& files) {
+  constexpr uint64_t kBytesWorthAThread = 256 << 10;
+  // A file takes up to its size in memory while it is loaded, and mostly a third of that.
+  constexpr uint64_t kMostBytesAtOnce = 512 << 20;
+  uint64_t total = 0;
+  uint64_t largest = 1;
+  for (const SideFile& file : files) {
+    // Only the first of two pipes can be waited for: both may be one, or the second may never end.
+    if (!file.size) return 1;
+    total += *file.size;
+    largest = std::max(largest, *file.size);
+  }
+  return std::min(1 + total / kBytesWorthAThread,
+                  std::max<uint64_t>(2, kMostBytesAtOnce / largest));
+}
+
+// Loads them all, or else all up to the first that is refused.
+void LoadFiles(std::vector<SideFile>& files, const KernelFilter& filter, Progress& progress) {
+  // All of a trace is read twice, and its launches a third time.
+  const auto work_of = [](const SideFile& file) { return file.size.value_or(0) * 5 / 2; };
+  uint64_t work = 0;
+  for (const SideFile& file : files) work += work_of(file);
+  const bool sized =
+      std::ranges::all_of(files, [](const SideFile& file) { return file.size.has_value(); });
+  progress.Begin("Reading traces", sized ? work : 0);
+
+  struct Abandoned {};
+  KernelPool pool;
+  std::atomic<size_t> refused = files.size();
+  ForEachInParallel(files.size(), ThreadsFor(files), [&](size_t index) {
+    if (refused < index) return;
+    SideFile& file = files[index];
+    uint64_t left = work_of(file);
+    const auto watch = [&](uint64_t bytes) {
+      if (refused < index) throw Abandoned();
+      progress.Advance(std::min(bytes, left));
+      left -= std::min(bytes, left);
+    };
+    try {
+      file.loaded = LoadFile({file.path, file.in_folder, watch}, filter, pool);
+    } catch (const Abandoned&) {
+      return;
     }
+    progress.Advance(left);
+    // Whichever index stays here, the files before it are loaded in full.
+    if (!file.loaded.status.ok() && index < refused) refused = index;
+  });
+}
+
+// Puts a side's files together in order of their names, whichever was loaded first.
+class SideBuilder {
+ public:
+  SideBuilder(const std::string& path, const KernelFilter& filter)
+      : filter_(filter), side_{.path = Printable(path)} {}
+
+  void Add(SideFile& file) {
+    for (LoadedProcess& process : file.loaded.processes) AddProcess(process);
+    std::ranges::move(file.loaded.printouts, std::back_inserter(printouts_));
+    std::ranges::move(file.loaded.warnings, std::back_inserter(side_.warnings));
+    if (near_miss_.empty() && !file.loaded.near_miss.empty())
+      near_miss_ = "; " + file.loaded.near_miss;
+    if (!file.in_folder) WarnOfSiblings(file.path);
+    file.loaded = {};
   }
 
-  absl::StatusOr<Side> Take(const std::string& path) {
-    side_.path = path_ = Printable(path);
+  absl::StatusOr<Side> Take() {
     // Beside traces, a printout is a log that happens to lie in the folder.
     if (side_.runs.empty()) side_.runs = std::move(printouts_);
     if (side_.runs.empty()) return Refuse("the folder holds no fpprobe trace" + near_miss_);
@@ -79,25 +127,36 @@ class SideLoader {
 
  private:
   absl::Status Refuse(const std::string& cause) const {
-    return absl::InvalidArgumentError(path_ + ": " + cause);
+    return absl::InvalidArgumentError(side_.path + ": " + cause);
   }
-  void Warn(const std::string& text) { side_.warnings.push_back(path_ + ": " + text); }
 
-  absl::Status LoadPrintouts(InputFile& reader) {
-    constexpr size_t kLargestPrintoutBytes = 1 << 22;
-    const std::string_view text = reader.Peek(kLargestPrintoutBytes);
-    if (text.find('\0') != std::string_view::npos) return absl::NotFoundError("");
-    absl::StatusOr<std::vector<Run>> runs = ReadPerfStat(text);
-    if (!runs.ok()) return Refuse(absl::StrCat(runs.status().message()));
-    for (Run& run : *runs) {
-      if (run.activity->usage.whole[Counter::kCpuNs] ==
-          run.part_ns[static_cast<size_t>(Part::kHost)]) {
-        Warn("states no elapsed time, so the task clock stands in for it (add -e duration_time)");
-      }
-      run.path = path_;
-      printouts_.push_back(std::move(run));
+  void AddProcess(LoadedProcess& process) {
+    std::ranges::move(process.warnings, std::back_inserter(side_.warnings));
+    found_range_ |= process.found_range;
+    nvtx_from_start_ |= process.nvtx_from_start;
+    if (range_names_.empty()) range_names_ = process.range_names;
+    // A copy would pass for a repeat without any noise.
+    if (process.run.run_id && !run_ids_.insert(*process.run.run_id).second) {
+      side_.warnings.push_back(process.run.path +
+                               ": holds a copy of a run that was already read, which was left out");
+      return;
     }
-    return runs->empty() ? absl::NotFoundError("") : absl::OkStatus();
+    side_.runs.push_back(std::move(process.run));
+  }
+
+  // A program that runs others with one FPPROBE_OUTPUT leaves the last one's trace in that file.
+  void WarnOfSiblings(const std::string& path) {
+    if (side_.runs.empty()) return;
+    const std::string& executable = side_.runs.front().activity->platform->executable;
+    for (const std::string& sibling : SiblingsOf(path)) {
+      const std::string other = RecordedExecutable(sibling);
+      if (other.empty() || other == executable) continue;
+      return side_.warnings.push_back(
+          absl::StrFormat("%s: is the trace of %s, and %s beside it is of %s. To analyse all the "
+                          "programs of a job, "
+                          "set FPPROBE_OUTPUT to a folder",
+                          side_.path, executable, Printable(sibling), other));
+    }
   }
 
   std::string WhyNoRange() const {
@@ -112,53 +171,7 @@ class SideLoader {
            "NVTX_INJECTION64_PATH to libfpprobe.so too";
   }
 
-  void Consume(const Frame& frame, InputFile& reader) {
-    if (frame.kind == Frame::Kind::kMagic) {
-      FinishStream(/*broken=*/false);
-      stream_.emplace(pool_, filter_.range, filter_.keeps_timeline);
-    } else if (frame.kind == Frame::Kind::kPacket && stream_ &&
-               packet_.ParseFromArray(frame.bytes.data(), static_cast<int>(frame.bytes.size()))) {
-      stream_->Add(packet_);
-    } else {
-      FinishStream(/*broken=*/true);
-      reader.Resynchronise();
-    }
-  }
-
-  void FinishStream(bool broken) {
-    if (stream_ && stream_->has_header()) {
-      ++streams_;
-      for (const std::string& complaint : stream_->Complaints()) Warn(complaint);
-      Recording recording = stream_->Take();
-      found_range_ |= !recording.ranges.empty();
-      nvtx_from_start_ |= recording.nvtx_from_start;
-      if (range_names_.empty()) range_names_ = recording.range_names;
-      Run run = Reduce(recording, filter_);
-      if (filter_.keeps_timeline) run.recording = std::make_shared<Recording>(std::move(recording));
-      AddRun(std::move(run), broken);
-    }
-    stream_.reset();
-  }
-
-  void AddRun(Run run, bool broken) {
-    if (broken) {
-      Warn(absl::StrFormat("the trace is cut short or damaged at byte %d, and was read up to there",
-                           offset_));
-    } else if (!run.complete) {
-      Warn("the trace is incomplete: it was cut short, or the process was killed or still runs");
-    }
-    // A copy would pass for a repeat without any noise.
-    if (run.run_id && !run_ids_.insert(*run.run_id).second) {
-      Warn("holds a copy of a run that was already read, which was left out");
-      return;
-    }
-    run.path = path_;
-    for (Run& test : run.tests) test.path = path_;
-    side_.runs.push_back(std::move(run));
-  }
-
   const KernelFilter& filter_;
-  KernelPool pool_;
   Side side_;
   std::vector<Run> printouts_;
   std::string near_miss_;  // The first in a folder, as the end of an error message.
@@ -166,40 +179,37 @@ class SideLoader {
   bool nvtx_from_start_ = false;
   std::set<std::string> range_names_;
   std::set<uint64_t> run_ids_;
-  std::string path_;
-  uint64_t offset_ = 0;
-  int streams_ = 0;
-  Packet packet_;
-  std::optional<StreamReader> stream_;
 };
-
-absl::StatusOr<std::vector<std::string>> FilesIn(const std::string& folder) {
-  std::vector<std::string> files;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code dangling_link;
-    if (entry->is_regular_file(dangling_link)) files.push_back(entry->path());
-  }
-  if (error) return absl::InvalidArgumentError(Printable(folder) + ": " + error.message());
-  std::ranges::sort(files);
-  return files;
-}
 
 }  // namespace
 
-absl::StatusOr<Side> LoadSide(const std::string& path, const KernelFilter& filter) {
-  std::error_code missing;  // Opening the file reports it.
-  const bool is_folder = std::filesystem::is_directory(path, missing);
-  const absl::StatusOr<std::vector<std::string>> files =
-      is_folder ? FilesIn(path) : std::vector{path};
-  if (!files.ok()) return files.status();
-  SideLoader loader(filter);
-  for (const std::string& file : *files) {
-    if (absl::Status status = loader.LoadFile(file, is_folder); !status.ok()) return status;
+absl::StatusOr<std::vector<Side>> LoadSides(const std::vector<std::string>& paths,
+                                            const KernelFilter& filter, Progress& progress) {
+  std::vector<SideFile> files;
+  for (size_t side = 0; side < paths.size(); ++side) {
+    if (absl::Status status = ListFiles(paths[side], side, files); !status.ok()) return status;
   }
-  if (!is_folder) loader.WarnOfSiblings(path);
-  return loader.Take(path);
+  LoadFiles(files, filter, progress);
+  std::vector<Side> sides;
+  auto file = files.begin();
+  for (const std::string& path : paths) {
+    SideBuilder builder(path, filter);
+    for (; file != files.end() && file->side == sides.size(); ++file) {
+      if (!file->loaded.status.ok()) return file->loaded.status;
+      builder.Add(*file);
+    }
+    absl::StatusOr<Side> side = builder.Take();
+    if (!side.ok()) return side.status();
+    sides.push_back(*std::move(side));
+  }
+  return sides;
+}
+
+absl::StatusOr<Side> LoadSide(const std::string& path, const KernelFilter& filter) {
+  Progress unseen;
+  absl::StatusOr<std::vector<Side>> sides = LoadSides({path}, filter, unseen);
+  if (!sides.ok()) return sides.status();
+  return std::move(sides->front());
 }
 
 }  // namespace fpprobe::analyzer

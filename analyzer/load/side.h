@@ -1,4 +1,4 @@
-// Loads one side of a comparison: a file, a pipe, or the traces in a folder.
+// Loads the sides of a comparison. Each is a file, a pipe, or the traces in a folder.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/load/recording.h"
+#include "analyzer/load/activity.h"
+#include "analyzer/load/kernel_filter.h"
 #include "analyzer/load/run.h"
 
 namespace fpprobe::analyzer {
@@ -17,7 +18,12 @@ struct Side {
   std::vector<std::string> warnings;
 };
 
-// An error's message is one line that names the file and the cause.
+class Progress;
+
+// Files are read in parallel, and the result is as if they had been read in turn. An error's
+// message is one line that names the file and the cause.
+absl::StatusOr<std::vector<Side>> LoadSides(const std::vector<std::string>& paths,
+                                            const KernelFilter& filter, Progress& progress);
 absl::StatusOr<Side> LoadSide(const std::string& path, const KernelFilter& filter);
 
 }  // namespace fpprobe::analyzer

@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "analyzer/load/invalid_trace.h"
 #include "proto/framing.h"
@@ -11,31 +12,7 @@
 namespace fpprobe::analyzer {
 namespace {
 
-// Far beyond any real trace (the year 2116, and 13 days), and low enough that sums can't overflow.
-constexpr uint64_t kLatestNs = uint64_t{1} << 62;
-constexpr uint64_t kLongestNs = uint64_t{1} << 50;
-
-// A scalar, a flag or a few of them.
-constexpr uint64_t kLargestReadBackBytes = 256;
 constexpr size_t kMostRangeNames = 8;
-
-Route RouteOf(TransferKind kind, uint64_t bytes) {
-  switch (kind) {
-    case TRANSFER_KIND_HOST_TO_DEVICE:
-      return Route::kToDevice;
-    case TRANSFER_KIND_DEVICE_TO_HOST:
-      return bytes <= kLargestReadBackBytes ? Route::kReadBack : Route::kToHost;
-    case TRANSFER_KIND_DEVICE_TO_DEVICE:
-      return Route::kOnDevice;
-    case TRANSFER_KIND_MEMSET:
-      return Route::kMemset;
-    case TRANSFER_KIND_MIGRATION_TO_DEVICE:
-    case TRANSFER_KIND_MIGRATION_TO_HOST:
-      return Route::kMigration;
-    default:
-      return Route::kElsewhere;
-  }
-}
 
 // A column that a packet lacks holds zeros.
 template <typename Column>
@@ -43,15 +20,50 @@ auto CellOrZero(const Column& column, int row) {
   return row < column.size() ? column.Get(row) : typename Column::value_type{};
 }
 
-int64_t CheckedTime(uint64_t time_ns) {
-  Require(time_ns < kLatestNs, "it holds an impossible time");
-  return static_cast<int64_t>(time_ns);
+std::optional<BatchSurvey> SurveyIfSound(std::string_view bytes, const Subjects& subjects) {
+  if (!KindOfBatch(bytes)) return std::nullopt;
+  try {
+    return SurveyBatch(bytes, subjects);
+  } catch (const InvalidTrace&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
 
-void StreamReader::Add(const Packet& packet) {
-  Require(has_header_ != packet.has_header(), "a stream must have one header, at its start");
+bool StreamReader::Add(std::string_view bytes, uint64_t offset) {
+  const Subjects& subjects = recording_.events.subjects();
+  if (const auto survey = has_header_ ? SurveyIfSound(bytes, subjects) : std::nullopt) {
+    AddBatch(bytes, *survey, offset);
+    return true;
+  }
+  // For a batch that got here, libprotobuf is the judge of whether it is damaged.
+  if (!packet_.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
+  Require(has_header_ != packet_.has_header(), "a stream must have one header, at its start");
+  if (packet_.has_launches() || packet_.has_transfers() || packet_.has_api_calls() ||
+      packet_.has_spans()) {
+    packet_.DiscardUnknownFields();
+    const std::string usual = packet_.SerializeAsString();
+    AddBatch(usual, SurveyBatch(usual, subjects), std::nullopt);
+  } else {
+    AddPacket(packet_);
+  }
+  return true;
+}
+
+void StreamReader::AddBatch(std::string_view bytes, const BatchSurvey& survey,
+                            std::optional<uint64_t> offset) {
+  for (const uint32_t id : survey.new_call_ids) {
+    if (calls_by_name_id_.contains(id)) continue;
+    calls_by_name_id_[id] = {NameOf(id), TraitsOfCall(NameOf(id))};
+    recording_.events.subjects().calls.Add(id);
+  }
+  recording_.end_ns = std::max(recording_.end_ns, survey.last_end_ns);
+  std::ranges::copy(survey.read_backs, std::back_inserter(recording_.read_backs));
+  recording_.events.Add(bytes, survey, offset);
+}
+
+void StreamReader::AddPacket(const Packet& packet) {
   switch (packet.body_case()) {
     case Packet::kHeader:
       return AddHeader(packet.header());
@@ -61,12 +73,6 @@ void StreamReader::Add(const Packet& packet) {
       return AddFunction(packet.function());
     case Packet::kLaunchConfig:
       return AddConfig(packet.launch_config());
-    case Packet::kLaunches:
-      return AddLaunches(packet.launches());
-    case Packet::kTransfers:
-      return AddTransfers(packet.transfers());
-    case Packet::kSpans:
-      return AddSpans(packet.spans());
     case Packet::kProbeCounts:
       return AddProbe(packet.probe_counts());
     case Packet::kProbeRefusal:
@@ -76,8 +82,6 @@ void StreamReader::Add(const Packet& packet) {
     case Packet::kName:
       names_[packet.name().id()] = Printable(packet.name().text());
       return;
-    case Packet::kApiCalls:
-      return AddCalls(packet.api_calls());
     case Packet::kCallSite:
       return AddSite(packet.call_site());
     case Packet::kCallSamples:
@@ -124,6 +128,12 @@ Recording StreamReader::Take() {
   }
   for (auto& [kernel, samples] : samples_) {
     recording_.kernels[kernel].samples = std::make_shared<Samples>(std::move(samples));
+  }
+  // By id and not by first use, so that the order of records doesn't break ties between calls.
+  Numbering& calls = recording_.events.subjects().calls = {};
+  for (auto& [id, call] : calls_by_name_id_) {
+    calls.Add(id);
+    recording_.call_names.push_back(std::move(call));
   }
   recording_.events.Seal();
   std::ranges::sort(recording_.read_backs);
@@ -198,7 +208,7 @@ const std::string& StreamReader::NameOf(uint32_t name_id) const {
 
 void StreamReader::AddConfig(const LaunchConfig& config) {
   const size_t kernel = KernelIndex(config.function_id());
-  Require(config_by_id_.emplace(config.id(), recording_.configs.size()).second,
+  Require(recording_.events.subjects().configs.Add(config.id()) == recording_.configs.size(),
           "a launch configuration's id is defined twice");
   recording_.configs.push_back(
       {kernel, config.device_id(), ReadShape(config), config.probed(), config.in_graph()});
@@ -207,78 +217,9 @@ void StreamReader::AddConfig(const LaunchConfig& config) {
 }
 
 Interval StreamReader::Stretch(uint64_t start_ns, uint64_t duration_ns) {
-  Require(duration_ns < kLongestNs, "it holds an impossible time");
-  const Interval interval{CheckedTime(start_ns), static_cast<int64_t>(duration_ns)};
+  const Interval interval = CheckedInterval(start_ns, duration_ns);
   recording_.end_ns = std::max(recording_.end_ns, interval.end_ns());
   return interval;
-}
-
-void StreamReader::AddLaunches(const Launches& launches) {
-  RequireEqualColumns(launches.config_id(), launches.start_delta_ns(), launches.duration_ns());
-  uint64_t start_ns = 0;
-  Event event{.kind = Event::Kind::kLaunch};
-  for (int i = 0; i < launches.config_id_size(); ++i) {
-    start_ns += static_cast<uint64_t>(launches.start_delta_ns(i));
-    const auto found = config_by_id_.find(launches.config_id(i));
-    Require(found != config_by_id_.end(), "it uses a launch configuration that was never defined");
-    const uint64_t duration_ns = launches.duration_ns(i);
-    event.time = duration_ns == 0 ? Interval{} : Stretch(start_ns, duration_ns);
-    event.subject = found->second;
-    event.lane = CellOrZero(launches.stream(), i);
-    event.correlation += static_cast<uint32_t>(CellOrZero(launches.correlation_delta(), i));
-    recording_.events.Add(event);
-  }
-}
-
-void StreamReader::AddTransfers(const Transfers& transfers) {
-  RequireEqualColumns(transfers.kind(), transfers.start_delta_ns(), transfers.duration_ns());
-  uint64_t start_ns = 0;
-  Event event{.kind = Event::Kind::kTransfer};
-  for (int i = 0; i < transfers.kind_size(); ++i) {
-    start_ns += static_cast<uint64_t>(transfers.start_delta_ns(i));
-    event.correlation += static_cast<uint32_t>(CellOrZero(transfers.correlation_delta(), i));
-    if (transfers.duration_ns(i) == 0) continue;
-    event.time = Stretch(start_ns, transfers.duration_ns(i));
-    event.bytes = CellOrZero(transfers.bytes(), i);
-    event.lane = CellOrZero(transfers.stream(), i);
-    event.pageable = CellOrZero(transfers.pageable(), i);
-    const Route route = RouteOf(transfers.kind(i), event.bytes);
-    event.subject = static_cast<uint32_t>(route);
-    if (route == Route::kReadBack) recording_.read_backs.push_back(event.correlation);
-    recording_.events.Add(event);
-  }
-}
-
-void StreamReader::AddCalls(const ApiCalls& calls) {
-  RequireEqualColumns(calls.name_id(), calls.start_delta_ns(), calls.duration_ns());
-  uint64_t start_ns = 0;
-  Event event{.kind = Event::Kind::kCall};
-  for (int i = 0; i < calls.name_id_size(); ++i) {
-    start_ns += static_cast<uint64_t>(calls.start_delta_ns(i));
-    const auto [entry, is_new] =
-        call_by_name_id_.try_emplace(calls.name_id(i), recording_.call_names.size());
-    if (is_new) {
-      const std::string& name = NameOf(calls.name_id(i));
-      recording_.call_names.push_back({name, TraitsOfCall(name)});
-    }
-    event.time = Stretch(start_ns, calls.duration_ns(i));
-    event.subject = entry->second;
-    event.lane = CellOrZero(calls.thread(), i);
-    event.correlation += static_cast<uint32_t>(CellOrZero(calls.correlation_delta(), i));
-    recording_.events.Add(event);
-  }
-}
-
-void StreamReader::AddSpans(const Spans& spans) {
-  RequireEqualColumns(spans.kind(), spans.start_delta_ns(), spans.duration_ns());
-  uint64_t start_ns = 0;
-  for (int i = 0; i < spans.kind_size(); ++i) {
-    start_ns += static_cast<uint64_t>(spans.start_delta_ns(i));
-    if (spans.duration_ns(i) == 0 || spans.kind(i) == SPAN_KIND_UNSPECIFIED) continue;
-    recording_.events.Add({.kind = Event::Kind::kSpan,
-                           .time = Stretch(start_ns, spans.duration_ns(i)),
-                           .subject = static_cast<uint32_t>(spans.kind(i))});
-  }
 }
 
 void StreamReader::AddRanges(const Ranges& ranges) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -15,12 +17,15 @@ namespace fpprobe::analyzer {
 
 class StreamReader {
  public:
-  // Of the NVTX ranges, only those named `wanted_range` are kept, but for a timeline.
-  StreamReader(KernelPool& pool, std::string wanted_range, bool keeps_timeline = false)
-      : pool_(pool), wanted_range_(std::move(wanted_range)), keeps_timeline_(keeps_timeline) {}
+  // Of the NVTX ranges, only those that the filter asks for are kept. `path` is the trace's.
+  StreamReader(KernelPool& pool, const KernelFilter& filter, const std::string& path)
+      : pool_(pool), wanted_range_(filter.range), keeps_timeline_(filter.keeps_timeline) {
+    recording_.events = EventLog(path);
+  }
 
-  // Throws InvalidTrace. Packets of kinds that no analysis uses are passed over.
-  void Add(const Packet& packet);
+  // Takes a serialised Packet that stands at `offset` in the trace. Returns false if it is none,
+  // and throws InvalidTrace if it can't be used. Kinds that no analysis uses are passed over.
+  bool Add(std::string_view bytes, uint64_t offset);
 
   bool has_header() const { return has_header_; }
   // What the recorder said that it lost, or failed to do.
@@ -28,15 +33,13 @@ class StreamReader {
   Recording Take();
 
  private:
+  void AddPacket(const Packet& packet);
+  void AddBatch(std::string_view bytes, const BatchSurvey& survey, std::optional<uint64_t> offset);
   void AddHeader(const Header& header);
   void AddDevice(const Device& device);
   void AddFunction(const Function& function);
   void AddConfig(const LaunchConfig& config);
-  void AddLaunches(const Launches& launches);
-  void AddTransfers(const Transfers& transfers);
-  void AddSpans(const Spans& spans);
   void AddProbe(const ProbeCounts& counts);
-  void AddCalls(const ApiCalls& calls);
   void AddRanges(const Ranges& ranges);
   void AddTestMark(const TestMark& mark);
   void AddSite(const CallSite& site);
@@ -54,14 +57,14 @@ class StreamReader {
   std::string wanted_range_;
   bool keeps_timeline_;
   Recording recording_;
+  Packet packet_;
   bool has_header_ = false;
   std::unordered_map<uint32_t, Gpu> gpus_;
   std::unordered_map<uint32_t, size_t> kernel_by_id_;
   // The same code in two modules, or in two contexts, is one kernel.
   std::map<std::pair<std::string, size_t>, size_t> kernel_by_name_and_code_;
-  std::unordered_map<uint32_t, uint32_t> config_by_id_;
   std::unordered_map<uint32_t, std::string> names_;
-  std::unordered_map<uint32_t, uint32_t> call_by_name_id_;
+  std::map<uint32_t, RecordedCall> calls_by_name_id_;
   std::unordered_map<uint32_t, size_t> site_by_id_;
   std::map<size_t, Counts> counts_;  // By kernel, as are the samples.
   std::map<size_t, Samples> samples_;

@@ -1,11 +1,10 @@
 #include "analyzer/load/tally.h"
 
 #include <algorithm>
-#include <map>
-#include <unordered_map>
 #include <utility>
 
-#include "analyzer/load/slices.h"
+#include "analyzer/load/invalid_trace.h"
+#include "analyzer/load/numbering.h"
 #include "analyzer/load/time_split.h"
 #include "proto/fpprobe.pb.h"
 
@@ -16,33 +15,22 @@ constexpr size_t kMostBusyIntervals = 256;
 // Allocators ask about a few events in a row. A thread that asks this often is waiting.
 constexpr int kPollsInAWait = 16;
 
-// Halves their number, by closing the smaller gaps.
-void CloseSmallGaps(std::vector<Interval>& busy) {
-  std::vector<double> gaps;
-  for (size_t i = 1; i < busy.size(); ++i) {
-    gaps.push_back(static_cast<double>(busy[i].start_ns - busy[i - 1].end_ns()));
-  }
-  const double small_ns = Median(gaps).value_or(0);
+// Halves their number by closing the smaller gaps, and returns the size up to which it did.
+[[gnu::noinline]] int64_t CloseSmallGaps(std::vector<Interval>& busy) {
+  std::vector<int64_t> gaps;
+  for (size_t i = 1; i < busy.size(); ++i) gaps.push_back(busy[i].start_ns - busy[i - 1].end_ns());
+  const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;
+  std::ranges::nth_element(gaps, middle);
   std::vector<Interval> fewer;
-  for (size_t i = 0; i < busy.size(); ++i) {
-    if (i > 0 && gaps[i - 1] <= small_ns) {
-      fewer.back().duration_ns = busy[i].end_ns() - fewer.back().start_ns;
-    } else {
-      fewer.push_back(busy[i]);
-    }
-  }
+  for (const Interval& interval : busy) AppendMerged(interval, fewer, *middle);
   busy = std::move(fewer);
+  return *middle;
 }
 
 class Tallier {
  public:
-  Tallier(const Recording& recording, std::vector<Interval> windows, const std::vector<bool>& kept,
-          bool kernels_only, LaunchLedger& ledger)
-      : recording_(recording),
-        kept_(kept),
-        kernels_only_(kernels_only),
-        ledger_(ledger),
-        split_(std::move(windows)) {}
+  Tallier(const TallyTerms& terms, std::vector<Interval> windows, LaunchLedger& ledger)
+      : terms_(terms), ledger_(ledger), split_(std::move(windows)) {}
 
   void Add(const Event& event) {
     if (event.kind == Event::Kind::kCall) return AddCall(event);
@@ -52,18 +40,22 @@ class Tallier {
     AddTransfer(event);
   }
 
-  Tally Finish() {
+  [[gnu::noinline]] Tally Finish() {
     split_.Finish();
-    tally_.part_ns = split_.part_ns();
+    tally_.part_ns = split_.PartNs();
     Activity& activity = tally_.activity;
-    activity.code = split_.code_time();
+    activity.code = split_.CodeTime();
     activity.streams = static_cast<double>(streams_.size());
     for (size_t slot = 0; slot < activity.functions.size(); ++slot) {
       activity.functions[slot].totals.time = split_.CallTime(slot);
     }
-    for (const auto& [kernel, span] : spans_) {
-      activity.kernel_span_ns[recording_.kernels[kernel].kernel.get()] =
-          static_cast<double>(span.duration_ns);
+    for (const Config& config : configs_) {
+      activity.launches += static_cast<double>(config.launches);
+      if (config.in_graph) activity.graph_launches += static_cast<double>(config.launches);
+    }
+    for (const KernelSpan& span : spans_) {
+      if (span.time.duration_ns == 0) continue;
+      activity.kernel_span_ns[span.kernel] = static_cast<double>(span.time.duration_ns);
     }
     return std::move(tally_);
   }
@@ -75,37 +67,66 @@ class Tallier {
     bool gives_work = false;
   };
 
-  void AddLaunch(const Event& event) {
-    const RecordedConfig& config = recording_.configs[event.subject];
+  // What a launch needs to know of its configuration.
+  struct Config {
+    uint64_t launches = 0;
+    uint32_t kernel = 0;
+    uint32_t span = 0;
+    Part part = Part::kGpuWork;
+    bool probed = false;
+    bool in_graph = false;
+  };
+
+  struct KernelSpan {
+    const Kernel* kernel = nullptr;
+    Interval time;
+  };
+
+  [[gnu::noinline]] void AddConfig(const RecordedConfig& config) {
+    Require(ledger_.Has(config.kernel), kFileChanged);
     tally_.devices.insert(config.device);
-    ++tally_.activity.launches;
-    if (config.in_graph) ++tally_.activity.graph_launches;
+    const uint32_t span = kernel_numbers_.Add(config.kernel);
+    if (span == spans_.size())
+      spans_.push_back({terms_.recording.kernels[config.kernel].kernel.get()});
+    configs_.push_back({.kernel = static_cast<uint32_t>(config.kernel),
+                        .span = span,
+                        .part = terms_.kept[config.kernel] ? Part::kGpuWork : Part::kFilteredOut,
+                        .probed = config.probed,
+                        .in_graph = config.in_graph});
+  }
+
+  void AddLaunch(const Event& event) {
+    const uint32_t number = config_numbers_.Add(event.subject);
+    if (number == configs_.size()) AddConfig(terms_.recording.configs[event.subject]);
+    Config& config = configs_[number];
+    ++config.launches;
     if (event.time.duration_ns == 0) return;
-    streams_.insert(event.lane);
-    Interval& span = spans_.try_emplace(config.kernel, event.time).first->second;
+    streams_.Add(event.lane);
+    Interval& span = spans_[config.span].time;
+    if (span.duration_ns == 0) span.start_ns = event.time.start_ns;
     span.duration_ns = event.time.end_ns() - span.start_ns;
     NoteBusy(event.time);
 
     // Capturing and instantiating a graph is warm-up too, although its kernels have run before.
     split_.BeginGpuWork(event.time.start_ns,
-                        kRouteCount + 2 * config.kernel + (config.in_graph ? 1 : 0), true);
-    Interval own = event.time;
+                        kRouteCount + 2 * config.span + (config.in_graph ? 1 : 0), true);
+    int64_t own_ns = event.time.duration_ns;
     if (config.probed) {
       // What a twin took beyond the kernel's own time falls to the tool.
       split_.Cover(Part::kTool, event.time);
-      own.duration_ns = ledger_.TakeEstimateNs(event.subject);
-      tally_.activity.twin_ns += static_cast<double>(event.time.duration_ns - own.duration_ns);
+      own_ns = ledger_.TakeEstimateNs(event.subject);
+      tally_.activity.twin_ns += static_cast<double>(event.time.duration_ns - own_ns);
     }
-    split_.Cover(kept_[config.kernel] ? Part::kGpuWork : Part::kFilteredOut, own);
+    running_ = {event.time.start_ns, own_ns};
     running_kernel_ = config.kernel;
-    running_ = own;
+    split_.Cover(config.part, running_);
   }
 
-  void AddTransfer(const Event& event) {
+  [[gnu::noinline]] void AddTransfer(const Event& event) {
     const auto route = static_cast<Route>(event.subject);
     const auto bytes = static_cast<double>(event.bytes);
     Part part = Part::kCopies;
-    if (IsGpuWork(route)) part = kernels_only_ ? Part::kFilteredOut : Part::kGpuWork;
+    if (IsGpuWork(route)) part = terms_.kernels_only ? Part::kFilteredOut : Part::kGpuWork;
     if (part != Part::kFilteredOut) {
       tally_.activity.transfers[event.subject].Add(
           {1, bytes, event.pageable ? bytes : 0, static_cast<double>(event.time.duration_ns)});
@@ -120,17 +141,19 @@ class Tallier {
   }
 
   void AddCall(const Event& event) {
-    Thread& thread = threads_[event.lane];
+    const uint32_t number = thread_numbers_.Add(event.lane);
+    if (number == threads_.size()) threads_.emplace_back();
+    Thread& thread = threads_[number];
     // The runtime's own calls to the driver are part of the program's call.
     if (event.time.start_ns < thread.in_call_until_ns) return;
     // The recorder makes calls of its own on the program's threads.
     if (event.time.end_ns() <= tool_until_ns_) return;
     thread.in_call_until_ns = event.time.end_ns();
-    const RecordedCall& call = recording_.call_names[event.subject];
+    const RecordedCall& call = terms_.recording.call_names[event.subject];
     if (call.traits.loads_code) split_.Cover(Part::kCodeLoading, event.time);
     CallKind kind = call.traits.kind;
     if (kind == CallKind::kCopy &&
-        std::ranges::binary_search(recording_.read_backs, event.correlation)) {
+        std::ranges::binary_search(terms_.recording.read_backs, event.correlation)) {
       kind = CallKind::kReadBack;
     }
     thread.polls = kind == CallKind::kPoll ? thread.polls + 1 : 0;
@@ -139,11 +162,11 @@ class Tallier {
     if (!thread.gives_work && threads_.size() > 1) return;
 
     std::vector<ApiFunction>& functions = tally_.activity.functions;
-    const auto [entry, is_new] = slots_.try_emplace({event.subject, kind}, functions.size());
-    if (is_new) functions.push_back({call.name, kind});
-    split_.Call(entry->second, kind, event.time);
+    const uint32_t slot = slots_.Add(2 * event.subject + (kind == CallKind::kReadBack ? 1 : 0));
+    if (slot == functions.size()) AddFunction(call.name, kind);
+    split_.Call(slot, event.time);
     if (event.foreign) return;
-    CallTotals& totals = functions[entry->second].totals;
+    CallTotals& totals = functions[slot].totals;
     ++totals.calls;
     unawaited_ |= kind == CallKind::kLaunch;
     if ((call.traits.blocks || kind == CallKind::kReadBack || thread.polls == kPollsInAWait) &&
@@ -152,7 +175,12 @@ class Tallier {
     }
   }
 
-  void AddSpan(const Event& event) {
+  [[gnu::noinline]] void AddFunction(const std::string& name, CallKind kind) {
+    tally_.activity.functions.push_back({name, kind});
+    split_.AddFunction(kind);
+  }
+
+  [[gnu::noinline]] void AddSpan(const Event& event) {
     Part part = Part::kCodeLoading;
     if (event.subject == SPAN_KIND_TOOL) part = Part::kTool;
     if (event.subject == SPAN_KIND_DRIVER_STARTUP) part = Part::kDriverStartup;
@@ -169,21 +197,25 @@ class Tallier {
     }
   }
 
-  void NoteBusy(Interval time) {
-    AppendMerged(time, tally_.gpu_busy);
-    if (tally_.gpu_busy.size() > kMostBusyIntervals) CloseSmallGaps(tally_.gpu_busy);
+  void NoteBusy(const Interval& time) {
+    std::vector<Interval>& busy = tally_.gpu_busy;
+    AppendMerged(time, busy, small_gap_ns_);
+    if (busy.size() > kMostBusyIntervals) small_gap_ns_ = CloseSmallGaps(busy);
   }
 
-  const Recording& recording_;
-  const std::vector<bool>& kept_;
-  bool kernels_only_;
+  const TallyTerms& terms_;
   LaunchLedger& ledger_;
   TimeSplit split_;
   Tally tally_;
-  std::unordered_map<uint32_t, Thread> threads_;
-  std::map<std::pair<uint32_t, CallKind>, size_t> slots_;
-  std::unordered_map<size_t, Interval> spans_;
-  std::set<uint32_t> streams_;
+  Numbering thread_numbers_;
+  std::vector<Thread> threads_;
+  Numbering config_numbers_;
+  std::vector<Config> configs_;
+  Numbering kernel_numbers_;
+  std::vector<KernelSpan> spans_;
+  Numbering slots_;
+  Numbering streams_;
+  int64_t small_gap_ns_ = 0;
   int64_t tool_until_ns_ = 0;
   bool unawaited_ = false;  // A kernel was launched since the last stall.
   // The latest launch, until a migration is found within it.
@@ -193,11 +225,24 @@ class Tallier {
 
 }  // namespace
 
-Tally TallyEvents(const Recording& recording, const EventLog& events, std::vector<Interval> windows,
-                  const std::vector<bool>& kept, bool kernels_only, LaunchLedger& ledger) {
-  Tallier tallier(recording, std::move(windows), kept, kernels_only, ledger);
-  events.Replay([&](const Event& event) { tallier.Add(event); });
+[[gnu::flatten]] Tally TallyProcess(const TallyTerms& terms, Interval life, LaunchLedger& ledger) {
+  Tallier tallier(terms, {life}, ledger);
+  terms.recording.events.Replay([&](const Event& event) { tallier.Add(event); });
   return tallier.Finish();
+}
+
+std::vector<Tally> TallySlices(const TallyTerms& terms, const Slicer& slicer,
+                               std::vector<LaunchLedger>& ledgers) {
+  std::vector<Tallier> talliers;
+  talliers.reserve(ledgers.size());
+  for (size_t slice = 0; slice < ledgers.size(); ++slice) {
+    talliers.emplace_back(terms, slicer.slices()[slice].windows, ledgers[slice]);
+  }
+  slicer.Deal([&](size_t slice, const Event& event) { talliers[slice].Add(event); });
+  std::vector<Tally> tallies;
+  tallies.reserve(talliers.size());
+  for (Tallier& tallier : talliers) tallies.push_back(tallier.Finish());
+  return tallies;
 }
 
 }  // namespace fpprobe::analyzer

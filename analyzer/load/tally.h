@@ -1,4 +1,4 @@
-// Replays the events of a process, or of a slice of one, and sums them up.
+// Sums up the events of a process, or of a slice of one.
 #pragma once
 
 #include <array>
@@ -9,6 +9,7 @@
 #include "analyzer/load/activity.h"
 #include "analyzer/load/launch_times.h"
 #include "analyzer/load/recording.h"
+#include "analyzer/load/slices.h"
 
 namespace fpprobe::analyzer {
 
@@ -20,9 +21,17 @@ struct Tally {
   std::set<uint32_t> devices;
 };
 
-// `kept` says for each of the recording's kernels whether the filter keeps it. Also notes in the
-// ledger's runs how long they waited for managed memory.
-Tally TallyEvents(const Recording& recording, const EventLog& events, std::vector<Interval> windows,
-                  const std::vector<bool>& kept, bool kernels_only, LaunchLedger& ledger);
+// What every tally of one recording goes by.
+struct TallyTerms {
+  const Recording& recording;
+  std::vector<bool> kept;  // For each of its kernels, whether the filter keeps it.
+  bool kernels_only = false;
+};
+
+// These also note in the ledgers' runs how long they waited for managed memory.
+Tally TallyProcess(const TallyTerms& terms, Interval life, LaunchLedger& ledger);
+// With a ledger for each slice.
+std::vector<Tally> TallySlices(const TallyTerms& terms, const Slicer& slicer,
+                               std::vector<LaunchLedger>& ledgers);
 
 }  // namespace fpprobe::analyzer

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include "analyzer/match/pairing.h"
 
@@ -123,16 +125,18 @@ std::vector<Process> GroupRuns(const Side& side, std::vector<std::string>& warni
     (run.timed ? process.timed : process.counted).push_back(&run);
   }
   // A count run under another label still belongs to the run of the same command.
-  for (auto& [key, counting] : by_key) {
-    for (auto& [other_key, timing] : by_key) {
-      if (!counting.timed.empty() || counting.counted.empty()) break;
-      if (timing.timed.empty() || timing.first().command != counting.first().command ||
-          timing.first().rank != counting.first().rank) {
-        continue;
-      }
-      std::ranges::copy(counting.counted, std::back_inserter(timing.counted));
-      counting.counted.clear();
-    }
+  const auto command_of = [](const Process& p) {
+    return std::tie(p.first().command, p.first().rank);
+  };
+  std::map<decltype(command_of({})), Process*> timing;
+  for (auto& [key, process] : by_key) {
+    if (!process.timed.empty()) timing.try_emplace(command_of(process), &process);
+  }
+  for (auto& [key, process] : by_key) {
+    const auto timed = process.timed.empty() ? timing.find(command_of(process)) : timing.end();
+    if (timed == timing.end()) continue;
+    std::ranges::copy(std::exchange(process.counted, {}),
+                      std::back_inserter(timed->second->counted));
   }
   std::vector<Process> processes;
   for (auto& [key, process] : by_key) {

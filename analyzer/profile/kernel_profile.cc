@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <string>
 
 #include "analyzer/profile/loops.h"
 #include "analyzer/profile/program.h"
@@ -76,15 +77,21 @@ CodeProfile ProfileCode(const sass::KernelCode& code, const KernelRun& run, cons
   return profile;
 }
 
+std::string AsWholeOption(const std::string& pattern) { return "(^| )(" + pattern + ")( |$)"; }
+
 }  // namespace
 
-bool KernelProfile::HasCompilerOption(const char* pattern) const {
-  return RE2::PartialMatch(kernel().compiler_options, std::string("(^| )(") + pattern + ")( |$)");
+bool KernelProfile::IsBuiltWithoutFma() const {
+  static const RE2 kUnfused(AsWholeOption("--?fmad[ =]false"));
+  return RE2::PartialMatch(kernel().compiler_options, kUnfused);
 }
 
 bool KernelProfile::IsDebugBuild() const {
+  static const RE2 kDebug(AsWholeOption("-g|--device-debug"));
   // -dopt keeps the debug information and optimises all the same.
-  if (HasCompilerOption("-g|--device-debug")) return !HasCompilerOption("-O ?[1-3]|--?dopt.*");
+  static const RE2 kOptimised(AsWholeOption("-O ?[1-3]|--?dopt.*"));
+  const std::string& options = kernel().compiler_options;
+  if (RE2::PartialMatch(options, kDebug)) return !RE2::PartialMatch(options, kOptimised);
   return kernel().compiler_options.empty() && kernel().has_debug_sections;
 }
 

@@ -56,7 +56,7 @@ struct KernelProfile {
   const Kernel& kernel() const { return *run.kernel; }
   double probed_launches() const { return run.counts ? run.counts->launches : 0; }
   bool HasSourceLines() const { return code && !code->static_mix.by_line.empty(); }
-  bool HasCompilerOption(const char* pattern) const;
+  bool IsBuiltWithoutFma() const;
   bool IsDebugBuild() const;
 };
 

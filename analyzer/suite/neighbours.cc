@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <string>
+#include <tuple>
+#include <utility>
 
 namespace fpprobe::analyzer {
 namespace {
@@ -15,19 +17,49 @@ struct Occupant {
 };
 using Occupants = std::map<std::string, std::vector<Occupant>>;  // Of each host, or each GPU.
 
-void MarkOverlaps(Occupants& places, std::set<size_t>& tests) {
-  for (auto& [place, occupants] : places) {
-    std::ranges::sort(occupants, {}, &Occupant::time);
-    std::vector<Occupant> present;
-    for (const Occupant& next : occupants) {
-      std::erase_if(present,
-                    [&](const Occupant& o) { return o.time.end_ns() <= next.time.start_ns; });
-      for (const Occupant& other : present) {
-        if (other.test == next.test || other.process == next.process) continue;
-        if (other.is_timed && other.process->timed) tests.insert(other.test);
-        if (next.is_timed && next.process->timed) tests.insert(next.test);
-      }
-      present.push_back(next);
+// Counts occupants, so as to say how many of them are of both another test and another process.
+class Headcount {
+ public:
+  void Add(const Occupant& occupant) {
+    ++all_;
+    ++by_test_[occupant.test];
+    ++by_process_[occupant.process];
+    ++by_both_[{occupant.test, occupant.process}];
+  }
+  int64_t StrangersTo(const Occupant& occupant) {
+    return all_ - by_test_[occupant.test] - by_process_[occupant.process] +
+           by_both_[{occupant.test, occupant.process}];
+  }
+
+ private:
+  int64_t all_ = 0;
+  std::map<size_t, int64_t> by_test_;
+  std::map<const Run*, int64_t> by_process_;
+  std::map<std::pair<size_t, const Run*>, int64_t> by_both_;
+};
+
+// An occupant has met those who came before it left, less those who had left when it came.
+void MarkOverlaps(const std::vector<Occupant>& occupants, std::set<size_t>& tests) {
+  // At one time, those who leave go first, and then those who stay for no time.
+  enum Turn : uint8_t { kLeaving, kPassing, kComing };
+  std::vector<std::tuple<int64_t, Turn, size_t, bool>> moves;
+  for (size_t i = 0; i < occupants.size(); ++i) {
+    const Interval& time = occupants[i].time;
+    moves.emplace_back(time.start_ns, time.duration_ns == 0 ? kPassing : kComing, i, false);
+    moves.emplace_back(time.end_ns(), time.duration_ns == 0 ? kPassing : kLeaving, i, true);
+  }
+  std::ranges::sort(moves);
+  Headcount came;
+  Headcount left;
+  std::vector<int64_t> missed(occupants.size());
+  for (const auto& [time_ns, turn, i, leaves] : moves) {
+    const Occupant& occupant = occupants[i];
+    (leaves ? left : came).Add(occupant);
+    if (!leaves) {
+      missed[i] = left.StrangersTo(occupant);
+    } else if (occupant.is_timed && occupant.process->timed &&
+               came.StrangersTo(occupant) > missed[i]) {
+      tests.insert(occupant.test);
     }
   }
 }
@@ -48,19 +80,6 @@ Interval TimeOnHost(const TestRun& test) {
   const int64_t doubt_ns = std::min(kTickNs, time.duration_ns);
   return test.run == test.process ? Interval{time.start_ns + doubt_ns, time.duration_ns - doubt_ns}
                                   : time;
-}
-
-// Indices of the tests that came before `run` in its process.
-std::set<size_t> Forerunners(const TestRun& run, size_t side, const std::vector<TestRuns>& tests) {
-  std::set<size_t> earlier;
-  for (size_t index = 0; index < tests.size(); ++index) {
-    for (const TestRun& other : tests[index].sides[side]) {
-      if (other.process == run.process && other.run < run.run && !other.IsBetweenTests()) {
-        earlier.insert(index);
-      }
-    }
-  }
-  return earlier;
 }
 
 }  // namespace
@@ -90,16 +109,10 @@ Neighbours FindNeighbours(const std::vector<TestRuns>& tests) {
         }
       }
     }
-    MarkOverlaps(hosts, neighbours.on_host);
-    MarkOverlaps(gpus, neighbours.on_gpu);
+    for (const auto& [host, occupants] : hosts) MarkOverlaps(occupants, neighbours.on_host);
+    for (const auto& [gpu, occupants] : gpus) MarkOverlaps(occupants, neighbours.on_gpu);
   }
   return neighbours;
-}
-
-bool HadEveryWarmUp(const TestRuns& test, size_t slow_side, const std::vector<TestRuns>& tests) {
-  const size_t fast_side = 1 - slow_side;
-  return std::ranges::includes(Forerunners(test.sides[slow_side].front(), slow_side, tests),
-                               Forerunners(test.sides[fast_side].front(), fast_side, tests));
 }
 
 }  // namespace fpprobe::analyzer

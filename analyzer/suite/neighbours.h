@@ -17,8 +17,4 @@ struct Neighbours {
 
 Neighbours FindNeighbours(const std::vector<TestRuns>& tests);
 
-// The first test to need a library pays for loading it. So a side's longer time on the host is the
-// test's own only if its process had by then run every test that the other side's had.
-bool HadEveryWarmUp(const TestRuns& test, size_t slow_side, const std::vector<TestRuns>& tests);
-
 }  // namespace fpprobe::analyzer

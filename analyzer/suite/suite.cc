@@ -5,12 +5,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <span>
 #include <string_view>
+#include <tuple>
 
 #include "analyzer/explain/figures.h"
+#include "analyzer/load/progress.h"
 #include "analyzer/suite/neighbours.h"
+#include "analyzer/suite/test_order.h"
 #include "analyzer/suite/test_runs.h"
 
 namespace fpprobe::analyzer {
@@ -36,12 +40,16 @@ bool TestUsedGpu(const std::vector<TestRun>& runs, bool kernels_only) {
 }
 
 bool IsCutShort(const std::vector<Run>& runs) {
+  const auto key = [](const Run& run) { return std::tie(run.command, run.rank, run.label); };
+  std::map<decltype(key(runs[0])), bool> whole_is_timed;
+  for (const Run& run : runs) {
+    if (run.complete) whole_is_timed[key(run)] |= run.timed;
+  }
   // Where other repeats are whole, the analysis leaves this one out.
   return std::ranges::any_of(runs, [&](const Run& cut) {
-    return !cut.complete && std::ranges::none_of(runs, [&](const Run& run) {
-      return run.complete && (run.timed || !cut.timed) && run.command == cut.command &&
-             run.rank == cut.rank && run.label == cut.label;
-    });
+    if (cut.complete) return false;
+    const auto whole = whole_is_timed.find(key(cut));
+    return whole == whole_is_timed.end() || (cut.timed && !whole->second);
   });
 }
 
@@ -63,12 +71,11 @@ bool IsBorneOutByCode(const Analysis& analysis) {
   return analysis.delta_ns != 0 && explained_ns / analysis.delta_ns >= 0.5;
 }
 
-bool HostTimeIsItsOwn(const Analysis& analysis, const TestRuns& test,
-                      const std::vector<TestRuns>& tests) {
+bool HostTimeIsItsOwn(const Analysis& analysis, const TestRuns& test, TestOrder& order) {
   return std::ranges::all_of(PartKinds(), [&](const PartKind& kind) {
     const PartTimes& part = analysis.parts[kind.part];
     return kind.part == Part::kGpuWork || part.Judge() == Outcome::kSame ||
-           HadEveryWarmUp(test, part.difference.delta_ns() > 0 ? 1 : 0, tests);
+           order.HadEveryWarmUp(test, part.difference.delta_ns() > 0 ? 1 : 0);
   });
 }
 
@@ -85,12 +92,12 @@ void WithdrawVerdict(Analysis& analysis) {
 }
 
 void CompareTest(const Sides<Side>& sides, double noise_factor, const TestRuns& runs,
-                 const std::vector<TestRuns>& tests, TestResult& test) {
+                 TestOrder& order, TestResult& test) {
   const auto analyze = [&](double factor) {
     test.analysis = AnalyzeTwo(sides[0], sides[1], test.gpu_work_only, factor);
   };
   analyze(noise_factor);
-  if (!HostTimeIsItsOwn(test.analysis, runs, tests)) {
+  if (!HostTimeIsItsOwn(test.analysis, runs, order)) {
     test.gpu_work_only = true;
     analyze(noise_factor);
   }
@@ -144,9 +151,11 @@ void WarnOfTests(bool TestResult::*flag, std::string_view remark, Suite& suite) 
                    names.size() > kMostNames ? ", …) " : ") ", std::string(remark)));
 }
 
-void AnalyzeEachTest(const std::vector<Side>& sides, const SuiteOptions& options, Suite& suite) {
+void AnalyzeEachTest(const std::vector<Side>& sides, const SuiteOptions& options,
+                     Progress& progress, Suite& suite) {
   const std::vector<TestRuns> tests = GroupByTest(sides);
   const Neighbours neighbours = FindNeighbours(tests);
+  TestOrder order(tests);
   const auto is_wanted = [&](const TestRuns& test) {
     return options.keeps_test(test.name) &&
            (TestUsedGpu(test.sides[0], options.kernels_only) ||
@@ -157,7 +166,9 @@ void AnalyzeEachTest(const std::vector<Side>& sides, const SuiteOptions& options
             }));
   };
   suite.noise_factor = NoiseFactor(std::ranges::count_if(tests, is_wanted));
+  progress.Begin("Analysing tests", tests.size());
   for (size_t index = 0; index < tests.size(); ++index) {
+    progress.Advance(1);
     const TestRuns& runs = tests[index];
     if (!is_wanted(runs)) continue;
     TestResult test{.name = runs.name, .shared_gpu = neighbours.on_gpu.contains(index)};
@@ -174,7 +185,7 @@ void AnalyzeEachTest(const std::vector<Side>& sides, const SuiteOptions& options
       if (test.gpu_work_only && !TestUsedGpu(runs.sides[0], true) &&
           !TestUsedGpu(runs.sides[1], true) && !test.incomplete[1])
         continue;
-      CompareTest(own, suite.noise_factor, runs, tests, test);
+      CompareTest(own, suite.noise_factor, runs, order, test);
       test.gpu_work_only &= !options.kernels_only && !runs.sides[1][0].IsBetweenTests();
     } else if (test.ran[0] || test.ran[1]) {
       test.analysis = AnalyzeOne(own[test.ran[0] ? 0 : 1]);
@@ -207,7 +218,8 @@ std::vector<const TestResult*> Suite::OnlyIn(size_t side) const {
   return lone;
 }
 
-Suite AnalyzeSuite(std::vector<Side> sides, const SuiteOptions& options) {
+Suite AnalyzeSuite(std::vector<Side> sides, const SuiteOptions& options, Progress& progress) {
+  progress.Begin("Analysing");
   Suite suite{.comparing = sides.size() == 2,
               .by_test = options.per_process || std::ranges::all_of(sides, NamesTests),
               .cut_short = IsCutShort(sides.back().runs)};
@@ -225,7 +237,7 @@ Suite AnalyzeSuite(std::vector<Side> sides, const SuiteOptions& options) {
                                      : AnalyzeOne(sides[0]);
     return suite;
   }
-  AnalyzeEachTest(sides, options, suite);
+  AnalyzeEachTest(sides, options, progress, suite);
   if (suite.comparing) SettleSidesOfFindings(suite.tests);
   std::ranges::stable_sort(suite.tests, std::greater(), [](const TestResult& test) {
     return std::pair(test.analysis.delta_ns, test.analysis.parts[Part::kGpuWork].difference.ns[0]);

@@ -44,7 +44,7 @@ struct SuiteOptions {
 };
 
 // Takes one side or two.
-Suite AnalyzeSuite(std::vector<Side> sides, const SuiteOptions& options);
+Suite AnalyzeSuite(std::vector<Side> sides, const SuiteOptions& options, Progress& progress);
 
 // What a change is a percentage of: a's GPU work, and its time in any other part that changed.
 // Start-up and the like would drown every kernel.

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <random>
 #include <string>
 #include <vector>
 
-#include "analyzer/load/event_log.h"
 #include "analyzer/load/side.h"
 #include "tests/analyzer/made_up_program.h"
 
@@ -22,24 +20,6 @@ MadeUpProgram Paced(int trips, int64_t host_ns, const MadeUpLaunch& launch = {})
   return MadeUpProgram()
       .Repeat(trips, [&](MadeUpProgram& p) { p.Compute(host_ns).Launch(launch); })
       .Wait();
-}
-
-TEST(EventLog, ReplaysEverythingInOrderAcrossChunks) {
-  std::vector<int64_t> starts(150'000);
-  for (size_t i = 0; i < starts.size(); ++i) starts[i] = static_cast<int64_t>(i);
-  std::shuffle(starts.begin(), starts.end(), std::mt19937(starts.size()));
-  EventLog log;
-  for (const int64_t start : starts) {
-    log.Add({.time = {start, 1}, .correlation = static_cast<uint32_t>(-3 * start)});
-  }
-  log.Seal();
-  int64_t in_place = 0;
-  log.Replay([&](const Event& event) {
-    if (event.time.start_ns == in_place &&
-        event.correlation == static_cast<uint32_t>(-3 * in_place))
-      ++in_place;
-  });
-  EXPECT_EQ(in_place, starts.size());
 }
 
 TEST(Noise, AHostThatRunsAThirdSlowerIsNoChange) {

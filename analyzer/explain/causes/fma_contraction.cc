@@ -12,22 +12,20 @@ namespace {
 
 constexpr std::array kUnfusedPurpose = {Purpose::kUnfusedMultiply};
 
-bool ForbidsFusing(const KernelProfile& profile) {
-  return profile.HasCompilerOption("--?fmad[ =]false");
-}
-
 void DescribeUnfused(const KernelProfile& profile, Account& account) {
   account.title = "multiplications and additions not fused";
-  if (ForbidsFusing(profile)) account.evidence.emplace_back("ptxas ran with -fmad false");
+  if (profile.IsBuiltWithoutFma()) account.evidence.emplace_back("ptxas ran with -fmad false");
   account.advice = absl::StrFormat(
       "%s, or call fmaf; a fused operation rounds once, so the last bits of results change",
-      ForbidsFusing(profile) ? "remove -fmad=false" : "drop -fmad=false, __fmul_rn and __fadd_rn");
+      profile.IsBuiltWithoutFma() ? "remove -fmad=false"
+                                  : "drop -fmad=false, __fmul_rn and __fadd_rn");
 }
 
 std::optional<Claim> ClaimFmaContraction(const KernelChange& change) {
   if (change.slow.work == nullptr) return std::nullopt;
   const Spending surplus = Surplus(change, Purpose::kUnfusedMultiply);
-  const bool by_flag = ForbidsFusing(*change.slow.profile) && !ForbidsFusing(*change.fast.profile);
+  const bool by_flag =
+      change.slow.profile->IsBuiltWithoutFma() && !change.fast.profile->IsBuiltWithoutFma();
   // Any kernel has a few products that can't be fused, and an edit may add one.
   if (!by_flag && surplus.cycles < (*change.slow.work)[Purpose::kUnfusedMultiply].cycles / 2) {
     return std::nullopt;
@@ -42,7 +40,7 @@ std::optional<Claim> ClaimFmaContraction(const KernelChange& change) {
 }
 
 std::optional<Observation> InspectFmaContraction(const KernelProfile& profile) {
-  if (!ForbidsFusing(profile)) return std::nullopt;
+  if (!profile.IsBuiltWithoutFma()) return std::nullopt;
   std::optional<Observation> seen = Observe(profile, kUnfusedPurpose, "are products then added");
   if (seen) DescribeUnfused(profile, seen->account);
   return seen;

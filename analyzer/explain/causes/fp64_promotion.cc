@@ -1,6 +1,5 @@
 // fp64-promotion: double arithmetic in float code. Intent doesn't show, so advice is conditional.
 
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <re2/re2.h>
 
@@ -50,12 +49,13 @@ double DoubleShare(const Workload& work) {
 
 // A copy or a fill has no arithmetic, but a template's name says what it moves.
 bool NamesDoubleInPlaceOfFloat(const KernelChange& change) {
-  const auto names = [](const Build& build, const char* type) {
-    return RE2::PartialMatch(build.profile->kernel().name.full,
-                             absl::StrCat("\\b", type, "[234]?\\b"));
+  static const RE2 kDouble(R"(\bdouble[234]?\b)");
+  static const RE2 kFloat(R"(\bfloat[234]?\b)");
+  const auto names = [](const Build& build, const RE2& type) {
+    return RE2::PartialMatch(build.profile->kernel().name.full, type);
   };
-  return names(change.slow, "double") && !names(change.slow, "float") &&
-         names(change.fast, "float") && !names(change.fast, "double");
+  return names(change.slow, kDouble) && !names(change.slow, kFloat) && names(change.fast, kFloat) &&
+         !names(change.fast, kDouble);
 }
 
 // The slow build's data are doubles, where the fast one's are not.

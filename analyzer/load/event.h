@@ -1,0 +1,40 @@
+// A launch, transfer, API call or span.
+#pragma once
+
+#include <cstdint>
+
+#include "analyzer/load/run.h"
+
+namespace fpprobe::analyzer {
+
+struct Event {
+  // Wide enough to leave an Event no padding, which would make its copies slow.
+  enum class Kind : uint16_t {
+    kLaunch,
+    kTransfer,
+    kCall,
+    kSpan,
+  };
+  Interval time;  // All 0 for a launch without a time.
+  uint64_t bytes = 0;
+  // An index into Recording::configs or ::call_names; a Route; or a SpanKind.
+  uint32_t subject = 0;
+  uint32_t lane = 0;  // The stream or thread.
+  uint32_t correlation = 0;
+  Kind kind = Kind::kLaunch;
+  bool pageable = false;
+  bool foreign = false;  // It takes time within a slice's windows, but isn't the slice's own.
+
+  bool OnGpu() const { return kind == Kind::kLaunch || kind == Kind::kTransfer; }
+};
+
+bool PrecedesAtSameStart(const Event& x, const Event& y);
+
+// A total order, so that nothing depends on the order of records.
+inline bool Precedes(const Event& x, const Event& y) {
+  if (x.time.start_ns == y.time.start_ns) [[unlikely]]
+    return PrecedesAtSameStart(x, y);
+  return x.time.start_ns < y.time.start_ns;
+}
+
+}  // namespace fpprobe::analyzer
