@@ -11,7 +11,14 @@ MAY_USE = {
     "sass": (),
     "inject": ("proto", "sass"),
     "analyzer": ("proto", "sass"),
-    "launcher": ("proto", "sass", "analyzer", "inject/host", "inject/trace"),
+    "launcher": (
+        "proto",
+        "sass",
+        "analyzer",
+        "inject/host",
+        "inject/trace",
+        "inject/cuda/cupti_version.h",
+    ),
 }
 
 
