@@ -2,7 +2,7 @@
 #include "inject/host/announcement.h"
 #include "inject/host/guarded.h"
 #include "inject/nvtx/injection.h"
-#include "inject/record/recorder.h"
+#include "inject/session/recorder.h"
 #include "inject/suite/test_log.h"
 
 // The driver calls this during the first cuInit, if CUDA_INJECTION64_PATH names the library.

@@ -2,7 +2,6 @@
 // has only a name and the correlation id of the call that launched it.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <deque>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "inject/code/module_registry.h"
+#include "inject/host/zeroed_array.h"
 #include "inject/trace/trace_writer.h"
 
 namespace fpprobe::inject {
@@ -55,7 +55,7 @@ class FunctionTable {
 
   ModuleRegistry& modules_;
   TraceWriter& writer_;
-  std::array<std::atomic<uint64_t>, kRecentLaunches> recent_launches_{};
+  ZeroedArray<std::atomic<uint64_t>> recent_launches_{kRecentLaunches};
 
   std::mutex write_mutex_;  // Taken before `mutex_`.
   std::mutex mutex_;

@@ -1,5 +1,6 @@
 #include "inject/host/process.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,6 +81,8 @@ std::string CpuModel() {
 uint64_t NowNs() { return ClockNs(CLOCK_REALTIME); }
 
 uint64_t ThreadCpuNs() { return ClockNs(CLOCK_THREAD_CPUTIME_ID); }
+
+uint32_t ThisThread() { return static_cast<uint32_t>(pthread_self()); }
 
 bool ForkedWithoutExec() {
   constexpr size_t kFlagsField = 9;

@@ -14,6 +14,9 @@ uint64_t NowNs();
 // The CPU time of the calling thread.
 uint64_t ThreadCpuNs();
 
+// As CUPTI's records name it.
+uint32_t ThisThread();
+
 bool ForkedWithoutExec();
 
 struct ProcessInfo {

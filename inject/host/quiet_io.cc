@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <ctime>
 #include <string>
@@ -50,8 +49,12 @@ int WriteFully(int descriptor, std::string_view bytes) {
 
 void PrintLine(std::string_view text) {
   std::string line = "fpprobe: " + std::string(text);
-  std::ranges::replace_if(
-      line, [](char c) { return static_cast<unsigned char>(c) < ' '; }, ' ');
+  // A terminal would act on control characters. In UTF-8 the second set has two bytes each.
+  for (size_t i = 0; i < line.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(line[i]);
+    if (byte == 0xc2 && (line[i + 1] & 0xe0) == 0x80) line[i] = line[i + 1] = ' ';
+    if (byte < ' ' || byte == 0x7f) line[i] = ' ';
+  }
   WriteFully(STDERR_FILENO, line + "\n");
 }
 

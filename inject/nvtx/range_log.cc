@@ -16,7 +16,6 @@ constexpr size_t kMostEndedRanges = 1 << 18;
 constexpr size_t kMostOpenRanges = 1 << 14;
 
 // As CUPTI's records have it.
-uint32_t ThisThread() { return static_cast<uint32_t>(pthread_self()); }
 
 }  // namespace
 

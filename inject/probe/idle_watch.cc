@@ -78,7 +78,8 @@ void IdleWatch::Enter(CUcontext context, CUstream stream) {
     const std::lock_guard wait(gate_mutex_);
   }
   submitting_on_thread = true;
-  busy_[StreamKey::Of(context, stream)] = epoch_.load();
+  std::atomic<uint64_t>& last_work = busy_[StreamKey::Of(context, stream)];
+  if (const uint64_t epoch = epoch_; last_work != epoch) last_work = epoch;
 }
 
 void IdleWatch::Leave() {

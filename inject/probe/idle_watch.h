@@ -24,9 +24,7 @@ struct StreamKey {
   std::thread::id thread;
 
   bool operator==(const StreamKey&) const = default;
-  uint64_t Hash() const {
-    return reinterpret_cast<uintptr_t>(stream) ^ std::hash<std::thread::id>()(thread);
-  }
+  uint64_t Hash() const { return reinterpret_cast<uintptr_t>(stream); }
 };
 
 // Follows the streams that were given work that can wait for ever: kernels, graphs, host functions

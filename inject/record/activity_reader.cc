@@ -26,13 +26,14 @@ std::array<uint32_t, 3> Extents(T x, T y, T z) {
 }  // namespace
 
 ActivityReader::ActivityReader(const CuptiApi& cupti, FunctionTable& functions, LaunchLog& launches,
-                               TransferLog& transfers, TraceWriter& writer)
+                               TransferLog& transfers, LaunchCalls& launch_calls,
+                               TraceWriter& writer)
     : cupti_(cupti),
       functions_(functions),
       launches_(launches),
       transfers_(transfers),
       writer_(writer),
-      api_calls_(cupti, writer) {}
+      api_calls_(cupti, launch_calls, writer) {}
 
 void ActivityReader::Start() {
   the_reader = this;
@@ -67,6 +68,10 @@ void ActivityReader::Flush(bool forced) {
   if (!started_) return;
   cupti_.Check(cupti_.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0),
                "cuptiActivityFlushAll");
+  {
+    const std::lock_guard lock(mutex_);
+    api_calls_.Flush();
+  }
   size_t dropped = 0;
   cupti_.Check(cupti_.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped),
                "cuptiActivityGetNumDroppedRecords");

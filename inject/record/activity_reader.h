@@ -22,7 +22,7 @@ namespace fpprobe::inject {
 class ActivityReader {
  public:
   ActivityReader(const CuptiApi& cupti, FunctionTable& functions, LaunchLog& launches,
-                 TransferLog& transfers, TraceWriter& writer);
+                 TransferLog& transfers, LaunchCalls& launch_calls, TraceWriter& writer);
 
   // Throws std::runtime_error.
   void Start();

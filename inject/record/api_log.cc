@@ -55,7 +55,8 @@ void ApiLog::Start() const {
     if (enable == nullptr) return FPPROBE_CUPTI_CALL(cupti_, cuptiActivityEnable, kind);
     for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
       const std::string_view name = cupti_.FunctionName(domain, id);
-      if (!name.empty() && !IsTrivialCall(name)) cupti_.CheckEnabled(enable(id, 1), call);
+      if (name.empty() || IsTrivialCall(name) || IsKernelLaunch(name)) continue;
+      cupti_.CheckEnabled(enable(id, 1), call);
     }
   };
   start(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API, cupti_.cuptiActivityEnableDriverApi,
@@ -64,20 +65,27 @@ void ApiLog::Start() const {
         cupti_.cuptiActivityEnableRuntimeApi, "cuptiActivityEnableRuntimeApi");
 }
 
-uint32_t ApiLog::NameId(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  const auto [found, added] = name_ids_.try_emplace({domain, id}, 0);
+const ApiLog::Function& ApiLog::FunctionOf(const CUpti_ActivityAPI& record) {
+  const CUpti_CallbackDomain domain = record.kind == CUPTI_ACTIVITY_KIND_DRIVER
+                                          ? CUPTI_CB_DOMAIN_DRIVER_API
+                                          : CUPTI_CB_DOMAIN_RUNTIME_API;
+  const auto [found, added] = functions_.try_emplace({domain, record.cbid});
   if (added) {
-    const std::string_view name = cupti_.FunctionName(domain, id);
-    if (!IsTrivialCall(name)) found->second = writer_.InternName(name.empty() ? "unknown" : name);
+    const std::string_view name = cupti_.FunctionName(domain, record.cbid);
+    if (!IsTrivialCall(name)) {
+      found->second = {writer_.InternName(name.empty() ? "unknown" : name), IsKernelLaunch(name)};
+    }
   }
   return found->second;
 }
 
 void ApiLog::Add(const CUpti_ActivityAPI& record) {
-  const uint32_t name_id =
-      NameId(record.kind == CUPTI_ACTIVITY_KIND_DRIVER ? CUPTI_CB_DOMAIN_DRIVER_API
-                                                       : CUPTI_CB_DOMAIN_RUNTIME_API,
-             record.cbid);
+  // With whole kinds on, launches would come twice.
+  if (const Function& function = FunctionOf(record); !function.launches)
+    Append(function.name_id, record);
+}
+
+void ApiLog::Append(uint32_t name_id, const CUpti_ActivityAPI& record) {
   // A call without an end was still in progress at exit.
   if (name_id == 0 || record.start == 0 || record.end < record.start) return;
   batch_.name_ids.Add(name_id);
@@ -88,6 +96,10 @@ void ApiLog::Add(const CUpti_ActivityAPI& record) {
 }
 
 void ApiLog::Flush() {
+  writer_.AddLoss("overwritten_launch_calls",
+                  launch_calls_.Drain([&](const CUpti_ActivityAPI& call) {
+                    Append(FunctionOf(call).name_id, call);
+                  }));
   if (batch_.name_ids.bytes().empty()) return;
   using F = field::ApiCalls;
   writer_.Add(field::Packet::api_calls, Message<F>()

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "inject/cuda/cupti_api.h"
+#include "inject/record/launch_calls.h"
 #include "inject/trace/trace_writer.h"
 
 namespace fpprobe::inject {
@@ -17,12 +18,14 @@ bool IsTrivialCall(std::string_view name);
 // Not thread-safe.
 class ApiLog {
  public:
-  ApiLog(const CuptiApi& cupti, TraceWriter& writer) : cupti_(cupti), writer_(writer) {}
+  ApiLog(const CuptiApi& cupti, LaunchCalls& launch_calls, TraceWriter& writer)
+      : cupti_(cupti), launch_calls_(launch_calls), writer_(writer) {}
 
   // Asks CUPTI for the records. Throws std::runtime_error.
   void Start() const;
 
   void Add(const CUpti_ActivityAPI& record);
+  // Also takes the launch calls so far.
   void Flush();
 
  private:
@@ -30,12 +33,18 @@ class ApiLog {
     Column name_ids, starts, durations, threads, correlations;
   };
 
-  // 0 for a call to leave out.
-  uint32_t NameId(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+  struct Function {
+    uint32_t name_id = 0;  // 0 for a call to leave out.
+    bool launches = false;
+  };
+
+  const Function& FunctionOf(const CUpti_ActivityAPI& record);
+  void Append(uint32_t name_id, const CUpti_ActivityAPI& record);
 
   const CuptiApi& cupti_;
+  LaunchCalls& launch_calls_;
   TraceWriter& writer_;
-  std::map<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, uint32_t> name_ids_;
+  std::map<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, Function> functions_;
   Batch batch_;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "inject/host/process.h"
+#include "inject/record/launch_calls.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -11,11 +12,6 @@ namespace {
 // A synchronisation that takes this long was waiting for work, even if another came before it.
 constexpr uint64_t kLongWaitNs = 1'000'000;
 thread_local uint64_t wait_start_ns = 0;
-
-bool IsKernelLaunch(std::string_view function) {
-  return function == "cuLaunchKernel" || function == "cuLaunchKernelEx" ||
-         function == "cuLaunchCooperativeKernel";
-}
 
 bool GivesWork(std::string_view function) {
   return IsKernelLaunch(function) || function == "cuGraphLaunch" ||

@@ -107,6 +107,11 @@ TEST_F(RecorderFailure, TheProgramTakesTheRecordsOver) {
   EXPECT_EQ(recording.losses[0].count(), 3U);
 }
 
+TEST_F(RecorderFailure, ALineHoldsNoControlCharacters) {
+  EXPECT_THAT(Record("FPPROBE_QUIET=1 " + Quoted("FPPROBE_MODE=\x1b[1m\x7f\u009b2J\u00a9")),
+              ElementsAre(HasSubstr("= [1m   2J\u00a9 is not")));
+}
+
 TEST_F(RecorderFailure, AMistypedValueFallsBackToTheDefault) {
   for (const std::string setting :
        {"FPPROBE_MODE=timming", "FPPROBE_PROBE_BUDGET=lots", "FPPROBE_PROBE_BUDGET=101",

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "proto/framing.h"
@@ -50,6 +51,11 @@ TEST_F(RecordedTrace, HoldsCopiesAndApiCalls) {
   EXPECT_THAT(recording.transfers[0].pageable(), ElementsAre(true));
   EXPECT_THAT(recording.api_calls,
               ElementsAre("cuDevicePrimaryCtxRetain", "cuModuleLoadData", "cuMemcpyHtoD"));
+}
+
+TEST_F(RecordedTrace, HoldsEachLaunchsCallOnce) {
+  Record("", "threads 5000");
+  EXPECT_EQ(std::ranges::count(Read().api_calls, "cuLaunchKernel"), 4 * 5000);
 }
 
 TEST_F(RecordedTrace, HoldsTheCodeOfLaunchedKernelsOnlyAndOnce) {

@@ -1,4 +1,4 @@
-#include "inject/record/recorder.h"
+#include "inject/session/recorder.h"
 
 #include <pthread.h>
 
@@ -9,7 +9,7 @@
 #include "inject/host/announcement.h"
 #include "inject/host/guarded.h"
 #include "inject/nvtx/range_log.h"
-#include "inject/record/session.h"
+#include "inject/session/session.h"
 #include "inject/suite/test_log.h"
 #include "inject/trace/host_packets.h"
 
