@@ -59,6 +59,7 @@ namespace fpprobe::inject {
 #define FPPROBE_CUPTI_12_2_FUNCTIONS(X) \
   X(cuptiSassMetricsGetProperties)      \
   X(cuptiSassMetricsSetConfig)          \
+  X(cuptiSassMetricsDisable)            \
   X(cuptiSassMetricsEnable)             \
   X(cuptiSassMetricsGetDataProperties)  \
   X(cuptiSassMetricsFlushData)

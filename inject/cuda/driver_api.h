@@ -21,6 +21,7 @@ namespace fpprobe::inject {
   X(cuCtxGetDevice)                              \
   X(cuCtxPopCurrent)                             \
   X(cuCtxPushCurrent)                            \
+  X(cuCtxSynchronize)                            \
   X(cuDeviceGetAttribute)                        \
   X(cuDeviceGetCount)                            \
   X(cuDeviceGetName)                             \

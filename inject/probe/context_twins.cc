@@ -23,8 +23,10 @@ void ContextTwins::LoadEntry(CUmodule handle, const std::shared_ptr<const Module
   try {
     if (module == nullptr) throw sass::Refusal("its module has been unloaded");
     if (!readback_) readback_.emplace(services_, log_);
-    twins_.push_back(LoadedTwin::Load(services_, module, handle, name, most_registers));
-    entry.twins.push_back(twins_.back());
+    const auto twin = LoadedTwin::Load(services_, module, handle, name, most_registers);
+    readback_->Reserve(*twin);
+    twins_.push_back(twin);
+    entry.twins.push_back(twin);
   } catch (const std::runtime_error& error) {
     entry.refusal = error.what();
     entry.refused_registers = most_registers;

@@ -1,10 +1,7 @@
 #include "inject/probe/metrics_counter.h"
 
-#include <algorithm>
-#include <array>
+#include <utility>
 
-#include "inject/code/cubin_names.h"
-#include "inject/cuda/cupti_version.h"
 #include "inject/host/guarded.h"
 #include "inject/host/process.h"
 #include "sass/instruction.h"
@@ -13,55 +10,14 @@
 namespace fpprobe::inject {
 namespace {
 
-constexpr std::array kSassMetrics = {"smsp__sass_inst_executed", "smsp__sass_thread_inst_executed",
-                                     "smsp__sass_thread_inst_executed_pred_on"};
-enum SassMetric : uint8_t { kWarpsIssued, kThreadsIssued, kThreadsGuardedIn };
-
 // Between the two callbacks of a launch.
-thread_local const char* why_unpatched;
-
-using InstructionMetrics = std::array<uint64_t, kSassMetrics.size()>;
-// By the checksum of the cubin and the function's name, then by address in the function.
-using MetricsByFunction =
-    std::map<std::pair<uint32_t, std::string>, std::map<uint32_t, InstructionMetrics>>;
+struct LaunchOnThread {
+  const char* why_uncounted;
+  bool counted;
+};
+thread_local LaunchOnThread launch_on_thread;
 
 uint32_t Checksum(const Module& module) { return static_cast<uint32_t>(module.Hash()); }
-
-#if CUDA_VERSION >= 12020
-MetricsByFunction FetchMetrics(const CuptiApi& cupti, CUcontext context,
-                               const std::vector<uint64_t>& ids) {
-  CUpti_SassMetricsGetDataProperties_Params size{
-      .structSize = CUpti_SassMetricsGetDataProperties_Params_STRUCT_SIZE, .ctx = context};
-  FPPROBE_CUPTI_CALL(cupti, cuptiSassMetricsGetDataProperties, &size);
-  MetricsByFunction metrics;
-  if (size.numOfPatchedInstructionRecords == 0 || size.numOfInstances == 0) return metrics;
-  std::vector<CUpti_SassMetrics_Data> rows(size.numOfPatchedInstructionRecords);
-  std::vector<CUpti_SassMetrics_InstanceValue> values(rows.size() * size.numOfInstances);
-  for (size_t i = 0; i < rows.size(); ++i) {
-    rows[i] = {.structSize = sizeof(rows[i]), .pInstanceValues = &values[i * size.numOfInstances]};
-  }
-  CUpti_SassMetricsFlushData_Params flush{
-      .structSize = CUpti_SassMetricsFlushData_Params_STRUCT_SIZE,
-      .ctx = context,
-      .numOfPatchedInstructionRecords = rows.size(),
-      .numOfInstances = size.numOfInstances,
-      .pMetricsData = rows.data()};
-  FPPROBE_CUPTI_CALL(cupti, cuptiSassMetricsFlushData, &flush);
-  for (const CUpti_SassMetrics_Data& row : rows) {
-    if (row.functionName == nullptr) continue;
-    InstructionMetrics& counts = metrics[{row.cubinCrc, row.functionName}][row.pcOffset];
-    for (size_t i = 0; i < size.numOfInstances; ++i) {
-      const size_t metric = std::ranges::find(ids, row.pInstanceValues[i].metricId) - ids.begin();
-      if (metric < counts.size()) counts[metric] += row.pInstanceValues[i].value;
-    }
-  }
-  return metrics;
-}
-#else
-MetricsByFunction FetchMetrics(const CuptiApi&, CUcontext, const std::vector<uint64_t>&) {
-  return {};
-}
-#endif
 
 // The names of the functions whose sections make up the kernel's code, with their addresses in it.
 std::map<std::string, uint32_t> FunctionsOf(const Module& module, const std::string& kernel) {
@@ -94,51 +50,44 @@ sass::ExecutedCounts ToExecutedCounts(const std::map<uint32_t, InstructionMetric
 
 }  // namespace
 
-#if CUDA_VERSION >= 12020
-void MetricsCounter::Enable(CUcontext handle, Context& context) {
-  const CuptiApi& cupti = services_.cupti;
-  if (ReleaseOfCupti(cupti.version) < 12040) {
-    throw std::runtime_error("SASS metrics need CUPTI 12.4 or later");
-  }
-  CUpti_Profiler_Initialize_Params start{.structSize =
-                                             CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
-  FPPROBE_CUPTI_CALL(cupti, cuptiProfilerInitialize, &start);
-  CUpti_Device_GetChipName_Params chip{.structSize = CUpti_Device_GetChipName_Params_STRUCT_SIZE,
-                                       .deviceIndex = static_cast<size_t>(context.device)};
-  FPPROBE_CUPTI_CALL(cupti, cuptiDeviceGetChipName, &chip);
-  std::vector<CUpti_SassMetrics_Config> configs;
-  for (const char* name : kSassMetrics) {
-    CUpti_SassMetrics_GetProperties_Params metric{
-        .structSize = CUpti_SassMetrics_GetProperties_Params_STRUCT_SIZE,
-        .pChipName = chip.pChipName,
-        .pMetricName = name};
-    FPPROBE_CUPTI_CALL(cupti, cuptiSassMetricsGetProperties, &metric);
-    context.metric_ids.push_back(metric.metric.metricId);
-    configs.push_back({metric.metric.metricId, CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU});
-  }
-  if (configured_.insert(context.device).second) {
-    CUpti_SassMetricsSetConfig_Params config{
-        .structSize = CUpti_SassMetricsSetConfig_Params_STRUCT_SIZE,
-        .numOfMetricConfig = configs.size(),
-        .pConfigs = configs.data(),
-        .deviceIndex = static_cast<uint32_t>(context.device)};
-    FPPROBE_CUPTI_CALL(cupti, cuptiSassMetricsSetConfig, &config);
-  }
-  CUpti_SassMetricsEnable_Params enable{.structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
-                                        .ctx = handle,
-                                        .enableLazyPatching = 1};
-  FPPROBE_CUPTI_CALL(cupti, cuptiSassMetricsEnable, &enable);
-}
-#else
-void MetricsCounter::Enable(CUcontext /*handle*/, Context& /*context*/) {
-  throw std::runtime_error("SASS metrics need an fpprobe built against CUDA 12.2 or later");
-}
-#endif
-
 void MetricsCounter::Start() {
-  // CUPTI's own checksum can be the same for cubins that differ only in their code.
-  NameCubinsByHash(services_.cupti);
-  serial_.Start();
+  const std::lock_guard lock(mutex_);
+  Attempt([&] { metrics_.Start(); });
+}
+
+template <typename Work>
+void MetricsCounter::Attempt(const Work& work) {
+  RunGuarded(work, [&](const std::string& error) {
+    failure_ = error;
+    services_.writer.Notice(error + "; nothing more is counted");
+  });
+}
+
+MetricsCounter::Context& MetricsCounter::Current(CUcontext handle) {
+  DropGoneContexts();
+  Context& context = contexts_[handle];
+  services_.driver.Check(services_.driver.cuCtxGetDevice(&context.device), "cuCtxGetDevice");
+  return context;
+}
+
+void MetricsCounter::TurnOff(std::unique_lock<std::mutex>& lock, CUcontext handle) {
+  // While the metrics are on, nothing in the context waits for the host, so these waits end.
+  ++turning_off_;
+  changed_.wait(lock, [&] { return counted_under_way_ == 0 || finished_; });
+  --turning_off_;
+  changed_.notify_all();
+  Context& context = Current(handle);
+  if (!std::exchange(context.on, false)) return;
+  services_.driver.cuCtxSynchronize();
+  Attempt([&] { Collect(handle, context); });
+  Attempt([&] { metrics_.TurnOff(handle); });
+}
+
+void MetricsCounter::BeforeWaitingWork(CUcontext handle) {
+  if (handle == nullptr) return;
+  std::unique_lock lock(mutex_);
+  Current(handle).may_be_waiting = true;
+  TurnOff(lock, handle);
 }
 
 bool MetricsCounter::MayWait(const Kernel& kernel, const Module& module) {
@@ -153,49 +102,47 @@ bool MetricsCounter::MayWait(const Kernel& kernel, const Module& module) {
   return known->second;
 }
 
-const char* MetricsCounter::Prepare(const LaunchCall& call) {
-  const Kernel* kernel = services_.kernels.Resolve(call);
+const char* MetricsCounter::Prepare(std::unique_lock<std::mutex>& lock, CUcontext handle,
+                                    const Kernel* kernel) {
   const std::shared_ptr<const Module> module = kernel != nullptr ? kernel->module.lock() : nullptr;
-  std::unique_lock lock(mutex_);
-  DropGoneContexts();
-  Context& context = contexts_[call.context];
-  services_.driver.Check(services_.driver.cuCtxGetDevice(&context.device), "cuCtxGetDevice");
   const bool may_wait = module == nullptr || MayWait(*kernel, *module);
-  const char* refusal = nullptr;
-  if (may_wait) {
-    refusal = module == nullptr ? kModuleUnknown : "it polls memory, and CUPTI would run it alone";
-  } else if (!filter_.Matches(kernel->name)) {
-    refusal = kLeftOut;
-  } else if (context.failure.empty() &&
-             !context.launched.contains({Checksum(*module), kernel->name})) {
-    refusal = serial_.EnterToPatch(call.context);
-    if (refusal == nullptr) {
-      try {
-        if (context.metric_ids.empty()) Enable(call.context, context);
-      } catch (const std::runtime_error& error) {
-        context.failure = error.what();
-        services_.writer.Notice(context.failure + "; nothing is counted");
-      }
-      return nullptr;
-    }
+  if (may_wait || !filter_.Matches(kernel->name)) {
+    TurnOff(lock, handle);
+    if (!may_wait) return kLeftOut;
+    Current(handle).may_be_waiting = true;
+    return module == nullptr ? kModuleUnknown : "it polls memory, and CUPTI would wait for it";
   }
-  lock.unlock();
-  serial_.Enter(call.context, may_wait);
-  return refusal;
+  changed_.wait(lock, [&] { return turning_off_ == 0; });
+  Context& context = Current(handle);
+  if (context.may_be_waiting && !IdleWatch::Hold(idle_, handle)) {
+    return "earlier work may be waiting for it, and CUPTI would wait for that";
+  }
+  context.may_be_waiting = false;
+  if (!context.on && failure_.empty()) {
+    Attempt([&] {
+      metrics_.TurnOn(handle, context.device);
+      context.on = true;
+    });
+  }
+  return context.on ? nullptr : "CUPTI can't count";
 }
 
 void MetricsCounter::BeforeLaunch(const LaunchCall& call, Kernel* /*kernel*/) {
-  why_unpatched = "fpprobe failed to prepare it";
+  launch_on_thread = {"fpprobe failed to prepare it", false};
+  std::unique_lock lock(mutex_, std::defer_lock);
   RunGuarded(
       [&] {
         if (call.context == nullptr || services_.driver.IsBeingCaptured(call.stream)) return;
-        why_unpatched = Prepare(call);
+        const Kernel* kernel = services_.kernels.Resolve(call);
+        lock.lock();
+        const char* refusal = Prepare(lock, call.context, kernel);
+        launch_on_thread = {refusal, refusal == nullptr};
+        if (refusal == nullptr) ++counted_under_way_;
       },
       [&](const std::string& error) {
-        serial_.Leave();
-        BeforeWaitingWork(call.context);
         services_.writer.Notice(error + "; a launch went uncounted");
       });
+  // Before the lock goes, so that no other thread takes the context to be idle.
   idle_.Enter(call.context, call.stream);
 }
 
@@ -206,13 +153,15 @@ void MetricsCounter::DropGoneContexts() {
 
 void MetricsCounter::AfterLaunch(const LaunchCall& call, bool succeeded) {
   idle_.Leave();
-  // Other threads' launches go on only once this kernel is known to be patched.
   RunGuarded(
       [&] {
         if (succeeded) Record(call);
       },
       [&](const std::string& error) { services_.writer.Notice(error); });
-  serial_.Leave();
+  if (!std::exchange(launch_on_thread, {}).counted) return;
+  const std::lock_guard lock(mutex_);
+  --counted_under_way_;
+  changed_.notify_all();
 }
 
 void MetricsCounter::Record(const LaunchCall& call) {
@@ -224,14 +173,7 @@ void MetricsCounter::Record(const LaunchCall& call) {
   const auto found = contexts_.find(call.context);
   if (found == contexts_.end()) return;
   Context& context = found->second;
-  std::string refusal = context.failure;
-  if (module == nullptr) {
-    refusal = kModuleUnknown;
-  } else if (refusal.empty() && why_unpatched != nullptr &&
-             !context.launched.contains({Checksum(*module), kernel->name})) {
-    refusal = why_unpatched;
-  }
-  const bool counted = refusal.empty();
+  const bool counted = launch_on_thread.counted && module != nullptr;
   services_.launches.Add({.function_id = kernel->function_id,
                           .device_id = static_cast<uint32_t>(context.device),
                           .grid = call.shape.grid,
@@ -242,7 +184,11 @@ void MetricsCounter::Record(const LaunchCall& call) {
                           .cooperative = call.cooperative,
                           .probed = counted},
                          {.correlation = call.correlation});
-  if (!counted) return log_.AddRefusal(kernel->function_id, refusal);
+  if (!counted) {
+    const char* why = module == nullptr ? kModuleUnknown : launch_on_thread.why_uncounted;
+    return log_.AddRefusal(kernel->function_id,
+                           failure_.empty() && why != nullptr ? why : failure_);
+  }
   Launched& launched = context.launched[{Checksum(*module), kernel->name}];
   launched.function_id = kernel->function_id;
   launched.module = module;
@@ -251,8 +197,8 @@ void MetricsCounter::Record(const LaunchCall& call) {
 }
 
 void MetricsCounter::Collect(CUcontext handle, Context& context) {
-  const MetricsByFunction metrics = FetchMetrics(services_.cupti, handle, context.metric_ids);
   const auto launched = std::exchange(context.launched, {});
+  const MetricsByFunction metrics = metrics_.Fetch(handle, context.device);
   // CUPTI counts by function, so what several kernels call can't be shared out among them.
   std::map<std::pair<uint32_t, std::string>, int> callers;
   for (const auto& [key, kernel] : launched) {
@@ -271,7 +217,7 @@ void MetricsCounter::Collect(CUcontext handle, Context& context) {
     const sass::Cubin& cubin = kernel.module->cubin();
     const sass::ExecutedCounts counts =
         ToExecutedCounts(by_address, cubin.Code(cubin.FindKernel(key.second).value()));
-    // Graphs may have run the kernel too.
+    // A launch that fpprobe didn't see, or that CUPTI didn't count, would spoil the averages.
     const bool only_these_launches = !counts.runs.empty() && counts.runs[0].address == 0 &&
                                      counts.runs[0].threads == kernel.threads;
     if (counts.runs.empty()) {
@@ -296,12 +242,17 @@ void MetricsCounter::Collect() {
 
 void MetricsCounter::ForgetContext(CUcontext context) {
   idle_.ForgetContext(context);
-  serial_.ForgetContext(context);
   const std::lock_guard lock(gone_mutex_);
   gone_contexts_.insert(context);
 }
 
 void MetricsCounter::Finish() {
+  {
+    // The callbacks have ended, so launches that are under way will never be seen to end.
+    const std::lock_guard lock(mutex_);
+    finished_ = true;
+    changed_.notify_all();
+  }
   services_.launches.Flush();
   Collect();
 }

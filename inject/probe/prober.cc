@@ -36,26 +36,28 @@ class ProberSwitch : public LaunchHook {
                                       !AllGpusHaveTwins(services.driver);
                        if (use_metrics_) {
                          twins_.Disable();
-                         metrics_.Start();
                        } else {
                          trace();
                        }
                      });
                    });
+    router.OnExit({"cuCtxCreate", "cuDevicePrimaryCtxRetain"},
+                  [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
+                    if (use_metrics_ && CallRouter::Succeeded(call))
+                      std::call_once(started_, [this] { metrics_.Start(); });
+                  });
     router.OnEnter({"cuCtxDestroy", "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease",
                     "cuModuleUnload", "cuLibraryUnload"},
                    [this](CUpti_CallbackId, const CUpti_CallbackData&) {
                      if (use_metrics_) metrics_.Collect();
                    });
-    const std::initializer_list<std::string_view> waiting_work = {
-        "cuGraphLaunch",      "cuLaunchHostFunc",    "cuStreamAddCallback",
-        "cuStreamBatchMemOp", "cuStreamWaitValue32", "cuStreamWaitValue64"};
-    router.OnEnter(waiting_work, [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
-      if (use_metrics_) metrics_.BeforeWaitingWork(call.context);
-    });
-    router.OnExit(waiting_work, [this](CUpti_CallbackId, const CUpti_CallbackData&) {
-      if (use_metrics_) metrics_.AfterWaitingWork();
-    });
+    // A capture counts too: waiting for the context would spoil it.
+    router.OnEnter({"cuGraphLaunch", "cuLaunchHostFunc", "cuStreamAddCallback",
+                    "cuStreamBatchMemOp", "cuStreamBeginCapture", "cuStreamBeginCaptureToGraph",
+                    "cuStreamWaitValue32", "cuStreamWaitValue64", "cuWaitExternalSemaphoresAsync"},
+                   [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
+                     if (use_metrics_) metrics_.BeforeWaitingWork(call.context);
+                   });
     router.OnExit({"cuGraphLaunch"}, [this](CUpti_CallbackId, const CUpti_CallbackData&) {
       if (use_metrics_) metrics_.NoteGraphLaunch();
     });
@@ -84,6 +86,7 @@ class ProberSwitch : public LaunchHook {
   TwinProber twins_;
   MetricsCounter metrics_;
   std::once_flag decided_;
+  std::once_flag started_;
   std::atomic<bool> use_metrics_ = false;
 };
 

@@ -10,7 +10,9 @@
 namespace fpprobe::inject {
 namespace {
 
-constexpr size_t kReadbackBytes = 8 << 20;
+// Pinning takes half a millisecond a MiB, and a program with few kernels needs little.
+constexpr size_t kSmallRingBytes = 2 << 20;
+constexpr size_t kLargeRingBytes = 8 << 20;
 constexpr size_t kFlagBytes = 128;
 
 std::atomic_ref<uint32_t> FlagAt(char* place) {
@@ -22,28 +24,41 @@ std::atomic_ref<uint32_t> FlagAt(char* place) {
 Readback::Readback(Services& services, CountLog& log) : services_(services), log_(log) {
   const DriverApi& driver = services.driver;
   driver.Check(driver.cuStreamCreate(&own_stream_, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
-  // Shared, so that a fork doesn't put a copy in the place of the pages that the GPU writes.
-  void* memory =
-      mmap(nullptr, kReadbackBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw DriverError("there is no memory to read counts into");
-  memory_ = static_cast<char*>(memory);
-  const CUresult registered =
-      driver.cuMemHostRegister(memory, kReadbackBytes, CU_MEMHOSTREGISTER_DEVICEMAP);
-  if (registered != CUDA_SUCCESS) munmap(memory, kReadbackBytes);
-  driver.Check(registered, "cuMemHostRegister");
-  driver.Check(driver.cuMemHostGetDevicePointer(&memory_on_device_, memory, 0),
-               "cuMemHostGetDevicePointer");
+  Map(kSmallRingBytes);
 }
 
 // The addresses stay taken, since the driver may still know them as registered.
-Readback::~Readback() { madvise(memory_, kReadbackBytes, MADV_REMOVE); }
+Readback::~Readback() { madvise(memory_, bytes_, MADV_REMOVE); }
+
+void Readback::Map(size_t bytes) {
+  const DriverApi& driver = services_.driver;
+  // Shared, so that a fork doesn't put a copy in the place of the pages that the GPU writes.
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw DriverError("there is no memory to read counts into");
+  const CUresult registered = driver.cuMemHostRegister(memory, bytes, CU_MEMHOSTREGISTER_DEVICEMAP);
+  if (registered != CUDA_SUCCESS) munmap(memory, bytes);
+  driver.Check(registered, "cuMemHostRegister");
+  driver.Check(driver.cuMemHostGetDevicePointer(&memory_on_device_, memory, 0),
+               "cuMemHostGetDevicePointer");
+  memory_ = static_cast<char*>(memory);
+  bytes_ = bytes;
+}
+
+void Readback::Reserve(const LoadedTwin& twin) {
+  const size_t bytes = kFlagBytes + twin.code.counters.Bytes();
+  reserved_bytes_ += bytes;
+  Harvest();
+  if (reserved_bytes_ > bytes_ && bytes_ < kLargeRingBytes && readings_.empty())
+    Map(kLargeRingBytes);
+  if (bytes > bytes_) throw DriverError("there is no memory to read counts into");
+}
 
 std::optional<size_t> Readback::FindRoom(size_t bytes) const {
   if (readings_.empty()) return 0;
   const size_t oldest = readings_.front().offset;
   const size_t end = readings_.back().offset + readings_.back().bytes;
   if (end <= oldest) return end + bytes <= oldest ? std::optional(end) : std::nullopt;
-  if (end + bytes <= kReadbackBytes) return end;
+  if (end + bytes <= bytes_) return end;
   return bytes <= oldest ? std::optional<size_t>(0) : std::nullopt;
 }
 

@@ -27,6 +27,8 @@ class Readback {
   Readback(const Readback&) = delete;
   Readback& operator=(const Readback&) = delete;
 
+  // Makes room for one more twin's readings. The context must be idle. Throws DriverError.
+  void Reserve(const LoadedTwin& twin);
   // Reads the twin's unread launches once `stream` gets there, if there is room now.
   void Queue(const std::shared_ptr<LoadedTwin>& twin, CUstream stream, uint32_t correlation);
   // The same at once, for all of them. The context must be current and idle.
@@ -44,12 +46,15 @@ class Readback {
     size_t bytes;
   };
 
+  void Map(size_t bytes);
   std::optional<size_t> FindRoom(size_t bytes) const;
   void Write(const Reading& reading);
 
   Services& services_;
   CountLog& log_;
   char* memory_ = nullptr;
+  size_t bytes_ = 0;
+  size_t reserved_bytes_ = 0;
   CUdeviceptr memory_on_device_ = 0;
   CUstream own_stream_ = nullptr;
   std::deque<Reading> readings_;  // A ring in `memory_`, oldest first.

@@ -26,14 +26,13 @@ std::array<uint32_t, 3> Extents(T x, T y, T z) {
 }  // namespace
 
 ActivityReader::ActivityReader(const CuptiApi& cupti, FunctionTable& functions, LaunchLog& launches,
-                               TransferLog& transfers, LaunchCalls& launch_calls,
-                               TraceWriter& writer)
+                               TransferLog& transfers, TraceWriter& writer)
     : cupti_(cupti),
       functions_(functions),
       launches_(launches),
       transfers_(transfers),
       writer_(writer),
-      api_calls_(cupti, launch_calls, writer) {}
+      api_calls_(cupti, writer) {}
 
 void ActivityReader::Start() {
   the_reader = this;

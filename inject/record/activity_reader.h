@@ -22,10 +22,11 @@ namespace fpprobe::inject {
 class ActivityReader {
  public:
   ActivityReader(const CuptiApi& cupti, FunctionTable& functions, LaunchLog& launches,
-                 TransferLog& transfers, LaunchCalls& launch_calls, TraceWriter& writer);
+                 TransferLog& transfers, TraceWriter& writer);
 
   // Throws std::runtime_error.
   void Start();
+  ApiLog& api_calls() { return api_calls_; }
   bool started() const { return started_; }
   // Adds migrations of managed memory, once the driver is up. Throws std::runtime_error.
   void StartMigrations();

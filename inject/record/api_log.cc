@@ -47,6 +47,24 @@ bool IsTrivialCall(std::string_view name) {
   return std::ranges::find(kTrivialCalls, name) != kTrivialCalls.end();
 }
 
+void ApiLog::WatchEntries(CallRouter& router) {
+  launch_calls_.WatchEntries(router);
+  router.OnEnterIf([](std::string_view name) { return !IsTrivialCall(name); },
+                   [this](CUpti_CallbackId id, const CUpti_CallbackData& call) {
+                     recent_calls_[call.correlationId % kRecentCalls].store(
+                         uint64_t{call.correlationId} << 32 | id, std::memory_order_relaxed);
+                   });
+}
+
+bool ApiLog::IsOwnCall(const CUpti_ActivityAPI& record) {
+  if (record.kind != CUPTI_ACTIVITY_KIND_DRIVER) return false;
+  std::atomic<uint64_t>& recent = recent_calls_[record.correlationId % kRecentCalls];
+  const uint64_t correlation = uint64_t{record.correlationId} << 32;
+  // The program made one call, so any further record of the same function is fpprobe's too.
+  uint64_t noted = correlation | record.cbid;
+  return !recent.compare_exchange_strong(noted, correlation) && noted >> 32 == record.correlationId;
+}
+
 void ApiLog::Start() const {
   // With a whole kind switched on, CUPTI takes time over every call, even one that it is told to
   // leave out. So the calls are asked for one by one, where CUPTI is new enough for that.
@@ -80,6 +98,7 @@ const ApiLog::Function& ApiLog::FunctionOf(const CUpti_ActivityAPI& record) {
 }
 
 void ApiLog::Add(const CUpti_ActivityAPI& record) {
+  if (IsOwnCall(record)) return;
   // With whole kinds on, launches would come twice.
   if (const Function& function = FunctionOf(record); !function.launches)
     Append(function.name_id, record);

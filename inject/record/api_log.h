@@ -15,12 +15,14 @@ namespace fpprobe::inject {
 // Whether the API function is one that traces leave out.
 bool IsTrivialCall(std::string_view name);
 
-// Not thread-safe.
+// Not thread-safe, but for its handlers.
 class ApiLog {
  public:
-  ApiLog(const CuptiApi& cupti, LaunchCalls& launch_calls, TraceWriter& writer)
-      : cupti_(cupti), launch_calls_(launch_calls), writer_(writer) {}
+  ApiLog(const CuptiApi& cupti, TraceWriter& writer) : cupti_(cupti), writer_(writer) {}
 
+  // The first goes before all other handlers of calls, and the second after them.
+  void WatchEntries(CallRouter& router);
+  void WatchExits(CallRouter& router) { launch_calls_.WatchExits(router); }
   // Asks CUPTI for the records. Throws std::runtime_error.
   void Start() const;
 
@@ -29,6 +31,8 @@ class ApiLog {
   void Flush();
 
  private:
+  static constexpr size_t kRecentCalls = 1 << 18;
+
   struct Batch {
     Column name_ids, starts, durations, threads, correlations;
   };
@@ -39,13 +43,17 @@ class ApiLog {
   };
 
   const Function& FunctionOf(const CUpti_ActivityAPI& record);
+  bool IsOwnCall(const CUpti_ActivityAPI& record);
   void Append(uint32_t name_id, const CUpti_ActivityAPI& record);
 
   const CuptiApi& cupti_;
-  LaunchCalls& launch_calls_;
   TraceWriter& writer_;
   std::map<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, Function> functions_;
   Batch batch_;
+  LaunchCalls launch_calls_;
+  // The correlation id and callback id of the program's recent driver calls. The calls that fpprobe
+  // makes from their callbacks get the same correlation id.
+  ZeroedArray<std::atomic<uint64_t>> recent_calls_{kRecentCalls};
 };
 
 }  // namespace fpprobe::inject

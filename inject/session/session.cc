@@ -22,7 +22,7 @@ Session::Session(const Settings& settings, const DriverApi& driver, const CuptiA
     : services_(settings, driver, cupti, writer),
       router_(services_.cupti, [this](const std::string& error) { Report(error); }),
       activity_(services_.cupti, services_.functions, services_.launches, services_.transfers,
-                launch_calls_, writer) {}
+                writer) {}
 
 void Session::Report(const std::string& error) {
   services_.writer.Notice(error + "; the trace may lack something");
@@ -38,7 +38,7 @@ void Session::Start(uint64_t attach_ns) {
   const SignalBlock block;
   attach_ns_ = attach_ns;
   const bool counting = services_.settings.mode == Mode::kCount;
-  launch_calls_.WatchEntries(router_);
+  activity_.api_calls().WatchEntries(router_);
   hook_ = MakeProber(services_, router_, [this] { activity_.Start(); });
   if (!counting) WatchMigrations();
   host_.WatchStartup(router_, attach_ns);
@@ -52,7 +52,7 @@ void Session::Start(uint64_t attach_ns) {
                             },
                         .work_awaited = [this] { NoteWorkAwaited(); }});
   if (services_.settings.pc_sampling && !counting) sampler_.emplace(services_).Watch(router_);
-  launch_calls_.WatchExits(router_);
+  activity_.api_calls().WatchExits(router_);
   router_.Subscribe();
   if (!counting) activity_.Start();
   if (sampler_) sampler_->Start();

@@ -50,7 +50,6 @@ class Session {
 
   Services services_;
   CallRouter router_;
-  LaunchCalls launch_calls_;
   ActivityReader activity_;
   HostLog host_{services_.writer};
   ClockLog clocks_{services_};

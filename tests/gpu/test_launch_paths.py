@@ -21,6 +21,7 @@ PATHS = {
     "large-shared": (["large-shared"], [LAUNCHES]),
     "streams": (["streams"], [LAUNCHES * WORKERS]),
     "threads": (["threads"], [LAUNCHES * WORKERS]),
+    "crowd": (["crowd"], [LAUNCHES] * WORKERS),
     "captured-graph": (["captured-graph"], [LAUNCHES]),
     "explicit-graph": (["explicit-graph"], [LAUNCHES]),
     "child-graph": (["child-graph"], [LAUNCHES]),
@@ -124,10 +125,12 @@ def test_a_graphs_kernel_without_counts_has_a_reason(runs, path):
         assert "graph" in reason
 
 
-# One process at a time can read the performance counters.
+# One process at a time can read the performance counters. A race between threads takes a few tries.
 @pytest.mark.alone
 @pytest.mark.usefixtures("ncu")
-@pytest.mark.parametrize("path", ["one-name-twice", "two-modules", "reload", "threads", "contexts"])
+@pytest.mark.parametrize(
+    "path", ["one-name-twice", "two-modules", "reload", "contexts", *["threads", "crowd"] * 3]
+)
 def test_sass_metrics_count_every_thread(workspace, command, path):
     metrics = workspace.record(
         f"{path}.metrics", command(path), FPPROBE_MODE="count", FPPROBE_COUNTER="sass-metrics"
@@ -138,6 +141,17 @@ def test_sass_metrics_count_every_thread(workspace, command, path):
     launches = sum(counts["launches"][0] for counts in counted)
     assert launches == sum(PATHS[path][1])
     assert sum(executions(counts)[0].threads for counts in counted) == launches * THREADS_PER_LAUNCH
+
+
+@pytest.mark.alone
+@pytest.mark.usefixtures("ncu")
+def test_sass_metrics_pause_for_a_graph(workspace, command):
+    graph = [command("runtime")[0], "around-graph"]
+    metrics = workspace.record(
+        "graph.metrics", graph, FPPROBE_MODE="count", FPPROBE_COUNTER="sass-metrics"
+    )
+    assert metrics.output == machine.run(graph)
+    assert [counts["launches"][0] for counts in metrics.trace.counts()] == [LAUNCHES, LAUNCHES]
 
 
 @pytest.mark.probes

@@ -52,9 +52,11 @@ TEST_F(RecorderFailure, AnyCuptiCallFails) {
                         function == "cuptiDeviceGetChipName";
     ExpectOneLine(
         "FAKE_CUPTI_FAILS=" + function +
-            (counts ? " FPPROBE_MODE=count FPPROBE_COUNTER=sass-metrics" : " FPPROBE_SAMPLING=1"),
+            (counts ? " FPPROBE_MODE=count FPPROBE_COUNTER=sass-metrics FPPROBE_KERNELS=Straight"
+                    : " FPPROBE_SAMPLING=1"),
         function + " failed with CUPTI_ERROR_UNKNOWN",
-        function == "cuptiUnsubscribe" ? "cupti records start -" : "launch Straight managed 64");
+        function == "cuptiUnsubscribe" ? "cupti records start -"
+                                       : "launch Straight launch Inlining managed 64");
   }
   ExpectOneLine("FAKE_CUPTI_FAILS=cuptiActivityEnable FAKE_CUPTI_ERROR=555",
                 "failed with error 555");

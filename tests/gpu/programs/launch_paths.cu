@@ -140,6 +140,30 @@ void Threads(const Files&) {
   for (const Values& values : arrays) values.Print();
 }
 
+template <int kStep>
+__global__ void Add(float* values) {
+  values[blockIdx.x * blockDim.x + threadIdx.x] += kStep;
+}
+
+// Each thread has a kernel of its own, and allocates, sets and copies memory between its launches.
+void Crowd(const Files&) {
+  const std::vector<Values> arrays(kWorkers);
+  std::vector<std::thread> threads;
+  for (const auto kernel : {Add<1>, Add<2>, Add<3>, Add<4>}) {
+    threads.emplace_back([kernel, values = arrays.at(threads.size()).data()] {
+      for (int i = 0; i < kLaunches; ++i) {
+        const sample::DeviceArray<float> zeros(1 << 20);
+        kernel<<<kBlocks, kThreads, 0, cudaStreamPerThread>>>(values);
+        CHECK_CUDA(cudaMemcpyAsync(zeros.data(), values, kThreads, cudaMemcpyDeviceToDevice,
+                                   cudaStreamPerThread));
+        CHECK_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  for (const Values& values : arrays) values.Print();
+}
+
 // Replays a graph that holds two launches.
 void Replay(cudaGraph_t graph, unsigned flags = 0, bool update = false) {
   cudaGraphExec_t executable = nullptr;
@@ -166,6 +190,15 @@ template <unsigned kFlags, bool kUpdate>
 void CapturedGraph(const Files&) {
   const Values values;
   Replay(Capture(values), kFlags, kUpdate);
+  values.Print();
+}
+
+void AroundGraph(const Files&) {
+  const Values values;
+  LaunchAdvance(values, nullptr);
+  CHECK_CUDA(cudaStreamSynchronize(nullptr));
+  Replay(Capture(values));
+  LaunchAdvance(values, nullptr);
   values.Print();
 }
 
@@ -280,6 +313,7 @@ void Nvrtc(const Files& files) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(const Files&)> paths = {
+      {"around-graph", AroundGraph},
       {"captured-graph", CapturedGraph<0, false>},
       {"child-graph", ChildGraph},
       {"clusters", Clusters},
@@ -287,6 +321,7 @@ int main(int argc, char** argv) {
       {"updated-graph", CapturedGraph<0, true>},
       {"contexts", Contexts},
       {"cooperative", Cooperative},
+      {"crowd", Crowd},
       {"explicit-graph", ExplicitGraph},
       {"extended", Extended},
       {"large-shared", LargeShared},

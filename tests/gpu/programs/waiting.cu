@@ -24,7 +24,9 @@ __global__ void WaitForHost(const unsigned* flag, unsigned round, float* values)
 
 __global__ void Halve(float* values) { values[threadIdx.x] *= 0.5f; }
 
-// The host sets the flag only after its next launch has returned.
+__global__ void Negate(float* values) { values[threadIdx.x] = -values[threadIdx.x]; }
+
+// The host sets the flag only after its next launches have returned.
 void HostFlag(bool warm_up) {
   constexpr int kThreads = 64;
   const sample::DeviceArray<float> values(kThreads);
@@ -34,10 +36,12 @@ void HostFlag(bool warm_up) {
   // Loading a kernel lazily may wait for the GPU, which would deadlock even without fpprobe.
   cudaFuncAttributes attributes;
   CHECK_CUDA(cudaFuncGetAttributes(&attributes, Halve));
+  CHECK_CUDA(cudaFuncGetAttributes(&attributes, Negate));
   if (warm_up) Halve<<<1, kThreads>>>(values.data());
   for (unsigned round = 1; round <= kRounds; ++round) {
     WaitForHost<<<1, kThreads>>>(flag, round, values.data());
     Halve<<<1, kThreads>>>(values.data());
+    Negate<<<1, kThreads>>>(values.data());
     CHECK_CUDA(cudaGetLastError());
     *static_cast<volatile unsigned*>(flag) = round;
     if (round % 3 == 0) CHECK_CUDA(cudaDeviceSynchronize());

@@ -136,6 +136,9 @@ CUptiResult cuptiSassMetricsGetProperties(CUpti_SassMetrics_GetProperties_Params
 CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params* /*unused*/) {
   return OutcomeOf(__func__);
 }
+CUptiResult cuptiSassMetricsDisable(CUpti_SassMetricsDisable_Params* /*unused*/) {
+  return OutcomeOf(__func__);
+}
 CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params* /*unused*/) {
   return OutcomeOf(__func__);
 }
