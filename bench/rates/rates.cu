@@ -47,7 +47,7 @@ OPERATION(Shared, uint32_t, "r", "ld.volatile.shared.u32 %0, [%0];")
 template <bool kThroughL1>
 __device__ float Load(const float* address) {
   float value = 0;
-  if (kThroughL1) {
+  if (kThroughL1) {  // NOLINT(bugprone-branch-clone): it does not read the assembly.
     asm volatile("ld.global.ca.f32 %0, [%1];" : "=f"(value) : "l"(address));
   } else {
     asm volatile("ld.global.cg.f32 %0, [%1];" : "=f"(value) : "l"(address));

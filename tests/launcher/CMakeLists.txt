@@ -14,15 +14,4 @@ target_compile_options(made_up_google_tests PRIVATE -O0)
 set_target_properties(made_up_work made_up_program made_up_google_tests PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${folder} RUNTIME_OUTPUT_DIRECTORY ${folder})
 
-if(NOT FPPROBE_TEST_PYTHON)
-  message(WARNING "No Python with pytest was found, so the launcher will not be tested")
-  return()
-endif()
-file(GLOB modules CONFIGURE_DEPENDS test_*.py)
-foreach(module ${modules})
-  cmake_path(GET module STEM stem)
-  string(REGEX REPLACE "^test_" "launcher." name ${stem})
-  add_test(NAME ${name} COMMAND ${FPPROBE_TEST_PYTHON} -B -m pytest -p no:cacheprovider ${module})
-  set_tests_properties(${name} PROPERTIES
-    LABELS cpu ENVIRONMENT FPPROBE_BUILD_DIR=${PROJECT_BINARY_DIR})
-endforeach()
+fpprobe_add_pytest_modules(launcher)

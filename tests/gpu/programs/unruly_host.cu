@@ -106,7 +106,9 @@ void Fail(bool by_assertion) {
 // which CUDA itself would fail. Every other number then stands for an empty file.
 void ReuseDescriptors() {
   Work();
-  const int file = fileno(std::tmpfile());
+  static std::FILE* const stream = std::tmpfile();
+  if (stream == nullptr) std::exit(1);
+  const int file = fileno(stream);
   for (int descriptor = 500; descriptor < 1000; ++descriptor) dup2(file, descriptor);
   if (chdir("/") != 0) std::exit(1);
   Work();
