@@ -105,6 +105,14 @@ def test_auto_mode_probes_some_launches_of_each_kernel(runs, path):
         assert probed == {False, True}
 
 
+@pytest.mark.parametrize("path", ["runtime", "driver", "threads"])
+def test_the_api_calls_are_the_programs_own(runs, path):
+    calls = [name for _, name in runs[path].result().auto.trace.api_calls]
+    assert calls.count("cuLaunchKernel") == sum(PATHS[path][1])
+    assert calls.count("cuModuleLoadData") == (path == "driver")
+    assert {"cuMemHostRegister", "cuStreamWriteValue32"}.isdisjoint(calls)
+
+
 @pytest.mark.probes
 @pytest.mark.parametrize("path", PROBED_IN_COUNT_MODE)
 def test_count_mode_counts_every_thread(runs, path):
