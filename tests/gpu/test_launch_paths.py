@@ -107,7 +107,7 @@ def test_auto_mode_probes_some_launches_of_each_kernel(runs, path):
 
 @pytest.mark.parametrize("path", ["runtime", "driver", "threads"])
 def test_the_api_calls_are_the_programs_own(runs, path):
-    calls = [name for _, name in runs[path].result().auto.trace.api_calls]
+    calls = [name for _, name in runs[path].result().auto.trace.api_calls()]
     assert calls.count("cuLaunchKernel") == sum(PATHS[path][1])
     assert calls.count("cuModuleLoadData") == (path == "driver")
     assert {"cuMemHostRegister", "cuStreamWriteValue32"}.isdisjoint(calls)
