@@ -18,8 +18,9 @@ constexpr std::array<const char*, kSassMetricCount> kSassMetrics = {
 }  // namespace
 
 void SassMetrics::Start() {
-  if (ReleaseOfCupti(cupti_.version) < 12040) {
-    throw std::runtime_error("SASS metrics need CUPTI 12.4 or later");
+  // A slip on this path hangs the host, and older releases have not been tried.
+  if (ReleaseOfCupti(cupti_.version) < 12090) {
+    throw std::runtime_error("SASS metrics need CUPTI 12.9 or later, which FPPROBE_CUPTI can name");
   }
   // CUPTI's own checksum can be the same for cubins that differ only in their code.
   NameCubinsByHash(cupti_);

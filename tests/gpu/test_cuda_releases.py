@@ -4,11 +4,13 @@
 """
 
 import functools
+import re
 from collections import Counter
 
 import pytest
 from rig import machine
 from rig.known_pairs import KNOWN_PAIRS
+from rig.python_workload import python_workload
 from rig.releases import COMPILERS, RELEASES
 from rig.workspace import PROGRAMS, analyze, explain
 
@@ -104,6 +106,28 @@ def test_a_program_that_sees_no_gpu_fails_as_it_would_alone(workspace, host, rel
     assert visit.outcome.status == bare.status > 0
 
 
+def test_python_gets_the_cupti_that_it_will_load_later(workspace):
+    command = python_workload(["cupy_then_torch.py"], ["cupy", "torch", "nvidia"])
+    trace = workspace.record("cupy-then-torch", command).trace
+    cuptis = [path for path in trace.packets("libraries")[-1]["path"] if "libcupti" in path]
+    assert ["site-packages/nvidia/" in path for path in cuptis] == [True], cuptis
+    assert len(trace.launches) >= 2
+
+
+@each_cupti
+def test_doctor_names_the_cupti_that_it_used(release):
+    variables = {"FPPROBE_CUPTI": str(release.cupti)}
+    report = machine.attempt([machine.BUILD / "bin/fpprobe", "doctor"], variables).stdout
+    assert re.search(rf"ok +CUPTI +version [^:]*{release.name}", report), report
+    assert str(release.cupti.resolve()) in "".join(report.split())
+
+
+def test_doctor_says_how_to_get_a_cupti():
+    doctor = machine.attempt([machine.BUILD / "bin/fpprobe", "doctor"], {"FPPROBE_CUPTI": "/none"})
+    assert doctor.status == 1
+    assert re.search(r"BROKEN CUPTI .* fix: get CUPTI 1", " ".join(doctor.stdout.split()))
+
+
 @pytest.mark.alone
 @pytest.mark.usefixtures("ncu")
 @each_cupti
@@ -124,13 +148,11 @@ def test_sass_metrics_give_the_twins_counts(record, release):
     def mixes(recording):
         return [kernel["a"]["instructions"] for kernel in analyze(recording.path)["kernels"]]
 
-    if not (release.home / "lib/libnvperf_host.so").exists() and release.number >= (12, 4):
-        pytest.skip("the release's libnvperf_host.so is missing")
     twins = record(None, "branchless/a", FPPROBE_MODE="count")
     metrics = record(release, "branchless/a", FPPROBE_MODE="count", FPPROBE_COUNTER="sass-metrics")
     assert metrics.output == twins.output
-    if release.number < (12, 4):
-        assert "need CUPTI 12.4" in metrics.trace.notices[0]
+    if release.number < (12, 9):
+        assert "need CUPTI 12.9" in metrics.trace.notices[0]
     else:
         assert mixes(metrics) == mixes(twins)
 

@@ -51,13 +51,15 @@ TEST(Cubin, TellsADebugBuildFromOneWithLineInformation) {
 }
 
 TEST(Cubin, NamesTheReleaseThatCompiledIt) {
-  const std::filesystem::path path = HopperCubin("structure", "default");
   std::string release;
-  const std::string ptx = test::ReadWholeFile(path.parent_path() / "structure-default.ptx");
+  const std::string ptx = test::ReadWholeFile(TestCubinFolder() / "structure-default.ptx");
   ASSERT_TRUE(RE2::PartialMatch(ptx, R"((release \d+\.\d+))", &release));
-  const std::string bytes = test::ReadWholeFile(path);
-  EXPECT_THAT(Cubin(bytes).Tools(), testing::Contains(testing::FieldsAre(
-                                        "ptxas", testing::HasSubstr(release), testing::_)));
+  for (const auto& path : TestCubins("structure", "default")) {
+    const std::string bytes = test::ReadWholeFile(path);
+    EXPECT_THAT(Cubin(bytes).Tools(), testing::Contains(testing::FieldsAre(
+                                          "ptxas", testing::HasSubstr(release), testing::_)))
+        << path;
+  }
 }
 
 TEST(Cubin, NamesFunctionsThatTheDriverSupplies) {
