@@ -10,17 +10,22 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <optional>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "analyzer/explain/figures.h"
 #include "analyzer/load/names.h"
+#include "analyzer/load/progress.h"
 #include "analyzer/report/result.h"
+#include "inject/host/quiet_io.h"
 #include "launcher/run/installation.h"
 #include "launcher/run/recorded_run.h"
 #include "launcher/run/say.h"
@@ -88,8 +93,16 @@ bool IsSettled(const analyzer::Result& result, double share_of_runs) {
   });
 }
 
-void ShowProgress(const std::string& text) {
-  if (isatty(STDERR_FILENO) == 1) std::cerr << "\r\033[K" << text << std::flush;
+RecordedRun RecordWithProgress(const std::string& stage, Child child, const std::string& folder) {
+  constexpr std::chrono::milliseconds kDelay(50);
+  std::optional<analyzer::Progress> progress;
+  {
+    // Its thread must take none of the signals that are to be passed on to the command.
+    const inject::SignalBlock block;
+    progress.emplace(STDERR_FILENO, kDelay);
+  }
+  progress->Begin(stage.c_str());
+  return RecordOnce(std::move(child), folder);
 }
 
 void ShowEndOfLog(const std::string& path) {
@@ -122,7 +135,6 @@ class Comparison {
       if (saw_kernel_[side] && !options_.no_counts) Count(side);
     }
     const analyzer::Result result = Analyze();
-    ShowProgress("");
     for (size_t side = 0; side < kSideNames.size(); ++side) {
       if (saw_kernel_[side]) continue;
       Say(absl::StrCat("no kernel was seen in ", kSideNames[side]));
@@ -138,11 +150,7 @@ class Comparison {
   int TimeUntilSettled() {
     for (int run = 1;; ++run) {
       // a b, b a, and so on: a machine that drifts then favours neither.
-      for (const size_t side : {1 - run % 2, run % 2}) {
-        ShowProgress(absl::StrFormat("timing %s, run %d of at most %d", kSideNames[side], run,
-                                     options_.most_runs));
-        Time(side, run);
-      }
+      for (const size_t side : {1 - run % 2, run % 2}) Time(side, run);
       if (run == options_.most_runs ||
           (run >= kLeastRuns && IsSettled(Analyze(), 1.0 * run / options_.most_runs))) {
         return run;
@@ -152,11 +160,13 @@ class Comparison {
 
   void Time(size_t side, int run) {
     const std::string log = folder_ / absl::StrCat(kSideNames[side], "-", run, ".log");
-    const RecordedRun recorded = RecordSide(side, "timing", log);
+    const RecordedRun recorded =
+        RecordSide(side, "timing", log,
+                   absl::StrFormat("timing %s, run %d of at most %d", kSideNames[side], run,
+                                   options_.most_runs));
     saw_kernel_[side] |= recorded.saw_kernel;
     const Ending& ending = recorded.ending;
     if (ending.Succeeded() || (options_.ignore_failure && ending.start_error == 0)) return;
-    ShowProgress("");
     ShowEndOfLog(log);
     throw std::runtime_error(absl::StrFormat(
         "'%s' %s%s", options_.commands[side], ending.Describe(),
@@ -165,30 +175,28 @@ class Comparison {
 
   // Probes are slow, and may take a test over its time limit. The timed runs still stand.
   void Count(size_t side) {
-    ShowProgress(absl::StrCat("counting the instructions of ", kSideNames[side]));
     const std::string log = folder_ / absl::StrCat(kSideNames[side], "-count.log");
-    const Ending ending = RecordSide(side, "count", log).ending;
+    const std::string stage = absl::StrCat("counting the instructions of ", kSideNames[side]);
+    const Ending ending = RecordSide(side, "count", log, stage).ending;
     if (ending.Succeeded() || options_.ignore_failure) return;
-    ShowProgress("");
     Say(absl::StrFormat("while counted, '%s' %s; see %s", options_.commands[side],
                         ending.Describe(), log));
   }
 
-  RecordedRun RecordSide(size_t side, const char* mode, const std::string& log) {
-    RecordedRun run = RecordOnce({.command = WordsToRun(options_.commands[side]),
-                                  .variables = {{"FPPROBE_MODE", mode}},
-                                  .output_path = log},
-                                 request_.sides[side]);
+  RecordedRun RecordSide(size_t side, const char* mode, const std::string& log,
+                         const std::string& stage) {
+    RecordedRun run = RecordWithProgress(stage,
+                                         {.command = WordsToRun(options_.commands[side]),
+                                          .variables = {{"FPPROBE_MODE", mode}},
+                                          .output_path = log},
+                                         request_.sides[side]);
     if (run.ending.stop_request == 0) return run;
-    ShowProgress("");
     Say("stopped; the traces so far are in " + folder_.string());
     DieOfSignal(run.ending.stop_request);
   }
 
   analyzer::Result Analyze() const {
-    ShowProgress("analysing");
     absl::StatusOr<analyzer::Result> result = analyzer::Answer(request_);
-    if (!result.ok()) ShowProgress("");
     ThrowUnlessOk(result.status());
     return *std::move(result);
   }

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import signal
 
 import pytest
@@ -64,14 +65,21 @@ def test_slips_are_found_before_anything_runs(user, slip):
 
 def test_progress_shows_only_on_a_terminal(user):
     screen, terminal = pty.openpty()
-    with user.start(
-        user.launcher, "compare", "--runs=2", "true", "true", stderr=terminal
-    ) as process:
+    waiting = "until [ -e seen ]; do sleep 0.1; done"
+    command = [user.launcher, "compare", "--runs=2", "true", waiting]
+    with user.start(*command, stderr=terminal) as process:
+        shown = b""
+        try:
+            while b"\rtiming b, run 1 of at most 2" not in shown:
+                assert select.select([screen], [], [], 60)[0], shown
+                shown += os.read(screen, 4096)
+        finally:
+            (user.folder / "seen").touch()
         process.communicate()
-    assert b"timing b, run 2 of at most 2" in os.read(screen, 4096)
     os.close(screen)
     os.close(terminal)
-    assert "timing b" not in user.fpprobe("compare", "--runs=2", "true", "true")[1]
+    assert process.returncode == 0
+    assert "timing b" not in user.fpprobe("compare", "--runs=1", "true", "sleep 0.2")[1]
 
 
 def test_an_interrupt_ends_the_whole_comparison(user):
