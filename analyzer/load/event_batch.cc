@@ -117,10 +117,12 @@ protozero::data_view BytesOfField(protozero::pbf_reader& message) {
 BatchColumns ColumnsOf(protozero::pbf_reader batch) {
   BatchColumns columns;
   while (batch.next()) {
+    // Without NDEBUG, protozero forgets the tag once the value is read.
+    const uint32_t field = batch.tag();
     const protozero::data_view bytes = BytesOfField(batch);
-    if (batch.tag() >= columns.size()) continue;
-    Require(columns[batch.tag()].empty(), kUnusualLayout);
-    columns[batch.tag()] = VarintColumn(bytes);
+    if (field >= columns.size()) continue;
+    Require(columns[field].empty(), kUnusualLayout);
+    columns[field] = VarintColumn(bytes);
   }
   return columns;
 }
