@@ -131,8 +131,11 @@ void AddExecutions(const ProbeCounts& packet, const sass::KernelCode& code, Coun
   for (int i = 0; i < packet.guard_address_size(); ++i) {
     guarded[InstructionAt(code, packet.guard_address(i))] = packet.guard_threads(i);
   }
+  uint64_t covered = 0;
   for (int i = 0; i < packet.run_address_size(); ++i) {
     const size_t begin = InstructionAt(code, packet.run_address(i), packet.run_instructions(i));
+    covered += packet.run_instructions(i);
+    Require(covered <= code.text.size(), "its runs of instructions overlap");
     for (size_t index = begin; index < begin + packet.run_instructions(i); ++index) {
       const auto guard = guarded.find(index);
       InstructionCounts& sum = counts.instructions[index];

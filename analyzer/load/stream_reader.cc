@@ -188,7 +188,7 @@ void StreamReader::AddDevice(const Device& device) {
 void StreamReader::AddFunction(const Function& function) {
   const std::shared_ptr<const Kernel> kernel = pool_.Read(function);
   const auto [entry, is_new] = kernel_by_name_and_code_.try_emplace(
-      {kernel->name.mangled, kernel->code_hash}, recording_.kernels.size());
+      {kernel->name.mangled, kernel->code_hash, kernel->registers}, recording_.kernels.size());
   if (is_new) recording_.kernels.emplace_back().kernel = kernel;
   Require(kernel_by_id_.emplace(function.id(), entry->second).second,
           "a function's id is defined twice");
@@ -250,6 +250,9 @@ void StreamReader::AddTestMark(const TestMark& mark) {
 }
 
 void StreamReader::AddSite(const CallSite& site) {
+  // The recorder keeps eight. Each frame takes a copy of its names.
+  constexpr int kMostFrames = 64;
+  Require(site.frame_size() <= kMostFrames, "a call site is over the limit of 64 frames");
   const auto text = [&](uint32_t name_id) { return name_id == 0 ? "" : NameOf(name_id); };
   auto frames = std::make_shared<std::vector<StackFrame>>();
   for (const fpprobe::Frame& frame : site.frame()) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -61,8 +62,10 @@ class StreamReader {
   bool has_header_ = false;
   std::unordered_map<uint32_t, Gpu> gpus_;
   std::unordered_map<uint32_t, size_t> kernel_by_id_;
-  // The same code in two modules, or in two contexts, is one kernel.
-  std::map<std::pair<std::string, size_t>, size_t> kernel_by_name_and_code_;
+  // The same code in two modules, or in two contexts, is one kernel. Where the code is missing,
+  // the registers may still tell namesakes apart.
+  std::map<std::tuple<std::string, size_t, std::optional<uint32_t>>, size_t>
+      kernel_by_name_and_code_;
   std::unordered_map<uint32_t, std::string> names_;
   std::map<uint32_t, RecordedCall> calls_by_name_id_;
   std::unordered_map<uint32_t, size_t> site_by_id_;

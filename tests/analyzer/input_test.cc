@@ -77,6 +77,19 @@ TEST(Input, RefusesPacketsThatBreakTheFormat) {
       Packet::kProbeCounts,
       [](Packet& p) { p.mutable_probe_counts()->set_run_instructions(0, 1 << 20); },
       "outside the kernel's code");
+  expect(
+      Packet::kProbeCounts,
+      [](Packet& p) {
+        p.MergeFrom(Packet(p));
+        p.mutable_probe_counts()->clear_grid();
+      },
+      "runs of instructions overlap");
+  expect(
+      Packet::kCallSite,
+      [](Packet& p) {
+        for (int i = 0; i < 65; ++i) p.mutable_call_site()->add_frame();
+      },
+      "limit of 64 frames");
 }
 
 TEST(Input, EveryPrefixIsReadWithAWarningOrRefused) {
