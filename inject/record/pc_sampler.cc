@@ -19,13 +19,11 @@ namespace {
 constexpr size_t kStagedPcs = 50'000;
 constexpr size_t kFetchedPcs = 5'000;
 
-// CUPTI steps through the caller's array by the size that its own headers give an element, which
-// grew between 12.2 and 12.4. scripts/check-cupti holds these to each release's headers.
-size_t BytesPerSampledPc(const CuptiApi& cupti) {
-  const uint32_t release = ReleaseOfCupti(cupti.version);
-  if (release == 12030) throw std::runtime_error("fpprobe can't read the samples of CUPTI 12.3");
-  return release < 12030 ? 56 : 64;
-}
+// Sampling with CUPTI 12.1 crashes the host. This is the oldest release that is known not to.
+constexpr uint32_t kOldestSamplingRelease = 12080;
+// CUPTI steps through the caller's array by its own size of an element, and the headers that this
+// is built against may be older. scripts/check-cupti holds this to each release's.
+constexpr size_t kSampledPcBytes = 64;
 
 // CUPTI also has totals, and for each reason a second count of samples in idle cycles.
 std::string_view ShortReason(std::string_view name) {
@@ -52,10 +50,10 @@ std::vector<std::pair<uint32_t, uint32_t>> KernelsWith(const sass::Cubin& cubin,
 
 }  // namespace
 
-PcSampler::Buffer::Buffer(size_t capacity, size_t reasons, size_t bytes_per_pc)
-    : pc_bytes(bytes_per_pc), stalls(capacity * reasons), pcs((capacity + 1) * bytes_per_pc) {
+PcSampler::Buffer::Buffer(size_t capacity, size_t reasons)
+    : stalls(capacity * reasons), pcs(capacity * kSampledPcBytes) {
   for (size_t i = 0; i < capacity; ++i) {
-    Pc(i).size = pc_bytes;
+    Pc(i).size = kSampledPcBytes;
     Pc(i).stallReason = &stalls[i * reasons];
   }
   data.size = sizeof(data);
@@ -64,7 +62,7 @@ PcSampler::Buffer::Buffer(size_t capacity, size_t reasons, size_t bytes_per_pc)
 }
 
 CUpti_PCSamplingPCData& PcSampler::Buffer::Pc(size_t index) {
-  return *reinterpret_cast<CUpti_PCSamplingPCData*>(&pcs[index * pc_bytes]);
+  return *reinterpret_cast<CUpti_PCSamplingPCData*>(&pcs[index * kSampledPcBytes]);
 }
 
 // The lock is held around calls into CUPTI, and taken inside its callbacks. Should CUPTI have a
@@ -84,7 +82,13 @@ void PcSampler::Attempt(const Work& work) {
 }
 
 void PcSampler::Start() {
-  Attempt([&] { NameCubinsByHash(services_.cupti); });
+  Attempt([&] {
+    if (ReleaseOfCupti(services_.cupti.version) < kOldestSamplingRelease) {
+      throw std::runtime_error("FPPROBE_SAMPLING needs CUPTI " +
+                               ReleaseName(kOldestSamplingRelease) + " or later");
+    }
+    NameCubinsByHash(services_.cupti);
+  });
 }
 
 void PcSampler::Watch(CallRouter& router) {
@@ -150,9 +154,8 @@ void PcSampler::Configure(CUcontext context, Session& session) {
   std::vector<uint32_t> indices;
   indices.reserve(session.reasons.size());
   for (const auto& [index, name] : session.reasons) indices.push_back(index);
-  const size_t pc_bytes = BytesPerSampledPc(services_.cupti);
-  session.staging = std::make_unique<Buffer>(kStagedPcs, indices.size(), pc_bytes);
-  session.fetched = std::make_unique<Buffer>(kFetchedPcs, indices.size(), pc_bytes);
+  session.staging = std::make_unique<Buffer>(kStagedPcs, indices.size());
+  session.fetched = std::make_unique<Buffer>(kFetchedPcs, indices.size());
 
   // CUPTI's defaults sample continuously, without making kernels run one at a time.
   std::array<CUpti_PCSamplingConfigurationInfo, 2> settings{};

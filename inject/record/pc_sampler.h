@@ -32,10 +32,9 @@ class PcSampler {
  private:
   // Room for CUPTI to fill.
   struct Buffer {
-    Buffer(size_t capacity, size_t reasons, size_t bytes_per_pc);
+    Buffer(size_t capacity, size_t reasons);
     CUpti_PCSamplingPCData& Pc(size_t index);
 
-    size_t pc_bytes;
     std::vector<CUpti_PCSamplingStallReason> stalls;
     std::vector<std::byte> pcs;
     CUpti_PCSamplingData data{};

@@ -59,7 +59,10 @@ void ReadTrialTrace(const std::filesystem::path& trace, Trial& trial) {
     return false;
   });
   const absl::StatusOr<analyzer::Result> result = analyzer::Answer({.sides = {trace}});
-  if (!result.ok()) return;
+  if (!result.ok()) {
+    if (trial.notices.empty()) trial.notices = std::string(result.status().message());
+    return;
+  }
   const nlohmann::json report = nlohmann::json::parse(analyzer::ResultAsJson(*result));
   if (!report["kernels"].empty()) trial.kernel = report["kernels"][0]["a"];
 }

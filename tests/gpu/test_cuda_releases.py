@@ -133,6 +133,10 @@ def test_doctor_says_how_to_get_a_cupti():
 @each_cupti
 def test_samples_fall_on_the_kernels_instructions(record, release):
     trace = record(release, "ftz/b", FPPROBE_SAMPLING="1", FPPROBE_MODE="timing").trace
+    if release.number < (12, 8):
+        assert ["needs CUPTI 12.8" in notice for notice in trace.notices] == [True]
+        assert (len(trace.launches) > 0, trace.packets("pc_samples")) == (True, [])
+        return
     assert trace.notices == []
     sizes = {f["id"][0]: f["code"][0]["text_bytes"][0] for f in trace.packets("function")}
     packets = trace.packets("pc_samples")

@@ -217,6 +217,13 @@ TEST_F(RecorderFindsCupti, OfEveryCheckedRelease) {
   }
 }
 
+TEST_F(RecorderFindsCupti, AndSamplesOnlyWithOneThatIsKnownToBeSafe) {
+  EXPECT_THAT(Record("FPPROBE_QUIET=1 FPPROBE_SAMPLING=1 FAKE_CUPTI_VERSION=24"),
+              ElementsAre(HasSubstr("FPPROBE_SAMPLING needs CUPTI 12.8")));
+  EXPECT_THAT(Read().pc_samples, IsEmpty());
+  EXPECT_THAT(Read().launches, SizeIs(3));
+}
+
 using RecorderOnAnOlderDriver = RecordingTest;
 
 TEST_F(RecorderOnAnOlderDriver, TimesKernelsAndKeepsTheirCodeButProbesNone) {

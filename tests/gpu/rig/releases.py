@@ -51,18 +51,20 @@ class Release:
 
     def build(self) -> None:
         folder = self.home / "build"
-        if not (folder / "samples").exists():
-            parts = [f"-DFPPROBE_BUILD_{part}=OFF" for part in ("LIBRARY", "ANALYZER")]
-            toolkit = f"-DCUDAToolkit_ROOT={self.home}"
-            machine.run(["cmake", "-S", machine.ROOT, "-B", folder, toolkit, *parts])
-            machine.run(["cmake", "--build", folder, "--parallel", str(os.cpu_count())])
+        nvcc = self.home / "bin/nvcc"
+        if not nvcc.exists():
+            return
+        parts = [f"-DFPPROBE_BUILD_{part}=OFF" for part in ("LIBRARY", "ANALYZER")]
+        parts.append("-DFPPROBE_BUILD_SAMPLES=ON")
+        toolkit = f"-DCUDAToolkit_ROOT={self.home}"
+        machine.run(["cmake", "-S", machine.ROOT, "-B", folder, toolkit, *parts])
+        machine.run(["cmake", "--build", folder, "--parallel", str(os.cpu_count())])
         for name in self.generated_builds:
             program = folder / f"generated-{name}"
             if not program.exists():
                 source = program.with_suffix(".cu")
                 source.write_text(source_of_build(name))
                 flags = ["-std=c++17", "-arch=sm_90", "-cudart=shared", f"-I{machine.ROOT}"]
-                nvcc = self.home / "bin/nvcc"
                 machine.run([nvcc, *flags, *QUIET, *BUILDS[name], source, "-o", program])
 
 
