@@ -25,9 +25,7 @@ void SortNearlySorted(std::vector<Event>& events) {
     if (!Precedes(first[i], first[i - 1])) continue;
     const Event event = first[i];
     Event* place = first + i;
-    do {
-      *place = place[-1];
-    } while (--place != first && Precedes(event, place[-1]));
+    for (; place != first && Precedes(event, place[-1]); --place) *place = place[-1];
     *place = event;
     moves += first + i - place;
     if (moves > kMostMovesAnEvent * size) {

@@ -1,5 +1,6 @@
 // The ways in which a trace travels give the same report, and other files are named for what they
 // are.
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -121,9 +122,9 @@ TEST_F(Handover, NearMissesAreNamedAloneAndInAFolder) {
            {"lfs.pb", "echo version https://git-lfs.github.com/spec/v1", "a Git LFS pointer"},
            {"dos.pb", R"(tr -d '\r' < "$T"/ftz/a.pb)",
             "an fpprobe trace that was copied as text"}}) {
-    Shell("rm -rf f; mkdir f; " + command + " > f/" + name);
-    ExpectNamed("f/" + name, name + ": " + words);
-    ExpectNamed("f", name + ": " + words);
+    Shell(absl::StrCat("rm -rf f; mkdir f; ", command, " > f/", name));
+    ExpectNamed("f/" + name, absl::StrCat(name, ": ", words));
+    ExpectNamed("f", absl::StrCat(name, ": ", words));
   }
 }
 

@@ -1,6 +1,7 @@
 // Past a limit the analyzer refuses a made-up file in one line, with little memory to do it in.
 #include "analyzer/load/limits.h"
 
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <zstd.h>
@@ -107,9 +108,10 @@ TEST_F(Limits, OnANamesLength) {
 TEST_F(Limits, OnWhatAFileUnpacksTo) {
   for (const std::string packer : {"gzip", "zstd"}) {
     Write(MadeUpTrace().Bytes());
-    ExpectPast(AnalyzeCapped("head -c 8M /dev/zero | " + packer + " > zeros && " + packer +
-                             " < t.pb > z && cat z $(yes zeros | head -n 500) > t.pb"),
-               "it unpacks to more than 200 times its size plus 64 MiB");
+    ExpectPast(
+        AnalyzeCapped(absl::StrCat("head -c 8M /dev/zero | ", packer, " > zeros && ", packer,
+                                   " < t.pb > z && cat z $(yes zeros | head -n 500) > t.pb")),
+        "it unpacks to more than 200 times its size plus 64 MiB");
   }
 }
 

@@ -17,11 +17,12 @@ namespace {
 using LaunchPath = RecordingTest;
 
 TEST_F(LaunchPath, NeitherLocksNorAllocatesNorWrites) {
-  for (const std::string mode : {"auto", "timing"}) {
-    const std::string meter = "LD_PRELOAD=" + test::Quoted(FPPROBE_FAKE_FOLDER "/libfake_meter.so");
-    std::istringstream counts(test::OutputOf(
-        HostCommand(meter + " FPPROBE_PROBE_BUDGET=0 FPPROBE_MODE=" + mode, "metered 900"),
-        folder().path()));
+  const std::string settings =
+      "LD_PRELOAD=" + test::Quoted(FPPROBE_FAKE_FOLDER "/libfake_meter.so") +
+      " FPPROBE_PROBE_BUDGET=0 FPPROBE_MODE=";
+  for (const char* mode : {"auto", "timing"}) {
+    std::istringstream counts(
+        test::OutputOf(HostCommand(settings + mode, "metered 900"), folder().path()));
     uint64_t warming_up = 0;
     uint64_t steady = 1;
     counts >> warming_up >> steady;
