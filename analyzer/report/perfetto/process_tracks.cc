@@ -68,13 +68,13 @@ class ProcessTracks {
       case LaneKind::kTests:
         return "Tests";
       case LaneKind::kStream:
-        return absl::StrCat("GPU stream ", number);
+        return absl::StrCat("GPU (stream ", number, ")");
       case LaneKind::kMigrations:
         return "Managed memory";
       case LaneKind::kRanges:
-        return absl::StrCat("NVTX", domain.empty() ? "" : " ", domain, ", thread ", number);
+        return absl::StrCat("NVTX", domain.empty() ? "" : " ", domain, " (thread ", number, ")");
       case LaneKind::kCalls:
-        return absl::StrCat("CUDA API, thread ", number);
+        return absl::StrCat("CUDA API (thread ", number, ")");
       default:
         return "Driver and fpprobe";
     }

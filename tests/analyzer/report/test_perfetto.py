@@ -86,9 +86,9 @@ def tangled(tmp_path):
 def test_slices_that_overlap_get_tracks_of_their_own(timeline, tangled):
     slices = timeline(tangled)
     assert Counter(one.track for one in of(slices, "kernel")) == {
-        "GPU stream 7": 2,
-        "GPU stream 7 (overlapping)": 2,
-        "GPU stream 8": 1,
+        "GPU (stream 7)": 2,
+        "GPU (stream 7) (overlapping)": 2,
+        "GPU (stream 8)": 1,
     }
     tracks = {one.name: one.tid for one in of(slices, "nvtx")}
     assert tracks["x"] == tracks["y"] != tracks["z"]
