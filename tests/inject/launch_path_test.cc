@@ -20,7 +20,7 @@ TEST_F(LaunchPath, NeitherLocksNorAllocatesNorWrites) {
   const std::string settings =
       "LD_PRELOAD=" + test::Quoted(FPPROBE_FAKE_FOLDER "/libfake_meter.so") +
       " FPPROBE_PROBE_BUDGET=0 FPPROBE_MODE=";
-  for (const char* mode : {"auto", "timing"}) {
+  for (const std::string mode : {"auto", "timing"}) {
     std::istringstream counts(
         test::OutputOf(HostCommand(settings + mode, "metered 900"), folder().path()));
     uint64_t warming_up = 0;
