@@ -97,7 +97,8 @@ void DeclareRequestOptions(CLI::App& app, Request& request) {
              "if it has");
 }
 
-int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
+int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err,
+                void (*leave)(int)) {
   const auto refuse = [&](const std::string& message) {
     err << "fpprobe-analyze: " << Printable(message) << '\n';
     return kExitBadInput;
@@ -112,6 +113,7 @@ int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, st
   const absl::StatusOr<Result> result = Answer(request);
   const absl::StatusOr<int> status =
       result.ok() ? Deliver(*result, request, out, err) : result.status();
+  if (status.ok() && leave != nullptr) leave(*status);
   return status.ok() ? *status : refuse(absl::StrCat(status.status().message()));
 }
 

@@ -21,7 +21,10 @@ void DeclareRequestOptions(CLI::App& app, Request& request);
 std::vector<ManualItem> ReportExitStatuses(const char* bad_input);
 std::vector<ManualItem> ReportEnvironment();
 
-// `arguments` are without the program's name. Returns the exit status.
-int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+// `arguments` are without the program's name. Returns the exit status. Freeing a large analysis
+// takes long, so a caller that has nothing more to do may give `leave`, which gets the status
+// before that.
+int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err,
+                void (*leave)(int) = nullptr);
 
 }  // namespace fpprobe::analyzer

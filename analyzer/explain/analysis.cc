@@ -10,7 +10,6 @@
 #include "analyzer/explain/kernel_titles.h"
 #include "analyzer/explain/side_findings.h"
 #include "analyzer/explain/verdict.h"
-#include "analyzer/load/parallel.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -34,7 +33,6 @@ double LongerNs(const Sides<std::optional<HasRun>>& sides) {
 
 // Profiles the kernels of all processes, and lists them longest first.
 void ListKernels(Comparisons& comparisons, Analysis& analysis) {
-  constexpr size_t kKernelsWorthAThread = 64;
   struct Place {
     size_t process = 0;
     size_t match = 0;
@@ -48,27 +46,29 @@ void ListKernels(Comparisons& comparisons, Analysis& analysis) {
     }
   }
   std::ranges::stable_sort(places, std::greater(), &Place::longest_ns);
-  analysis.kernels.resize(places.size());
-  ForEachInParallel(places.size(), 1 + places.size() / kKernelsWorthAThread, [&](size_t index) {
-    ProcessComparison& comparison = comparisons.processes[places[index].process];
-    KernelMatch& match = comparison.kernels[places[index].match];
-    KernelEntry& entry = analysis.kernels[index];
+  analysis.kernels.reserve(places.size());
+  comparisons.entries.resize(comparisons.processes.size());
+  std::vector<KernelProfile*> profiles;
+  for (const Place& place : places) {
+    ProcessComparison& comparison = comparisons.processes[place.process];
+    KernelMatch& match = comparison.kernels[place.match];
+    comparisons.entries[place.process].push_back(analysis.kernels.size());
+    KernelEntry& entry = analysis.kernels.emplace_back();
     entry.test = comparison.processes[1].name;
-    entry.times = comparison.kernel_times[places[index].match];
+    entry.times = comparison.kernel_times[place.match];
     entry.by_position = match.by_position;
     entry.swapped = match.swapped;
     for (size_t side = 0; side < match.sides.size(); ++side) {
-      if (match.sides[side]) entry.sides[side] = ProfileKernel(std::move(match.sides[side]->run));
+      if (!match.sides[side]) continue;
+      profiles.push_back(&entry.sides[side].emplace());
+      profiles.back()->run = std::move(match.sides[side]->run);
     }
-  });
-  comparisons.entries.resize(comparisons.processes.size());
-  for (size_t index = 0; index < places.size(); ++index) {
-    comparisons.entries[places[index].process].push_back(index);
   }
   for (ProcessComparison& comparison : comparisons.processes) {
     comparison.kernels = std::vector<KernelMatch>();
     comparison.kernel_times.clear();
   }
+  ProfileKernels(profiles);
   GiveShortNames(analysis.kernels);
 }
 

@@ -3,6 +3,8 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "analyzer/explain/figures.h"
 
@@ -17,6 +19,23 @@ void EstimateGain(const KernelProfile& profile, Finding& finding) {
       FormatShare(finding.share), timed ? " (" + FormatTime(finding.weight_ns) + ")" : ""));
 }
 
+Sides<std::optional<Finding>> InspectKernel(const Cause& cause, const KernelEntry& kernel,
+                                            size_t index) {
+  Sides<std::optional<Finding>> seen;
+  for (size_t side = 0; cause.inspect != nullptr && side < seen.size(); ++side) {
+    const std::optional<KernelProfile>& profile = kernel.sides[side];
+    auto found = profile ? cause.inspect(*profile) : std::nullopt;
+    if (!found) continue;
+    seen[side] = {.id = cause.id,
+                  .account = std::move(found->account),
+                  .kernel = index,
+                  .weight_ns = found->share * profile->run.times.total_ns,
+                  .share = found->share};
+    if (found->share_is_gain) EstimateGain(*profile, *seen[side]);
+  }
+  return seen;
+}
+
 }  // namespace
 
 void AddFinding(Sides<std::optional<Finding>> seen, std::vector<Finding>& findings) {
@@ -27,22 +46,16 @@ void AddFinding(Sides<std::optional<Finding>> seen, std::vector<Finding>& findin
 }
 
 void CollectFindings(Analysis& analysis) {
-  for (const Cause* cause : Catalogue()) {
-    for (size_t index = 0; cause->inspect != nullptr && index < analysis.kernels.size(); ++index) {
-      Sides<std::optional<Finding>> seen;
-      for (size_t side = 0; side < seen.size(); ++side) {
-        const std::optional<KernelProfile>& profile = analysis.kernels[index].sides[side];
-        if (const auto found = profile ? cause->inspect(*profile) : std::nullopt) {
-          seen[side] = {.id = cause->id,
-                        .account = found->account,
-                        .kernel = index,
-                        .weight_ns = found->share * profile->run.times.total_ns,
-                        .share = found->share};
-          if (found->share_is_gain) EstimateGain(*profile, *seen[side]);
-        }
-      }
-      AddFinding(std::move(seen), analysis.findings);
+  // Kernel by kernel, so that each is fetched from memory once. Ties keep the catalogue's order.
+  std::vector<std::vector<Finding>> by_cause(Catalogue().size());
+  for (size_t index = 0; index < analysis.kernels.size(); ++index) {
+    auto findings = by_cause.begin();
+    for (const Cause* cause : Catalogue()) {
+      AddFinding(InspectKernel(*cause, analysis.kernels[index], index), *findings++);
     }
+  }
+  for (std::vector<Finding>& findings : by_cause) {
+    std::ranges::move(findings, std::back_inserter(analysis.findings));
   }
   std::ranges::stable_sort(analysis.findings, std::greater(), [](const Finding& finding) {
     return std::pair(finding.weight_ns, finding.share);

@@ -1,7 +1,6 @@
 // Sums up each kernel's launches, and gives the probed ones the time that they would have taken.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -25,10 +24,6 @@ struct ShapeLaunches {
 
   void AddTimed(int64_t ns) {
     timed_ns.push_back(static_cast<float>(ns));
-    // The processor can't foresee writes to so many lists at once.
-    constexpr size_t kFloatsInCacheLine = 16;
-    __builtin_prefetch(
-        timed_ns.data() + std::min(timed_ns.size() + kFloatsInCacheLine, timed_ns.capacity()), 1);
     total_ns += static_cast<double>(ns);
   }
 };

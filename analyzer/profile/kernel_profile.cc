@@ -3,9 +3,12 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <string>
+#include <utility>
 
+#include "analyzer/load/parallel.h"
 #include "analyzer/profile/loops.h"
 #include "analyzer/profile/program.h"
 #include "analyzer/profile/promotion.h"
@@ -48,10 +51,20 @@ bool MostlyDeclared(const Program& program, const Promotion& promotion) {
   return declared > kMost * all;
 }
 
-CodeProfile ProfileCode(const sass::KernelCode& code, const KernelRun& run, const Shape& shape) {
-  const Program program(code, shape.block);
-  const Promotion promotion = FindPromotion(program);
-  const std::vector<Purpose> purposes = FindPurposes(program, promotion.promoted);
+// What follows from the code and the block's shape alone, and is most of the work.
+struct CodeStudy {
+  CodeStudy(const sass::KernelCode& code, const Shape::Extent& block)
+      : program(code, block),
+        promotion(FindPromotion(program)),
+        purposes(FindPurposes(program, promotion.promoted)) {}
+
+  Program program;
+  Promotion promotion;
+  std::vector<Purpose> purposes;
+};
+
+CodeProfile ProfileCode(const CodeStudy& study, const KernelRun& run) {
+  const auto& [program, promotion, purposes] = study;
   const Counts* counts = run.counts.get();
   CodeProfile profile{.static_mix = StaticMix(program),
                       .estimated_work = MeasureWorkload(program, purposes, run, Basis::kStatic),
@@ -77,6 +90,15 @@ CodeProfile ProfileCode(const sass::KernelCode& code, const KernelRun& run, cons
   return profile;
 }
 
+void FindMainShape(KernelProfile& profile) {
+  const auto longest = std::ranges::max_element(profile.run.shapes, {}, [](const auto& entry) {
+    return std::pair(entry.second.total_ns, entry.second.launches);
+  });
+  if (longest == profile.run.shapes.end()) return;
+  profile.main_shape = longest->first;
+  profile.residency = ResidencyOf(profile.kernel(), longest->first, profile.run.gpu);
+}
+
 std::string AsWholeOption(const std::string& pattern) { return "(^| )(" + pattern + ")( |$)"; }
 
 }  // namespace
@@ -95,21 +117,33 @@ bool KernelProfile::IsDebugBuild() const {
   return kernel().compiler_options.empty() && kernel().has_debug_sections;
 }
 
-KernelProfile ProfileKernel(KernelRun run) {
-  KernelProfile profile{.run = std::move(run)};
-  const auto longest = std::ranges::max_element(profile.run.shapes, {}, [](const auto& entry) {
-    return std::pair(entry.second.total_ns, entry.second.launches);
+void ProfileKernels(const std::vector<KernelProfile*>& profiles) {
+  constexpr size_t kProfilesWorthAThread = 64;
+  constexpr Shape kUsualShape = {.block = {256, 1, 1}};
+  // Both sides, and all the ranks of each, mostly run the same kernels.
+  struct Batch {
+    Shape::Extent block;
+    std::vector<KernelProfile*> profiles;
+  };
+  std::vector<Batch> batches;
+  std::map<std::pair<const Kernel*, Shape::Extent>, size_t> latest;
+  for (KernelProfile* profile : profiles) {
+    FindMainShape(*profile);
+    const Kernel& kernel = profile->kernel();
+    if (!kernel.code || !sass::IsSupportedArchitecture(kernel.code->architecture)) continue;
+    const Shape::Extent block = profile->main_shape.value_or(kUsualShape).block;
+    size_t& batch = latest.try_emplace({&kernel, block}, batches.size()).first->second;
+    if (batch == batches.size() || batches[batch].profiles.size() == kProfilesWorthAThread) {
+      batch = batches.size();
+      batches.push_back({block});
+    }
+    batches[batch].profiles.push_back(profile);
+  }
+  ForEachInParallel(batches.size(), 1 + profiles.size() / kProfilesWorthAThread, [&](size_t index) {
+    const Batch& batch = batches[index];
+    const CodeStudy study(*batch.profiles[0]->kernel().code, batch.block);
+    for (KernelProfile* profile : batch.profiles) profile->code = ProfileCode(study, profile->run);
   });
-  const Kernel& kernel = profile.kernel();
-  if (longest != profile.run.shapes.end()) {
-    profile.main_shape = longest->first;
-    profile.residency = ResidencyOf(kernel, longest->first, profile.run.gpu);
-  }
-  if (kernel.code && sass::IsSupportedArchitecture(kernel.code->architecture)) {
-    profile.code = ProfileCode(*kernel.code, profile.run,
-                               profile.main_shape.value_or(Shape{.block = {256, 1, 1}}));
-  }
-  return profile;
 }
 
 }  // namespace fpprobe::analyzer

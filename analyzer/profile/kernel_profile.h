@@ -60,6 +60,7 @@ struct KernelProfile {
   bool IsDebugBuild() const;
 };
 
-KernelProfile ProfileKernel(KernelRun run);
+// Fills in all that follows from each profile's `run`. Many are done in parallel.
+void ProfileKernels(const std::vector<KernelProfile*>& profiles);
 
 }  // namespace fpprobe::analyzer

@@ -16,8 +16,12 @@ struct SourceLine {
   uint32_t line = 0;      // 0 if unknown.
 
   bool known() const { return line != 0; }
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>.
-  friend auto operator<=>(const SourceLine&, const SourceLine&) = default;
+  friend bool operator==(const SourceLine&, const SourceLine&) = default;
+  friend std::strong_ordering operator<=>(const SourceLine& x, const SourceLine& y) {
+    // Lines of one kernel point to the same path, which then needn't be read.
+    const bool is_same_text = x.file.data() == y.file.data() && x.file.size() == y.file.size();
+    return is_same_text || x.file == y.file ? x.line <=> y.line : x.file <=> y.file;
+  }
 };
 
 using LineWeights = std::map<SourceLine, double>;

@@ -199,9 +199,10 @@ Workload MeasureWorkload(const Program& program, const std::vector<Purpose>& pur
     const auto spend = [&](Purpose on, const Demand& demand) {
       Spending& spending = work.by_purpose[static_cast<size_t>(on)];
       spending.demand = spending.demand.Plus(demand);
-      spending.cycles += demand.BusiestUnit();
-      if (!program.in_loop[i]) spending.straight_cycles += demand.BusiestUnit();
-      spending.line_cycles[program.lines[i]] += demand.BusiestUnit();
+      const double cycles = demand.BusiestUnit();
+      spending.cycles += cycles;
+      if (!program.in_loop[i]) spending.straight_cycles += cycles;
+      spending.line_cycles[program.lines[i]] += cycles;
     };
     ++work.by_purpose[static_cast<size_t>(purposes[i])].in_code;
     if (ran.warps == 0) continue;
