@@ -18,6 +18,10 @@ constexpr double kMostFloorReduction = 3;
 constexpr double kWidestSameFloors = 8;
 constexpr size_t kRunsToTrustSpread = 3;
 
+// Likewise, jitter excuses a change of no more than this share. Launches that take turns on a GPU
+// with another program can scatter by more than their whole time.
+constexpr double kMostExcusedShare = 0.1;
+
 // Two-sided 95% points of Student's t distribution.
 double StudentT(size_t degrees_of_freedom) {
   static constexpr std::array kPoints = {12.71, 4.30, 3.18, 2.78, 2.57,
@@ -34,12 +38,27 @@ double SquaredDeviations(const std::vector<double>& values) {
   return sum;
 }
 
+// The size of the change, less what is stray.
+double SteadySizeNs(const Difference& difference) {
+  const double delta_ns = difference.delta_ns();
+  const double steady_ns = delta_ns - difference.stray_ns;
+  return steady_ns * delta_ns <= 0 ? 0 : std::min(std::abs(delta_ns), std::abs(steady_ns));
+}
+
 }  // namespace
 
+double FloorReduction(size_t runs) { return std::min(std::sqrt(runs), kMostFloorReduction); }
+
+bool Difference::IsHiddenByJitter() const {
+  const double size_ns = SteadySizeNs(*this);
+  return size_ns <= floor_ns &&
+         size_ns > floor_ns - jitter_ns + kMostExcusedShare * std::ranges::min(ns);
+}
+
 Outcome Difference::Judge() const {
-  const double steady_ns = delta_ns() - stray_ns;
-  const double size_ns = std::min(std::abs(delta_ns()), std::abs(steady_ns));
-  if (steady_ns * delta_ns() <= 0 || size_ns <= floor_ns) {
+  if (IsHiddenByJitter()) return Outcome::kUnsettled;
+  const double size_ns = SteadySizeNs(*this);
+  if (size_ns <= floor_ns) {
     return runs >= kRunsToTrustSpread && spread_ns > kWidestSameFloors * floor_ns
                ? Outcome::kUnsettled
                : Outcome::kSame;
@@ -48,6 +67,10 @@ Outcome Difference::Judge() const {
 }
 
 size_t Difference::RunsNeeded() const {
+  if (IsHiddenByJitter()) {
+    const double reduction = FloorReduction(runs) * floor_ns / SteadySizeNs(*this);
+    return reduction < kMostFloorReduction ? static_cast<size_t>(reduction * reduction) + 1 : 0;
+  }
   constexpr size_t kMostRuns = 1000;
   const auto interval = [](size_t n) { return StudentT(2 * n - 2) / std::sqrt(n); };
   const size_t now = std::max<size_t>(runs, 2);
@@ -63,6 +86,7 @@ size_t Difference::RunsNeeded() const {
 void Difference::Add(const Difference& other) {
   ns = {ns[0] + other.ns[0], ns[1] + other.ns[1]};
   floor_ns += other.floor_ns;
+  jitter_ns += other.jitter_ns;
   spread_ns = std::hypot(spread_ns, other.spread_ns);
   stray_ns += other.stray_ns;
   runs = runs == 0 ? other.runs : std::min(runs, other.runs);
@@ -74,8 +98,10 @@ void Difference::NarrowTo(const Difference& changed) {
       std::abs(delta_ns() - changed.delta_ns()) >= std::abs(changed.delta_ns()) / 2) {
     return;
   }
-  floor_ns =
-      std::min(floor_ns, std::max(changed.floor_ns, kLeastShareOfWhole * std::ranges::min(ns)));
+  const double narrow_ns = std::max(changed.floor_ns, kLeastShareOfWhole * std::ranges::min(ns));
+  if (narrow_ns >= floor_ns) return;
+  floor_ns = narrow_ns;
+  jitter_ns = changed.jitter_ns;
 }
 
 Difference Measure(const Sides<std::vector<double>>& runs_ns, const NoiseFloor& floor,
@@ -85,7 +111,7 @@ Difference Measure(const Sides<std::vector<double>>& runs_ns, const NoiseFloor& 
                         .runs = std::min(a.size(), b.size())};
   difference.floor_ns = (floor.share * std::max(std::ranges::min(difference.ns), at_stake_ns) +
                          floor.per_event_ns * events + floor.fixed_ns) /
-                        std::min(std::sqrt(difference.runs), kMostFloorReduction);
+                        FloorReduction(difference.runs);
   const size_t freedom = a.size() + b.size() - 2;
   if (freedom > 0) {
     const double variance = (SquaredDeviations(a) + SquaredDeviations(b)) / freedom;

@@ -74,6 +74,7 @@ std::optional<KernelTimes> CompareKernelTimes(const KernelMatch& match, bool cou
   KernelTimes result;
   Sides<double> total_ns = {};
   double stray_ns = 0;
+  double jitter_ns = 0;
   double largest_ns = -1;
   for (const auto& [in_a, in_b] : GroupByShape({&a->run, &b->run}, counts_mean_nothing)) {
     const double launches = std::min(in_a.times.launches, in_b.times.launches);
@@ -82,9 +83,8 @@ std::optional<KernelTimes> CompareKernelTimes(const KernelMatch& match, bool cou
     total_ns = {total_ns[0] + ns[0], total_ns[1] + ns[1]};
     result.launches += launches;
     stray_ns += StrayNs(in_a.times.outlier_ns * share[0], in_b.times.outlier_ns * share[1]);
-    result.jitter_ns =
-        std::hypot(result.jitter_ns, kJitterSigmas * std::hypot(in_a.times.jitter_ns * share[0],
-                                                                in_b.times.jitter_ns * share[1]));
+    jitter_ns = std::hypot(jitter_ns, kJitterSigmas * std::hypot(in_a.times.jitter_ns * share[0],
+                                                                 in_b.times.jitter_ns * share[1]));
     if (std::abs(ns[1] - ns[0]) > largest_ns) {
       largest_ns = std::abs(ns[1] - ns[0]);
       result.shapes = {in_a.shape, in_b.shape};
@@ -100,10 +100,12 @@ std::optional<KernelTimes> CompareKernelTimes(const KernelMatch& match, bool cou
     }
   }
   result.difference = Measure(runs_ns, kGpuWorkFloor, result.launches);
+  result.difference.jitter_ns = jitter_ns / FloorReduction(result.difference.runs);
   // The host serves page faults, so their time is as unsteady as its own.
   constexpr double kFaultVariation = 0.5;
-  result.jitter_ns += kFaultVariation * std::min(a->run.migrating_ns, b->run.migrating_ns);
-  result.difference.floor_ns += result.jitter_ns;
+  result.unsteady_ns = result.difference.jitter_ns +
+                       kFaultVariation * std::min(a->run.migrating_ns, b->run.migrating_ns);
+  result.difference.floor_ns += result.unsteady_ns;
   // A first launch that faults its pages in is no accident.
   const double migrating_ns = b->run.migrating_ns - a->run.migrating_ns;
   if (stray_ns != 0 && migrating_ns / stray_ns < 0.5) result.difference.stray_ns = stray_ns;

@@ -14,7 +14,8 @@ struct KernelTimes {
   // Over as many launches as both sides made, so that a change in their number is no part of it.
   Difference difference;
   double launches = 0;
-  double jitter_ns = 0;  // The part of the floor that comes from launch-to-launch changes.
+  // The part of the floor that comes from jitter and from page faults.
+  double unsteady_ns = 0;
   bool rebuilt = false;  // It has other code or another shape.
   Sides<Shape> shapes;   // Those with the largest part in the change.
 };

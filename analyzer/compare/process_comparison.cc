@@ -106,16 +106,17 @@ Sides<double> ScaleToSharedLaunches(std::span<const KernelTimes> shared,
 }
 
 void FitFloorToKernels(std::span<const KernelTimes> kernels, Difference& work) {
-  double jitter_ns = 0;
+  double unsteady_ns = 0;
   Difference rebuilt;
   for (const KernelTimes& kernel : kernels) {
     work.stray_ns += kernel.difference.stray_ns;
-    jitter_ns = std::hypot(jitter_ns, kernel.jitter_ns);
+    unsteady_ns = std::hypot(unsteady_ns, kernel.unsteady_ns);
+    work.jitter_ns = std::hypot(work.jitter_ns, kernel.difference.jitter_ns);
     if (kernel.rebuilt && kernel.difference.Judge() == Outcome::kChanged) {
       rebuilt.Add(kernel.difference);
     }
   }
-  work.floor_ns += jitter_ns;
+  work.floor_ns += unsteady_ns;
   work.NarrowTo(rebuilt);
 }
 

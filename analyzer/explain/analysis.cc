@@ -105,8 +105,10 @@ void ScaleNoise(double factor, Comparisons& comparisons) {
   for (ProcessComparison& comparison : comparisons.processes) {
     if (!comparison.parts) continue;
     for (const PartKind& kind : PartKinds()) {
-      (*comparison.parts)[kind.part].difference.floor_ns *= factor;
-      (*comparison.parts)[kind.part].difference.spread_ns *= factor;
+      Difference& difference = (*comparison.parts)[kind.part].difference;
+      difference.floor_ns *= factor;
+      difference.jitter_ns *= factor;
+      difference.spread_ns *= factor;
     }
   }
 }

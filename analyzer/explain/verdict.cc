@@ -115,6 +115,19 @@ void ExplainJob(const Job& job, const Comparisons& comparisons, double& largest_
   }
 }
 
+std::string WhyUnsettled(const PartKind& kind, const Difference& difference) {
+  const bool jitters = difference.IsHiddenByJitter();
+  std::string text = absl::StrFormat(
+      "%s changed by %s, but %s by %s", kind.title, FormatTimeChange(difference.delta_ns()),
+      jitters ? "launches scatter so widely that their total varies" : "repeats vary",
+      FormatTime(jitters ? difference.jitter_ns : difference.spread_ns));
+  if (const size_t runs = difference.RunsNeeded(); runs > 0) {
+    absl::StrAppendFormat(&text, "; about %d runs a side would settle it", runs);
+  }
+  if (jitters) text += "; check that no other process uses the GPU";
+  return text;
+}
+
 void SayWhyUnsettled(Analysis& analysis) {
   if (!analysis.timed) {
     analysis.why_inconclusive = "no process was timed on both sides (a count trace has no times)";
@@ -128,13 +141,10 @@ void SayWhyUnsettled(Analysis& analysis) {
   for (const PartKind& kind : PartKinds()) {
     const PartTimes& part = analysis.parts[kind.part];
     if (part.Judge() != Outcome::kUnsettled) continue;
-    const Difference& difference = part.difference;
-    if (difference.RunsNeeded() <= analysis.runs_needed) continue;
-    analysis.runs_needed = difference.RunsNeeded();
-    analysis.why_inconclusive = absl::StrFormat(
-        "%s changed by %s, but repeats vary by %s; about %d runs a side would settle it",
-        kind.title, FormatTimeChange(difference.delta_ns()), FormatTime(difference.spread_ns),
-        analysis.runs_needed);
+    const size_t runs = part.difference.RunsNeeded();
+    if (runs <= analysis.runs_needed && !analysis.why_inconclusive.empty()) continue;
+    analysis.runs_needed = runs;
+    analysis.why_inconclusive = WhyUnsettled(kind, part.difference);
   }
 }
 

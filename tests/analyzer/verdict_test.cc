@@ -90,6 +90,37 @@ TEST(Verdict, RepeatsSettleSmallChangesOrSayHowManyWould) {
   EXPECT_THAT(noisy["why_inconclusive"].dump(), HasSubstr("runs a side would settle it"));
 }
 
+// As beside another program, whose turns on the GPU stretch every other launch.
+MadeUpKernel Stretched(uint64_t own_ns, uint64_t turn_ns) {
+  MadeUpKernel kernel{.launch_ns = std::vector<uint64_t>(100, own_ns)};
+  for (size_t i = 0; i < kernel.launch_ns.size(); i += 2) kernel.launch_ns[i] += turn_ns;
+  return kernel;
+}
+
+TEST(Verdict, JitterDoesNotPassALargeChangeOffAsNone) {
+  const std::string a = MadeUpTrace(Stretched(kMs, 6 * kMs)).Bytes();
+  const std::string b = MadeUpTrace(Stretched(5 * kMs / 2, 6 * kMs)).Bytes();
+  for (const Report& report : {ReportOn({a, b}), ReportOn({b, a})}) {
+    EXPECT_EQ(report["verdict"], "inconclusive");
+    EXPECT_THAT(report["why_inconclusive"].dump(), HasSubstr("launches scatter so widely"));
+    EXPECT_THAT(report["why_inconclusive"].dump(), HasSubstr("about 4 runs a side"));
+  }
+  EXPECT_EQ(ReportOn({a + a + a, b + b + b})["verdict"], "inconclusive");
+  EXPECT_EQ(ReportOn({a + a + a + a, b + b + b + b})["verdict"], "slower");
+}
+
+TEST(Verdict, JitterExcusesASmallChange) {
+  const Report report = Compare(Stretched(kMs, 6 * kMs), Stretched(5 * kMs / 4, 6 * kMs));
+  EXPECT_EQ(report["verdict"], "same");
+}
+
+TEST(Verdict, NoRunsAreAskedForWhereNoneWouldOutweighTheJitter) {
+  const Report report = Compare(Stretched(kMs, 40 * kMs), Stretched(5 * kMs, 40 * kMs));
+  EXPECT_EQ(report["verdict"], "inconclusive");
+  EXPECT_THAT(report["why_inconclusive"].dump(), HasSubstr("no other process uses the GPU"));
+  EXPECT_THAT(report["why_inconclusive"].dump(), testing::Not(HasSubstr("runs a side")));
+}
+
 TEST(Verdict, ASlowerHostIsFoundUnlessItWaitedForTheDisk) {
   const auto trace = [](int64_t host_ns, uint64_t faults) {
     return MadeUpTrace().Wait(host_ns).Run({}).Edit(Packet::kHostCounters, [&](Packet& packet) {

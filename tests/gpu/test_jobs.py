@@ -1,4 +1,4 @@
-"""Runners that start processes side by side, and the doctor. Nothing here needs the GPU alone."""
+"""Runners that start processes side by side, and the doctor."""
 
 import importlib.util
 import re
@@ -71,6 +71,7 @@ def torchrun():
     ]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("starter", [mpirun, torchrun])
 def test_ranks_are_matched_and_the_straggler_is_named(project, starter):
     sides = record_both(
