@@ -124,7 +124,7 @@ Sides<const Workload*> CommonWorkloads(const Sides<const KernelProfile*>& profil
   const CodeProfile& a = *profiles[0]->code;
   const CodeProfile& b = *profiles[1]->code;
   if (a.executed_work && b.executed_work) return {&*a.executed_work, &*b.executed_work};
-  if (a.sampled_work && b.sampled_work) return {&*a.sampled_work, &*b.sampled_work};
+  if (a.sampled_work && b.sampled_work) return {a.sampled_work.get(), b.sampled_work.get()};
   return {&a.estimated_work, &b.estimated_work};
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <memory>
+#include <new>
 #include <string_view>
 #include <utility>
 
@@ -32,8 +34,13 @@ std::vector<sass::Word> Decompress(const Code& code) {
   Require(stated == size || stated == ZSTD_CONTENTSIZE_UNKNOWN,
           "a kernel's code doesn't decompress");
   std::vector<sass::Word> text(size / sass::kInstructionBytes);
-  Require(ZSTD_decompress(text.data(), size, frame.data(), frame.size()) == size,
-          "a kernel's code doesn't decompress");
+  // Making a context takes longer than unpacking most kernels.
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> kContext(
+      ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!kContext) throw std::bad_alloc();
+  Require(
+      ZSTD_decompressDCtx(kContext.get(), text.data(), size, frame.data(), frame.size()) == size,
+      "a kernel's code doesn't decompress");
   return text;
 }
 

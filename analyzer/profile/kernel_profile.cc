@@ -75,7 +75,8 @@ CodeProfile ProfileCode(const CodeStudy& study, const KernelRun& run) {
       std::reduce(run.samples->issuing.begin(), run.samples->issuing.end()) >=
           kFewestIssueSamples) {
     profile.sampled_mix = SampledMix(program, *run.samples);
-    profile.sampled_work = MeasureWorkload(program, purposes, run, Basis::kSampled);
+    profile.sampled_work =
+        std::make_shared<Workload>(MeasureWorkload(program, purposes, run, Basis::kSampled));
   }
   if (counts != nullptr) {
     profile.executed_mix = ExecutedMix(program, *counts);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -28,7 +29,7 @@ struct CodeProfile {
   std::optional<KernelMix> executed_mix;
   std::optional<KernelMix> sampled_mix;
   Workload estimated_work;
-  std::optional<Workload> sampled_work;
+  std::shared_ptr<const Workload> sampled_work;  // Large, and null for most kernels.
   std::optional<Workload> executed_work;
   std::array<std::vector<LoopProfile>, kBasisCount> loops;  // On each basis that it has.
   // Whether its double arithmetic on floats is on variables declared as doubles.
