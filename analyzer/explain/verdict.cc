@@ -115,15 +115,13 @@ void ExplainJob(const Job& job, const Comparisons& comparisons, double& largest_
   }
 }
 
-std::string WhyUnsettled(const PartKind& kind, const Difference& difference) {
+std::string WhyUnsettled(const PartKind& kind, const Difference& difference, size_t runs) {
   const bool jitters = difference.IsHiddenByJitter();
   std::string text = absl::StrFormat(
       "%s changed by %s, but %s by %s", kind.title, FormatTimeChange(difference.delta_ns()),
       jitters ? "launches scatter so widely that their total varies" : "repeats vary",
       FormatTime(jitters ? difference.jitter_ns : difference.spread_ns));
-  if (const size_t runs = difference.RunsNeeded(); runs > 0) {
-    absl::StrAppendFormat(&text, "; about %d runs a side would settle it", runs);
-  }
+  if (runs > 0) absl::StrAppendFormat(&text, "; about %d runs a side would settle it", runs);
   if (jitters) text += "; check that no other process uses the GPU";
   return text;
 }
@@ -144,7 +142,7 @@ void SayWhyUnsettled(Analysis& analysis) {
     const size_t runs = part.difference.RunsNeeded();
     if (runs <= analysis.runs_needed && !analysis.why_inconclusive.empty()) continue;
     analysis.runs_needed = runs;
-    analysis.why_inconclusive = WhyUnsettled(kind, part.difference);
+    analysis.why_inconclusive = WhyUnsettled(kind, part.difference, runs);
   }
 }
 
