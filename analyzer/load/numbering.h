@@ -2,6 +2,7 @@
 // vector. It is asked several times for every launch.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <unordered_map>
 #include <vector>
