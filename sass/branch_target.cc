@@ -32,7 +32,7 @@ std::optional<DistanceField> FindDistanceField(Word word, uint32_t architecture)
       return DistanceField{{}, {34, 30}, 4};
     case 0x14e:  // LEPC
     case 0x1ce:  // ULEPC
-      if (architecture < 90 || word.Get(bits::kForm) != 4) return std::nullopt;
+      if (architecture < 90 || word.Get(bits::kForm) != form::kImmediateB) return std::nullopt;
       return DistanceField{{}, {24, 58}, 1};
     default:
       return std::nullopt;

@@ -49,10 +49,6 @@ void AddEdge(ControlFlow& flow, uint32_t from, uint32_t to) {
   flow.blocks[to].predecessors.push_back(from);
 }
 
-bool IsRoutineEntry(const ControlFlow& flow, uint32_t block) {
-  return block == 0 || flow.blocks[block - 1].routine != flow.blocks[block].routine;
-}
-
 // A section ends with a branch to itself and NOPs.
 bool IsPadding(std::span<const Instruction> instructions, const Block& block) {
   const Instruction& first = instructions[block.begin];
@@ -71,7 +67,7 @@ void ConnectBlocks(std::span<const Instruction> instructions, ControlFlow& flow)
     if (last.flow == Flow::kIndirectBranch) indirect_branches[flow.blocks[b].routine].push_back(b);
     if (!target) continue;
     const uint32_t to = flow.block_of[*target];
-    if (last.flow == Flow::kCall && IsRoutineEntry(flow, to)) {
+    if (last.flow == Flow::kCall && flow.IsRoutineEntry(to)) {
       flow.blocks[b].callee = flow.blocks[to].routine;
     } else if (last.flow == Flow::kBranch || last.flow == Flow::kCall) {
       // A call to the middle of a routine is a far jump, or a helper that has no symbol.
@@ -82,7 +78,7 @@ void ConnectBlocks(std::span<const Instruction> instructions, ControlFlow& flow)
     const Block& block = flow.blocks[b];
     const auto branches = indirect_branches.find(block.routine);
     if (branches == indirect_branches.end() || !block.predecessors.empty() ||
-        IsRoutineEntry(flow, b) || IsPadding(instructions, block)) {
+        flow.IsRoutineEntry(b) || IsPadding(instructions, block)) {
       continue;
     }
     // The cases of a switch follow its branch.
@@ -116,7 +112,7 @@ DepthFirstOrder WalkBlocks(ControlFlow& flow) {
     stack.emplace_back(block, 0);
   };
   for (uint32_t entry = 0; entry < flow.blocks.size(); ++entry) {
-    if (IsRoutineEntry(flow, entry)) enter(entry);
+    if (flow.IsRoutineEntry(entry)) enter(entry);
     while (!stack.empty()) {
       const auto [block, next] = stack.back();
       if (next < flow.blocks[block].successors.size()) {

@@ -36,6 +36,10 @@ struct ControlFlow {
   std::vector<Block> blocks;  // In order, covering every instruction.
   std::vector<Loop> loops;
   std::vector<uint32_t> block_of;  // For each instruction.
+
+  bool IsRoutineEntry(uint32_t block) const {
+    return block == 0 || blocks[block - 1].routine != blocks[block].routine;
+  }
 };
 
 // The targets of an indirect branch are not in the code, so it is taken to reach every block of

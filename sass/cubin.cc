@@ -7,6 +7,7 @@
 #include <set>
 
 #include "sass/attributes.h"
+#include "sass/modifiers.h"
 
 namespace fpprobe::sass {
 namespace {
@@ -20,8 +21,6 @@ constexpr int kBarrierFlagsShift = 20;
 constexpr uint64_t kBarrierFlagsMask = 0x1f;
 // A stack size that the linker could not work out, because of recursion.
 constexpr uint32_t kUnknownStackSize = 0xffffffff;
-// CALL.ABS with its target in the instruction.
-constexpr uint64_t kAbsoluteCallOperation = 0x143;
 
 }  // namespace
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "sass/modifiers.h"
+
 namespace fpprobe::sass {
 namespace {
 
@@ -13,15 +15,8 @@ namespace {
 constexpr uint32_t kMaxSearchedInstructions = 4096;
 constexpr size_t kMaxCopiesFollowed = 32;
 
-constexpr uint64_t kNarrowMultiplyOperation = 0x024;
 // IMAD.X, and the sign of the addend, which is elsewhere when that is a uniform register.
 constexpr BitField kMultiplyCarryAndSign{74, 2};
-constexpr BitField kFlexibleOperandSign{63, 1};
-constexpr uint64_t kImmediateForm = 4;
-
-bool IsZeroRegister(const Operand& operand) {
-  return operand.kind == Operand::Kind::kRegister && !operand.IsRegister();
-}
 
 bool WritesRegister(const Instruction& instruction, uint32_t number) {
   const Operand& written = instruction.destination;
@@ -71,9 +66,7 @@ Definitions SearchBackwards(std::span<const Instruction> instructions, const Con
     return false;
   };
   const auto leave = [&](uint32_t block) {
-    const bool is_entry =
-        block == 0 || flow.blocks[block - 1].routine != flow.blocks[block].routine;
-    if (is_entry || !flow.blocks[block].reachable) found.complete = false;
+    if (flow.IsRoutineEntry(block) || !flow.blocks[block].reachable) found.complete = false;
     for (const uint32_t before : flow.blocks[block].predecessors) {
       if (flow.blocks[before].reachable && entered.insert(before).second) pending.push_back(before);
     }
@@ -97,14 +90,14 @@ Definitions SearchBackwards(std::span<const Instruction> instructions, const Con
 std::optional<Operand> MovedOperand(const Instruction& instruction) {
   if (instruction.mnemonic == "MOV") return instruction.sources[0];
   const Word word = instruction.word;
-  if (instruction.mnemonic != "IMAD" || word.Get(bits::kOperation) != kNarrowMultiplyOperation ||
-      !IsZeroRegister(instruction.sources[0]) || word.Get(kMultiplyCarryAndSign) != 0) {
+  if (instruction.mnemonic != "IMAD" || word.Get(bits::kOperation) != kNarrowProductOperation ||
+      !instruction.sources[0].IsZeroRegister() || word.Get(kMultiplyCarryAndSign) != 0) {
     return std::nullopt;
   }
   const Operand& addend = instruction.sources[2];
   const bool is_flexible =
       addend.kind == Operand::Kind::kConstant || addend.kind == Operand::Kind::kUniformRegister;
-  if (is_flexible && word.Get(kFlexibleOperandSign) != 0) return std::nullopt;
+  if (is_flexible && word.Get(bits::kNegatesFlexible) != 0) return std::nullopt;
   return addend;
 }
 
@@ -181,7 +174,7 @@ std::optional<uint32_t> DataFlow::Constant(uint32_t at, const Operand& operand) 
       loaded = writer.word.Get(bits::kImmediate);
     } else if (const std::optional<Operand> moved = MovedOperand(writer)) {
       // A wide move's immediate is not that of either register.
-      if (writer.destination.registers == 1 || IsZeroRegister(*moved)) {
+      if (writer.destination.registers == 1 || moved->IsZeroRegister()) {
         loaded = UnvaryingValue(origin, *moved);
       }
     }
@@ -193,7 +186,7 @@ std::optional<uint32_t> DataFlow::Constant(uint32_t at, const Operand& operand) 
 
 std::optional<uint32_t> DataFlow::UnvaryingValue(uint32_t at, const Operand& operand) const {
   if (operand.kind == Operand::Kind::kImmediate) return operand.value;
-  if (IsZeroRegister(operand)) return 0;
+  if (operand.IsZeroRegister()) return 0;
   if (operand.kind != Operand::Kind::kUniformRegister) return std::nullopt;
   const auto writes = [&](const Instruction& instruction) {
     return WritesUniformRegister(instruction, operand.value);
@@ -201,7 +194,7 @@ std::optional<uint32_t> DataFlow::UnvaryingValue(uint32_t at, const Operand& ope
   const std::optional<uint32_t> only = SearchBackwards(instructions_, flow_, at, writes).Only();
   if (!only) return std::nullopt;
   const Instruction& writer = instructions_[*only];
-  if (writer.mnemonic != "UMOV" || writer.word.Get(bits::kForm) != kImmediateForm) {
+  if (writer.mnemonic != "UMOV" || writer.word.Get(bits::kForm) != form::kImmediateB) {
     return std::nullopt;
   }
   return writer.word.Get(bits::kImmediate);

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "sass/branch_target.h"
+#include "sass/modifiers.h"
 #include "sass/opcodes.h"
 
 namespace fpprobe::sass {
 namespace {
 
-constexpr BitField kFtzModifier{80, 1};
 constexpr BitField kFmzModifier{76, 1};
 constexpr BitField kMufuHalfFormat{72, 2};
 constexpr BitField kMufuFunction{74, 4};
@@ -18,16 +18,13 @@ constexpr BitField kSourceFormat{84, 2};
 constexpr BitField kPackUnpacks{73, 1};
 constexpr BitField kAccessSize{73, 3};
 constexpr BitField kFloatAtomicType{73, 4};
-constexpr BitField kMatrixCount{72, 2};
 constexpr BitField kTensorCoreType{72, 2};
-constexpr BitField kMemoryOrder{77, 4};
 constexpr BitField kCopySize{74, 2};  // Of LDGSTS, from Blackwell on.
 constexpr BitField kUniformRegisterB{32, 8};
 constexpr BitField kBranchCondition{32, 2};  // BRA.U, BRA.DIV or BRA.CONV.
 constexpr BitField kWideMove{80, 1};         // CS2R less .32, MOV.64 and ISETP.S64.
 constexpr BitField kWideAddition{73, 1};
 constexpr BitField kWideMinimum{74, 1};
-constexpr uint64_t kWideMultiplyOperation = 0x025;
 constexpr uint64_t kUniformSyncsOperation = 0x1b2;
 
 template <typename... Names>
@@ -35,37 +32,33 @@ bool IsOneOf(std::string_view mnemonic, Names... names) {
   return ((mnemonic == names) || ...);
 }
 
-Operand RegisterAt(Word word, BitField field) {
-  return {.kind = Operand::Kind::kRegister, .value = static_cast<uint32_t>(word.Get(field))};
-}
-
 // Bits 32 to 63 hold the one operand that may be other than a register.
 Operand FlexibleOperand(Word word) {
   const auto get = [&](BitField field) { return static_cast<uint32_t>(word.Get(field)); };
   switch (word.Get(bits::kForm)) {
-    case 2:
-    case 4:
+    case form::kImmediateC:
+    case form::kImmediateB:
       return {.kind = Operand::Kind::kImmediate, .value = get(bits::kImmediate)};
-    case 3:
-    case 5:
+    case form::kConstantC:
+    case form::kConstantB:
       return {.kind = Operand::Kind::kConstant,
               .bank = static_cast<uint8_t>(get(bits::kConstantBank)),
               .value = get(bits::kConstantOffset)};
-    case 6:
-    case 7:
+    case form::kUniformB:
+    case form::kUniformC:
       return {.kind = Operand::Kind::kUniformRegister, .value = get(kUniformRegisterB)};
     default:
-      return RegisterAt(word, bits::kRegisterB);
+      return Operand::RegisterAt(word, bits::kRegisterB);
   }
 }
 
 void DecodeOperands(OperandLayout layout, Instruction& out) {
   const Word word = out.word;
-  const Operand a = RegisterAt(word, bits::kRegisterA);
+  const Operand a = Operand::RegisterAt(word, bits::kRegisterA);
   const Operand flexible = FlexibleOperand(word);
-  const Operand c = RegisterAt(word, bits::kRegisterC);
-  const uint64_t form = word.Get(bits::kForm);
-  const bool flexible_is_last = form == 2 || form == 3 || form == 7;
+  const Operand c = Operand::RegisterAt(word, bits::kRegisterC);
+  const uint64_t kind = word.Get(bits::kForm);
+  const bool flexible_is_last = form::VariesC(kind);
   bool writes = true;
   switch (layout) {
     case OperandLayout::kNone:
@@ -83,7 +76,7 @@ void DecodeOperands(OperandLayout layout, Instruction& out) {
       out.sources = {a, flexible};
       break;
     case OperandLayout::kAC:
-      out.sources = {a, form == 1 ? c : flexible};
+      out.sources = {a, kind == form::kRegisters ? c : flexible};
       break;
     case OperandLayout::kABC:
       out.sources = {a, flexible_is_last ? c : flexible, flexible_is_last ? flexible : c};
@@ -93,10 +86,10 @@ void DecodeOperands(OperandLayout layout, Instruction& out) {
       writes = false;
       [[fallthrough]];
     case OperandLayout::kAtomic:
-      out.sources = {RegisterAt(word, bits::kRegisterB)};
+      out.sources = {Operand::RegisterAt(word, bits::kRegisterB)};
       break;
   }
-  if (writes && !out.uniform) out.destination = RegisterAt(word, bits::kDestination);
+  if (writes && !out.uniform) out.destination = Operand::RegisterAt(word, bits::kDestination);
 }
 
 void SetType(Operand& operand, ValueType type, uint8_t registers) {
@@ -121,9 +114,9 @@ void DecodeConversion(Instruction& out) {
   if (IsOneOf(name, "F2F", "FRND", "F2I", "I2F")) {
     SetFormat(out.destination, out.word.Get(kResultFormat), name != "F2I");
     SetFormat(out.sources[0], out.word.Get(kSourceFormat), name != "I2F");
-    out.ftz = name != "I2F" && out.word.Get(kFtzModifier) != 0;
+    out.ftz = name != "I2F" && out.word.Get(bits::kFlushToZero) != 0;
   } else if (name == "UF2I") {
-    out.ftz = out.word.Get(kFtzModifier) != 0;
+    out.ftz = out.word.Get(bits::kFlushToZero) != 0;
   } else if (name == "I2FP") {
     out.destination.type = ValueType::kFp32;
   } else if (name == "F2IP" || (name == "F2FP" && out.word.Get(kPackUnpacks) == 0)) {
@@ -163,7 +156,7 @@ void DecodeAtomicSize(uint32_t architecture, Instruction& out) {
 }
 
 bool IsStrongAccess(Word word, uint32_t architecture) {
-  const uint64_t order = word.Get(kMemoryOrder);
+  const uint64_t order = word.Get(bits::kMemoryOrder);
   if (architecture < 80) return order >= 8;
   return (order >= 5 && order <= 8) || order == 10 || order == 12;
 }
@@ -179,7 +172,7 @@ void DecodeMemory(uint32_t architecture, Instruction& out) {
     out.strong = true;
     DecodeAtomicSize(architecture, out);
   } else if (IsOneOf(out.mnemonic, "LDSM", "STSM")) {
-    out.access_bytes = 4 << out.word.Get(kMatrixCount);
+    out.access_bytes = 4 << out.word.Get(bits::kLog2Matrices);
   } else if (out.mnemonic == "LDGSTS" && architecture >= 100) {
     out.access_bytes = 4 << out.word.Get(kCopySize);
   } else if (operation == 0x17e || operation == 0x17f) {  // LDG.256 and STG.256
@@ -195,12 +188,13 @@ void DecodeMemory(uint32_t architecture, Instruction& out) {
 // sm_120 added 64-bit forms of a few integer instructions.
 void DecodeWideInteger(Instruction& out) {
   const Word word = out.word;
-  const uint64_t form = word.Get(bits::kForm);
+  const uint64_t kind = word.Get(bits::kForm);
   const std::string_view name = out.mnemonic;
-  if (name == "SEL" && form == 3) out.sources[1] = RegisterAt(word, bits::kRegisterB);
+  if (name == "SEL" && kind == form::kConstantC)
+    out.sources[1] = Operand::RegisterAt(word, bits::kRegisterB);
   // Its immediate has 64 bits, from bit 24.
-  if (name == "MOV" && form == 2) out.sources[0].value = word.Get({24, 32});
-  if ((IsOneOf(name, "MOV", "SEL") && (form == 2 || form == 3 || form == 7)) ||
+  if (name == "MOV" && kind == form::kImmediateC) out.sources[0].value = word.Get({24, 32});
+  if ((IsOneOf(name, "MOV", "SEL") && form::VariesC(kind)) ||
       (IsOneOf(name, "MOV", "ISETP") && word.Get(kWideMove) != 0) ||
       (name == "IADD" && word.Get(kWideAddition) != 0) ||
       (name == "IMNMX" && word.Get(kWideMinimum) != 0)) {
@@ -210,15 +204,17 @@ void DecodeWideInteger(Instruction& out) {
 
 void DecodeFlow(uint32_t address, uint32_t architecture, Instruction& out) {
   const Word word = out.word;
-  const bool through_register = out.flow == Flow::kIndirectBranch || out.flow == Flow::kReturn ||
-                                (out.flow == Flow::kCall && word.Get(bits::kForm) != 4);
+  const bool through_register =
+      out.flow == Flow::kIndirectBranch || out.flow == Flow::kReturn ||
+      (out.flow == Flow::kCall && word.Get(bits::kForm) != form::kImmediateB);
   const std::optional<int64_t> distance = RelativeDistance(word, architecture);
   if (distance && !through_register) out.target = address + kInstructionBytes + *distance;
   if (out.flow == Flow::kNext || out.flow == Flow::kConverge) return;
   out.conditional = out.Guarded() || word.Get(bits::kPredicateIn) != kTruePredicate ||
                     word.Get(bits::kPredicateInNegated) != 0;
   if (out.flow == Flow::kBranch) {
-    out.conditional |= word.Get(kBranchCondition) >= 2 || word.Get(bits::kForm) != 4;
+    out.conditional |=
+        word.Get(kBranchCondition) >= 2 || word.Get(bits::kForm) != form::kImmediateB;
   }
 }
 
@@ -234,7 +230,7 @@ bool Instruction::FlushesInputs() const {
 }
 
 bool Instruction::LoadsConstant() const {
-  return mnemonic == "HFMA2" && word.Get(bits::kForm) == 2 &&
+  return mnemonic == "HFMA2" && word.Get(bits::kForm) == form::kImmediateC &&
          word.Get(bits::kRegisterA) == kZeroRegister && word.Get(bits::kRegisterC) == kZeroRegister;
 }
 
@@ -261,11 +257,11 @@ Instruction Decode(Word word, uint32_t address, uint32_t architecture) {
   switch (out.instruction_class) {
     case InstructionClass::kFp16:
       // Both bits together are .OOB.
-      out.ftz =
-          word.Get(kFtzModifier) != 0 && (out.mnemonic != "HFMA2" || word.Get(kFmzModifier) == 0);
+      out.ftz = word.Get(bits::kFlushToZero) != 0 &&
+                (out.mnemonic != "HFMA2" || word.Get(kFmzModifier) == 0);
       break;
     case InstructionClass::kFp32:
-      out.ftz = word.Get(kFtzModifier) != 0;
+      out.ftz = word.Get(bits::kFlushToZero) != 0;
       SetAllTypes(out, ValueType::kFp32, out.mnemonic.ends_with('2') ? 2 : 1);
       break;
     case InstructionClass::kFp64:
@@ -286,7 +282,7 @@ Instruction Decode(Word word, uint32_t address, uint32_t architecture) {
       DecodeMemory(architecture, out);
       break;
     default:
-      if (opcode->operation == kWideMultiplyOperation) {
+      if (opcode->operation == kWideProductOperation) {
         out.destination.registers = out.sources[2].registers = 2;
       } else if (out.mnemonic == "LEPC" || (out.mnemonic == "CS2R" && word.Get(kWideMove) != 0)) {
         out.destination.registers = 2;

@@ -69,8 +69,14 @@ struct Operand {
   // is the upper word of the double.
   uint32_t value = 0;
 
+  static Operand RegisterAt(Word word, BitField field) {
+    return {.kind = Kind::kRegister, .value = static_cast<uint32_t>(word.Get(field))};
+  }
+
   // A per-thread register other than RZ.
   bool IsRegister() const { return kind == Kind::kRegister && value != kZeroRegister; }
+  bool IsZeroRegister() const { return kind == Kind::kRegister && value == kZeroRegister; }
+  bool IsDouble() const { return type == ValueType::kFp64 || type == ValueType::kFp64High; }
   friend bool operator==(const Operand&, const Operand&) = default;
 };
 
@@ -105,6 +111,8 @@ struct Instruction {
   std::optional<int64_t> target;
 
   bool Guarded() const { return guard != kTruePredicate || guard_negated; }
+  // Of an access to memory or a call through a register.
+  Operand Address() const { return Operand::RegisterAt(word, bits::kRegisterA); }
   // Treats subnormal inputs as zero: .FTZ, and the FP32 special functions, which always do.
   bool FlushesInputs() const;
   // HFMA2 of two zeros and an immediate, which compilers use to load a constant.

@@ -6,31 +6,28 @@
 #include <limits>
 #include <span>
 
+#include "sass/hardware.h"
 #include "sass/word.h"
 
 namespace fpprobe::sass {
 namespace {
 
-constexpr uint64_t kThreadsPerWarp = 32;
-// Each of a multiprocessor's four schedulers has a quarter of the registers, and hands them to a
-// warp 8 a thread at a time.
-constexpr uint64_t kSchedulersPerSm = 4;
-constexpr uint32_t kRegisterUnit = 8;
 constexpr uint64_t kUnlimited = std::numeric_limits<uint32_t>::max();
 
 uint64_t RoundUpTo(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 uint64_t WarpsOf(const BlockDemand& demand) {
-  return RoundUpTo(demand.threads, kThreadsPerWarp) / kThreadsPerWarp;
+  return RoundUpTo(demand.threads, kWarpLanes) / kWarpLanes;
 }
 
 uint64_t SharedUnit(const MultiprocessorLimits& limits) {
   return limits.compute_capability < 80 ? 256 : 128;
 }
 
+// Each of a multiprocessor's schedulers has an equal share of the registers.
 uint64_t BlocksByRegisters(const MultiprocessorLimits& limits, const BlockDemand& demand) {
   if (demand.registers_per_thread == 0) return kUnlimited;
-  const uint64_t per_warp = RoundUpTo(demand.registers_per_thread, kRegisterUnit) * kThreadsPerWarp;
+  const uint64_t per_warp = RoundUpTo(demand.registers_per_thread, kRegisterUnit) * kWarpLanes;
   return limits.registers / kSchedulersPerSm / per_warp * kSchedulersPerSm / WarpsOf(demand);
 }
 
@@ -64,7 +61,7 @@ uint64_t BlocksByBarriers(const MultiprocessorLimits& limits, const BlockDemand&
 
 std::optional<Occupancy> ComputeOccupancy(const MultiprocessorLimits& limits,
                                           const BlockDemand& demand) {
-  const uint64_t max_warps = limits.max_threads / kThreadsPerWarp;
+  const uint64_t max_warps = limits.max_threads / kWarpLanes;
   if (max_warps == 0 || limits.max_blocks == 0 || limits.registers == 0 ||
       limits.shared_bytes == 0 || demand.threads == 0) {
     return std::nullopt;
@@ -85,7 +82,7 @@ uint32_t MostRegistersFor(uint32_t threads_per_block) {
   // The same on every supported architecture.
   constexpr MultiprocessorLimits kLimits = {.registers = 64 << 10};
   BlockDemand demand = {.threads = std::max(threads_per_block, 1U),
-                        .registers_per_thread = kZeroRegister};
+                        .registers_per_thread = kMostRegisters};
   while (BlocksByRegisters(kLimits, demand) == 0) {
     demand.registers_per_thread = (demand.registers_per_thread - 1) / kRegisterUnit * kRegisterUnit;
   }

@@ -2,19 +2,17 @@
 
 #include <string_view>
 
+#include "sass/modifiers.h"
+
 namespace fpprobe::sass {
 namespace {
 
 constexpr BitField kCarryIn{74, 1};
 constexpr BitField kExtendedComparison{72, 1};
 constexpr BitField kShiftIsNarrow{74, 1};
-constexpr BitField kShiftKeepsHighWord{80, 1};
-constexpr BitField kShiftsRight{76, 1};
-constexpr BitField kLoadOrder{77, 4};
 constexpr BitField kHmmaIsDeep{75, 1};
 constexpr BitField kHmmaIsShallow{78, 1};
 constexpr BitField kHmmaIsTf32{83, 1};
-constexpr BitField kGmmaColumns{53, 5};  // In eights, less one.
 constexpr BitField kGmmaIsTf32{77, 1};
 constexpr BitField kWarpgroupWaits{80, 1};
 
@@ -30,7 +28,8 @@ bool WorksOnHighWord(const Instruction& instruction) {
   const Word word = instruction.word;
   if (name == "SHF") {
     // Of the two shifts of a 64-bit value, the one that takes bits from both words.
-    return word.Get(kShiftIsNarrow) == 0 && word.Get(kShiftKeepsHighWord) != word.Get(kShiftsRight);
+    return word.Get(kShiftIsNarrow) == 0 &&
+           word.Get(bits::kTakesHighWord) != word.Get(bits::kShiftsRight);
   }
   if (name == "IADD3" || name == "IMAD" || name == "LEA") return word.Get(kCarryIn) != 0;
   return IsWideComparison(instruction);
@@ -38,7 +37,8 @@ bool WorksOnHighWord(const Instruction& instruction) {
 
 bool IsFullProduct(const Instruction& instruction) {
   const uint64_t operation = instruction.word.Get(bits::kOperation);
-  return instruction.mnemonic == "IMAD" && (operation == 0x025 || operation == 0x027);
+  return instruction.mnemonic == "IMAD" &&
+         (operation == kWideProductOperation || operation == kHighProductOperation);
 }
 
 bool IsCompareAndSwap(const Instruction& instruction) {
@@ -48,7 +48,7 @@ bool IsCompareAndSwap(const Instruction& instruction) {
 }
 
 bool IsReadOnlyLoad(const Instruction& instruction, uint32_t architecture) {
-  const uint64_t order = instruction.word.Get(kLoadOrder);
+  const uint64_t order = instruction.word.Get(bits::kMemoryOrder);
   return instruction.mnemonic == "LDG" && (architecture < 80 ? order < 4 : order == 4);
 }
 
@@ -64,7 +64,7 @@ std::optional<MatrixProduct> MatrixProductOf(const Instruction& instruction) {
   }
   if (name == "HGMMA") {
     // Each of four warps has 16 rows.
-    const double outputs = 16 * 8 * static_cast<double>(word.Get(kGmmaColumns) + 1);
+    const double outputs = 16 * 8 * static_cast<double>(word.Get(bits::kWarpgroupColumns) + 1);
     return word.Get(kGmmaIsTf32) != 0 ? MatrixProduct{kTf32, true, outputs * 8}
                                       : MatrixProduct{kSixteenBits, true, outputs * 16};
   }

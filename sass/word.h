@@ -10,6 +10,8 @@ namespace fpprobe::sass {
 inline constexpr uint32_t kInstructionBytes = 16;
 // RZ: reads as zero, and discards what is written.
 inline constexpr uint8_t kZeroRegister = 255;
+// URZ, before Blackwell, which has 256 uniform registers.
+inline constexpr uint8_t kZeroUniformRegister = 63;
 // PT: reads as true, and discards what is written.
 inline constexpr uint8_t kTruePredicate = 7;
 
@@ -91,5 +93,22 @@ inline constexpr BitField kReuse{122, 4};
 
 // The value of kWriteBarrier and kReadBarrier that names no scoreboard.
 inline constexpr uint8_t kNoBarrier = 7;
+
+// Values of bits::kForm: which operand, if any, is other than a register, and what it is.
+namespace form {
+
+inline constexpr uint8_t kRegisters = 1;
+inline constexpr uint8_t kImmediateC = 2;
+inline constexpr uint8_t kConstantC = 3;
+inline constexpr uint8_t kImmediateB = 4;  // A branch or call of this form holds its target.
+inline constexpr uint8_t kConstantB = 5;
+inline constexpr uint8_t kUniformB = 6;
+inline constexpr uint8_t kUniformC = 7;
+
+constexpr bool VariesC(uint64_t form) {
+  return form == kImmediateC || form == kConstantC || form == kUniformC;
+}
+
+}  // namespace form
 
 }  // namespace fpprobe::sass

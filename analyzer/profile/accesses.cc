@@ -6,6 +6,7 @@
 
 #include "analyzer/profile/program.h"
 #include "analyzer/profile/rates.h"
+#include "sass/modifiers.h"
 #include "sass/traits.h"
 
 namespace fpprobe::analyzer {
@@ -14,7 +15,6 @@ namespace {
 // What the thread accesses near this address, through the same pointer and in the same block: the
 // other fields of a struct, or the other half of a double4.
 double BytesOfSector(const Program& program, size_t index) {
-  constexpr sass::BitField kAddressOffset{40, 24};
   constexpr size_t kReach = 64;
   const sass::Instruction& own = program.instructions[index];
   const sass::Block& block = program.BlockOf(index);
@@ -22,8 +22,8 @@ double BytesOfSector(const Program& program, size_t index) {
   for (size_t i = std::max<size_t>(block.begin, index - std::min(index, kReach));
        i < std::min<size_t>(block.end, index + kReach); ++i) {
     const sass::Instruction& other = program.instructions[i];
-    const int64_t distance =
-        other.word.GetSigned(kAddressOffset) - own.word.GetSigned(kAddressOffset);
+    const int64_t distance = other.word.GetSigned(sass::bits::kMemoryOffset) -
+                             own.word.GetSigned(sass::bits::kMemoryOffset);
     if (other.mnemonic == own.mnemonic && std::abs(static_cast<double>(distance)) < kSectorBytes &&
         other.word.Get(sass::bits::kRegisterA) == own.word.Get(sass::bits::kRegisterA)) {
       by_offset[distance] = other.access_bytes;

@@ -6,12 +6,11 @@
 #include "analyzer/profile/program.h"
 #include "analyzer/profile/promotion.h"
 #include "sass/data_flow.h"
+#include "sass/float_bits.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
-constexpr uint32_t kOneBits = 0x3f800000;
-constexpr uint32_t kLeastNormalBits = 0x00800000;
 constexpr uint32_t kInverseTwoPiBits = 0x3e22f983;
 
 bool MultipliesBy(const sass::Instruction& instruction, uint32_t bits) {
@@ -22,7 +21,7 @@ bool MultipliesBy(const sass::Instruction& instruction, uint32_t bits) {
 
 // After a conversion from double, this makes a subnormal result underflow to zero.
 bool FlushesResult(const sass::Instruction& instruction) {
-  return instruction.Guarded() && MultipliesBy(instruction, kLeastNormalBits);
+  return instruction.Guarded() && MultipliesBy(instruction, sass::fp32::kSmallestNormal);
 }
 
 void Accumulate(ValueCounts& sum, const ValueCounts& more) {
@@ -66,7 +65,8 @@ std::vector<uint32_t> FindConversionFlushes(const Program& program) {
     const sass::Instruction& instruction = program.instructions[i];
     if (instruction.mnemonic == "F2F" && instruction.sources[0].IsRegister()) {
       const auto input = data_flow.Reaching(i, instruction.sources[0].value).Only();
-      if (input && MultipliesBy(program.instructions[*input], kOneBits)) flushes.push_back(*input);
+      if (input && MultipliesBy(program.instructions[*input], sass::fp32::kOne))
+        flushes.push_back(*input);
     } else if (FlushesResult(instruction)) {
       const auto test = data_flow.ReachingPredicate(i, instruction.guard).Only();
       if (test && TouchesFp64(program.instructions[*test]))

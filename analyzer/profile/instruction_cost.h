@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "analyzer/load/run.h"
+#include "sass/hardware.h"
 #include "sass/instruction.h"
 
 namespace fpprobe::analyzer {
 
 struct Program;
 
-inline constexpr double kSchedulersPerSm = 4;
+inline constexpr double kSchedulersPerSm = sass::kSchedulersPerSm;
 
 enum class Resource : uint8_t {
   // Cycles of one scheduler's units, which work side by side.

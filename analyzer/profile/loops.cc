@@ -18,7 +18,6 @@ namespace {
 // This many lets a loop's body outweigh what surrounds it.
 constexpr double kAssumedIterations = 64;
 constexpr double kAssumedRetries = 2;
-constexpr uint64_t kFormWithImmediate = 4;
 constexpr uint32_t kFarthestStart = 512;
 
 // A register's number, and whether it is a uniform one.
@@ -29,17 +28,17 @@ LoopCounter WrittenCounter(const sass::Instruction& instruction) {
 }
 
 bool IsZero(uint64_t number, bool uniform) {
-  constexpr uint64_t kZeroUniformRegister = 63;  // Before Blackwell, which has 256.
-  return number == sass::kZeroRegister || (uniform && number == kZeroUniformRegister);
+  return number == sass::kZeroRegister || (uniform && number == sass::kZeroUniformRegister);
 }
 
 // The immediate or zero that is an instruction's second operand.
 std::optional<int32_t> SecondOperand(const sass::Instruction& instruction) {
   const sass::Word word = instruction.word;
-  if (word.Get(sass::bits::kForm) == kFormWithImmediate) {
+  if (word.Get(sass::bits::kForm) == sass::form::kImmediateB) {
     return static_cast<int32_t>(word.Get(sass::bits::kImmediate));
   }
-  const bool is_register = word.Get(sass::bits::kForm) == 1 || instruction.uniform;
+  const bool is_register =
+      word.Get(sass::bits::kForm) == sass::form::kRegisters || instruction.uniform;
   if (is_register && IsZero(word.Get(sass::bits::kRegisterB), instruction.uniform)) return 0;
   return std::nullopt;
 }
@@ -154,7 +153,8 @@ std::optional<int32_t> StepOf(const sass::Instruction& instruction) {
   const bool adds_two =
       name == "VIADD" || name == "IADD" ||
       (name.ends_with("IADD3") && IsZero(word.Get(sass::bits::kRegisterC), instruction.uniform));
-  if (!adds_two || instruction.Guarded() || word.Get(sass::bits::kForm) != kFormWithImmediate ||
+  if (!adds_two || instruction.Guarded() ||
+      word.Get(sass::bits::kForm) != sass::form::kImmediateB ||
       word.Get(sass::bits::kRegisterA) != word.Get(sass::bits::kDestination)) {
     return std::nullopt;
   }

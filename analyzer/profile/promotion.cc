@@ -18,13 +18,9 @@ using sass::ValueType;
 
 constexpr size_t kLongestSearch = 256;
 
-bool IsDouble(const Operand& operand) {
-  return operand.type == ValueType::kFp64 || operand.type == ValueType::kFp64High;
-}
-
 bool Widens(const Instruction& instruction) {
   return instruction.instruction_class == InstructionClass::kConversion &&
-         IsDouble(instruction.destination) &&
+         instruction.destination.IsDouble() &&
          (instruction.sources[0].type == ValueType::kFp32 ||
           instruction.sources[0].type == ValueType::kFp16);
 }
@@ -72,14 +68,14 @@ class Webs {
     const Instruction& instruction = program_.instructions[index];
     const bool stores = MayMoveDoubles(instruction) && instruction.access != MemoryAccess::kLoad;
     for (const Operand& source : instruction.sources) {
-      if (!stores && !IsDouble(source)) continue;
+      if (!stores && !source.IsDouble()) continue;
       const std::vector<uint32_t> producers = Producers(index, source);
       stores_arguments_ |= stores && source.IsRegister() && producers.empty();
       for (const uint32_t origin : producers) {
         const Instruction& producer = program_.instructions[origin];
-        if (IsDouble(producer.destination) && stores) {
+        if (producer.destination.IsDouble() && stores) {
           at_memory_.push_back(origin);
-        } else if (IsDouble(producer.destination)) {
+        } else if (producer.destination.IsDouble()) {
           parent_[Of(index)] = Of(origin);
           if (origin >= index && program_.BlockOf(index).loop && program_.IsOwn(index)) {
             carrying_.push_back(index);
@@ -97,12 +93,10 @@ class Webs {
   // from the argument.
   bool ReadsCoefficients(uint32_t load) const {
     const Instruction& instruction = program_.instructions[load];
-    const Operand address{
-        .kind = Operand::Kind::kRegister,
-        .value = static_cast<uint32_t>(instruction.word.Get(sass::bits::kRegisterA))};
+
     return instruction.access_bytes > sizeof(double) &&
-           std::ranges::any_of(Producers(load, address), [&](uint32_t origin) {
-             return IsDouble(program_.instructions[origin].sources[0]);
+           std::ranges::any_of(Producers(load, instruction.Address()), [&](uint32_t origin) {
+             return program_.instructions[origin].sources[0].IsDouble();
            });
   }
 
@@ -140,7 +134,7 @@ class Webs {
 }  // namespace
 
 bool TouchesFp64(const Instruction& instruction) {
-  return IsDouble(instruction.destination) || IsDouble(instruction.sources[0]);
+  return instruction.destination.IsDouble() || instruction.sources[0].IsDouble();
 }
 
 Promotion FindPromotion(const Program& program) {

@@ -33,11 +33,8 @@ std::optional<Purpose> PurposeOfScaffold(Scaffold scaffold) {
 
 // Adds a carry to one register, as stepping any pointer does.
 bool OnlyCarries(const sass::Instruction& instruction) {
-  const auto is_zero = [](const sass::Operand& operand) {
-    return operand.kind == sass::Operand::Kind::kRegister && !operand.IsRegister();
-  };
   return (instruction.mnemonic == "IADD3" || instruction.mnemonic == "IMAD") &&
-         std::ranges::count_if(instruction.sources, is_zero) == 2;
+         std::ranges::count_if(instruction.sources, &sass::Operand::IsZeroRegister) == 2;
 }
 
 Purpose PurposeAt(const Program& program, size_t index, bool promoted) {

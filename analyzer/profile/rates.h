@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 
+#include "sass/hardware.h"
+
 namespace fpprobe::analyzer {
 
 // Threads a cycle on one multiprocessor, after the table "Throughput of Native Arithmetic
@@ -51,7 +53,7 @@ inline constexpr double kTakenBranchLatency = 10;  // Beyond the branch's own st
 
 // A multiprocessor's L1 serves one 128-byte line, or one wavefront of shared memory, a cycle.
 inline constexpr double kL1BytesPerCycle = 128;
-inline constexpr double kSectorBytes = 32;
+inline constexpr double kSectorBytes = sass::kSectorBytes;
 inline constexpr double kL2SectorsPerCycle = 1;  // For each multiprocessor.
 // The whole GPU's cycles for each of many atomics on one address.
 inline constexpr double kContendedAtomicCycles = 3.5;

@@ -9,14 +9,13 @@
 #include "analyzer/profile/mix.h"
 #include "analyzer/profile/program.h"
 #include "sass/data_flow.h"
+#include "sass/hardware.h"
+#include "sass/modifiers.h"
 #include "sass/traits.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
-constexpr uint64_t kDirectCallForm = 4;
-constexpr uint64_t kAbsoluteCall = 0x143;
-constexpr uint64_t kAddressBank = 4;  // The loader puts the addresses of symbols there.
 constexpr size_t kLongestRetryLoop = 40;
 constexpr int kDeepestCondition = 6;
 
@@ -76,12 +75,13 @@ class ScaffoldFinder {
   bool CallsTheDriver(const sass::Block& block) const {
     const uint32_t at = block.end - 1;
     const sass::Word call = At(at).word;
-    if (block.callee || call.Get(sass::bits::kOperation) != kAbsoluteCall) return false;
-    if (call.Get(sass::bits::kForm) == kDirectCallForm) return true;
+    if (block.callee || call.Get(sass::bits::kOperation) != sass::kAbsoluteCallOperation)
+      return false;
+    if (call.Get(sass::bits::kForm) == sass::form::kImmediateB) return true;
     const std::optional<uint32_t> load =
         data_.Reaching(at, call.Get(sass::bits::kRegisterA)).Only();
     return load && At(*load).mnemonic == "LDC" &&
-           At(*load).word.Get(sass::bits::kConstantBank) == kAddressBank;
+           At(*load).word.Get(sass::bits::kConstantBank) == sass::kAddressBank;
   }
 
   void MarkReport(const sass::Block& arm) {
@@ -128,7 +128,7 @@ class ScaffoldFinder {
     }
     // A direct call to no routine is the compiler's way of leaving a long loop.
     if (block.callee ? IsCompilerHelper(code_.routines[*block.callee])
-                     : At(last).word.Get(sass::bits::kForm) == kDirectCallForm) {
+                     : At(last).word.Get(sass::bits::kForm) == sass::form::kImmediateB) {
       return;
     }
     Mark(last, Scaffold::kCall);

@@ -17,26 +17,6 @@ constexpr std::array<std::string_view, 15> kCudaLibraryPrefixes = {
     "libcufft", "libcurand.", "libcusolver", "libcusparse",   "libcutensor",
     "libnccl.", "libnvrtc.",  "libnpp",      "libnvJitLink.", "libnvinfer."};
 
-std::string BuildIdIn(std::string_view notes) {
-  const auto padded = [](size_t size) { return (size + 3) / 4 * 4; };
-  while (notes.size() >= sizeof(ElfW(Nhdr))) {
-    ElfW(Nhdr) note;
-    std::memcpy(&note, notes.data(), sizeof(note));
-    const size_t body = sizeof(note) + padded(note.n_namesz);
-    if (body + padded(note.n_descsz) > notes.size()) break;
-    if (note.n_type == NT_GNU_BUILD_ID) {
-      constexpr std::string_view kDigits = "0123456789abcdef";
-      std::string hex;
-      for (const unsigned char byte : notes.substr(body, note.n_descsz)) {
-        hex += {kDigits[byte >> 4], kDigits[byte & 15]};
-      }
-      return hex;
-    }
-    notes.remove_prefix(body + padded(note.n_descsz));
-  }
-  return "";
-}
-
 LoadedObject DescribeObject(const dl_phdr_info& info) {
   const std::span segments(info.dlpi_phdr, info.dlpi_phnum);
   LoadedObject object{
@@ -56,6 +36,26 @@ LoadedObject DescribeObject(const dl_phdr_info& info) {
 }
 
 }  // namespace
+
+std::string BuildIdIn(std::string_view notes) {
+  const auto padded = [](size_t size) { return (size + 3) / 4 * 4; };
+  while (notes.size() >= sizeof(ElfW(Nhdr))) {
+    ElfW(Nhdr) note;
+    std::memcpy(&note, notes.data(), sizeof(note));
+    const size_t body = sizeof(note) + padded(note.n_namesz);
+    if (body + padded(note.n_descsz) > notes.size()) break;
+    if (note.n_type == NT_GNU_BUILD_ID) {
+      constexpr std::string_view kDigits = "0123456789abcdef";
+      std::string hex;
+      for (const unsigned char byte : notes.substr(body, note.n_descsz)) {
+        hex += {kDigits[byte >> 4], kDigits[byte & 15]};
+      }
+      return hex;
+    }
+    notes.remove_prefix(body + padded(note.n_descsz));
+  }
+  return "";
+}
 
 std::string LoadedObject::Path() const {
   std::error_code error;

@@ -25,6 +25,9 @@ struct LoadedObject {
   bool IsCudaLibrary() const;
 };
 
+// In hexadecimal, from the contents of a PT_NOTE segment. Empty if it has none.
+std::string BuildIdIn(std::string_view notes);
+
 // The executable comes first.
 std::vector<LoadedObject> LoadedObjects();
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <ctime>
 #include <string_view>
 
@@ -42,25 +41,8 @@ uint64_t ClockNs(clockid_t clock) {
   return now.tv_sec * kNsPerSecond + now.tv_nsec;
 }
 
-std::optional<uint64_t> ParseWhole(std::string_view text) {
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
-// Numbered as in proc(5). The second is the program's name, in brackets, and may hold anything.
-std::optional<uint64_t> OwnStatField(size_t number) {
-  const std::string stat = ReadStartOf("/proc/self/stat", 4096);
-  const size_t name_end = stat.rfind(") ");
-  if (name_end == std::string::npos) return std::nullopt;
-  const std::vector<std::string> fields = SplitAt(std::string_view{stat}.substr(name_end + 2), ' ');
-  return number - 3 < fields.size() ? ParseWhole(fields[number - 3]) : std::nullopt;
-}
-
 std::optional<uint64_t> ProcessStartNs() {
-  constexpr size_t kStartField = 22;
-  const std::optional<uint64_t> ticks = OwnStatField(kStartField);
+  const std::optional<uint64_t> ticks = ProcessStat("self").Number(ProcessStat::kStartTicks);
   if (!ticks || *ticks == 0) return std::nullopt;
   const uint64_t since_boot = *ticks * (kNsPerSecond / sysconf(_SC_CLK_TCK));
   const uint64_t uptime = ClockNs(CLOCK_BOOTTIME);
@@ -85,9 +67,8 @@ uint64_t ThreadCpuNs() { return ClockNs(CLOCK_THREAD_CPUTIME_ID); }
 uint32_t ThisThread() { return static_cast<uint32_t>(pthread_self()); }
 
 bool ForkedWithoutExec() {
-  constexpr size_t kFlagsField = 9;
   constexpr uint64_t kForkNoExec = 0x40;
-  return (OwnStatField(kFlagsField).value_or(0) & kForkNoExec) != 0;
+  return (ProcessStat("self").Number(ProcessStat::kFlags).value_or(0) & kForkNoExec) != 0;
 }
 
 ProcessInfo DescribeProcess() {

@@ -34,14 +34,26 @@ std::span<const T> SymbolTable::ArrayAt(uint64_t offset, uint64_t bytes) const {
   return {reinterpret_cast<const T*>(file_.data() + offset), bytes / sizeof(T)};
 }
 
-void SymbolTable::FindTables(const LoadedObject& object) {
+// A library may have been rebuilt since it was loaded.
+bool SymbolTable::IsImageOf(const LoadedObject& object) const {
   const auto header = ArrayAt<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
-  // A library may have been rebuilt since it was loaded.
-  if (header.empty() ||
-      !std::ranges::equal(ArrayAt<char>(header[0].e_phoff, object.program_headers.size()),
-                          object.program_headers)) {
-    return;
+  if (header.empty()) return false;
+  const uint64_t bytes = object.program_headers.size();
+  if (!std::ranges::equal(ArrayAt<char>(header[0].e_phoff, bytes), object.program_headers)) {
+    return false;
   }
+  std::string build_id;
+  for (const Elf64_Phdr& segment : ArrayAt<Elf64_Phdr>(header[0].e_phoff, bytes)) {
+    if (segment.p_type != PT_NOTE || !build_id.empty()) continue;
+    const auto notes = ArrayAt<char>(segment.p_offset, segment.p_filesz);
+    build_id = BuildIdIn({notes.data(), notes.size()});
+  }
+  return build_id == object.build_id;
+}
+
+void SymbolTable::FindTables(const LoadedObject& object) {
+  if (!IsImageOf(object)) return;
+  const auto header = ArrayAt<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
   const auto sections =
       ArrayAt<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum * sizeof(Elf64_Shdr));
   auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
@@ -78,6 +90,16 @@ std::optional<uintptr_t> SymbolTable::FindPointer(std::string_view name) const {
     }
   }
   return std::nullopt;
+}
+
+LoadedSymbols SymbolTable::FindAll(bool (*wanted)(std::string_view)) const {
+  LoadedSymbols found;
+  for (const Elf64_Sym& symbol : symbols_) {
+    if (symbol.st_shndx == SHN_UNDEF || !wanted(NameOf(symbol))) continue;
+    found.emplace(NameOf(symbol),
+                  LoadedSymbol{reinterpret_cast<void*>(bias_ + symbol.st_value), symbol.st_size});
+  }
+  return found;
 }
 
 }  // namespace fpprobe::inject

@@ -15,6 +15,12 @@
 
 namespace fpprobe::inject {
 
+struct LoadedSymbol {
+  void* address = nullptr;
+  size_t size = 0;
+};
+using LoadedSymbols = std::map<std::string, LoadedSymbol, std::less<>>;
+
 // Empty if the file can't be read or is not the one that was loaded. Addresses are the process's.
 class SymbolTable {
  public:
@@ -27,11 +33,14 @@ class SymbolTable {
   void NameFunctions(std::map<uintptr_t, std::string>& names) const;
   // The address of a pointer variable, unless its definition is weak.
   std::optional<uintptr_t> FindPointer(std::string_view name) const;
+  // The defined symbols whose names `wanted` accepts.
+  LoadedSymbols FindAll(bool (*wanted)(std::string_view)) const;
 
  private:
   // Empty unless all of it is in the file.
   template <typename T>
   std::span<const T> ArrayAt(uint64_t offset, uint64_t bytes) const;
+  bool IsImageOf(const LoadedObject& object) const;
   void FindTables(const LoadedObject& object);
   std::string_view NameOf(const Elf64_Sym& symbol) const;
 

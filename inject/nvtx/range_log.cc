@@ -15,8 +15,6 @@ constexpr size_t kMostEndedRanges = 1 << 18;
 // For each stack, and for the started ones. Only a program that forgets to end them gets there.
 constexpr size_t kMostOpenRanges = 1 << 14;
 
-// As CUPTI's records have it.
-
 }  // namespace
 
 RangeLog& RangeLog::OfProcess() {

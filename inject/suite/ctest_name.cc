@@ -36,15 +36,11 @@ std::vector<std::string> ZeroEndedFields(const std::string& path) {
 std::optional<pid_t> AncestorThatCtestStarted() {
   pid_t child = getpid();
   for (pid_t parent = getppid(); parent > 0;) {
-    const std::string stat = ReadStartOf(ProcFile(parent, "stat").c_str(), 4096);
-    // "PID (NAME) STATE PARENT ...", where the name may hold anything.
-    const size_t name_end = stat.rfind(") ");
-    if (name_end == std::string::npos || name_end + 4 > stat.size()) break;
-    const std::string_view head = std::string_view{stat}.substr(0, name_end);
-    if (head.ends_with(" (fpprobe")) break;
-    if (head.ends_with(" (ctest") || head.ends_with(" (ctest3")) return child;
+    const ProcessStat stat(std::to_string(parent));
+    if (stat.name() == "fpprobe") break;
+    if (stat.name() == "ctest" || stat.name() == "ctest3") return child;
     child = parent;
-    parent = std::atoi(stat.c_str() + name_end + 4);
+    parent = static_cast<pid_t>(stat.Number(ProcessStat::kParent).value_or(0));
   }
   return std::nullopt;
 }

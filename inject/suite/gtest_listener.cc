@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "inject/host/guarded.h"
-#include "inject/suite/loaded_symbols.h"
+#include "inject/host/symbol_table.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -34,6 +34,19 @@ constexpr std::array<std::string_view, 7> kGtestSymbols = {
 bool IsTestInfoConstructor(std::string_view name) {
   return name.starts_with("_ZN7testing8TestInfoC") &&
          name.find("NSt7__cxx1112basic_string") != std::string_view::npos;
+}
+
+// GoogleTest is in the executable, unless a library exports it.
+LoadedSymbols FindGtestSymbols() {
+  const auto exported = reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, kGetInstance));
+  for (const LoadedObject& object : LoadedObjects()) {
+    if (exported != 0 && !object.Holds(exported)) continue;
+    return SymbolTable(object).FindAll([](std::string_view name) {
+      return name.starts_with("_Z") &&
+             (std::ranges::count(kGtestSymbols, name) > 0 || IsTestInfoConstructor(name));
+    });
+  }
+  return {};
 }
 
 // How testing::TestInfo begins.
@@ -105,11 +118,7 @@ Result CallSymbol(const LoadedSymbols& symbols, std::string_view name, Arguments
 }  // namespace
 
 std::optional<std::string> ListenToGoogleTest(void (*mark)(std::string)) {
-  const LoadedSymbols symbols =
-      FindLoadedSymbols(dlsym(RTLD_DEFAULT, kGetInstance), [](std::string_view name) {
-        return name.starts_with("_Z") &&
-               (std::ranges::count(kGtestSymbols, name) > 0 || IsTestInfoConstructor(name));
-      });
+  const LoadedSymbols symbols = FindGtestSymbols();
   if (symbols.empty() || IsExiting()) return std::nullopt;
   if (!std::ranges::all_of(kGtestSymbols, [&](auto name) { return symbols.contains(name); })) {
     return "functions that a listener needs were stripped, or dropped by the linker";

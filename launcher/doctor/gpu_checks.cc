@@ -115,8 +115,7 @@ Checkup CheckDriver(const Trial& bare) {
             "install NVIDIA's driver; start a container with --gpus all. fpprobe-analyze and "
             "CPU-only recording work without it"};
   }
-  return {Health::kGood, "Driver",
-          absl::StrFormat("CUDA %d.%d", version / 1000, version % 1000 / 10)};
+  return {Health::kGood, "Driver", "CUDA " + inject::ReleaseName(version)};
 }
 
 Checkup CheckDevices(const Trial& bare) {

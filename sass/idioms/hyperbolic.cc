@@ -4,7 +4,9 @@
 #include <array>
 #include <optional>
 
+#include "sass/float_bits.h"
 #include "sass/idioms/recognisers.h"
+#include "sass/modifiers.h"
 
 namespace fpprobe::sass::idioms {
 namespace {
@@ -16,12 +18,10 @@ constexpr uint32_t kTanhCoefficient = 0xbd563cae;  // -0.0523040
 constexpr uint32_t kErfThreshold = 0x3f8060fe;     // 1.00296
 constexpr uint32_t kExpm1Threshold = 0x3ed1eb85;   // 0.41
 constexpr uint32_t kLog1pBias = 0xc0c00000;
-constexpr uint32_t kLog1pLn2 = 0x3f317218;
-constexpr uint32_t kMinusOne = 0xbf800000;
-constexpr uint32_t kMinusZero = 0x80000000;
+constexpr uint32_t kMinusOne = fp32::kSign | fp32::kOne;
 
 bool CopiesSign(const Listing& listing, uint32_t at) {
-  return listing[at].mnemonic == "LOP3" && listing.HasConstant(at, {kMinusZero});
+  return listing[at].mnemonic == "LOP3" && listing.HasConstant(at, {fp32::kSign});
 }
 
 // Follows `seeds` to the steps that `ends` picks, and makes a sequence of all that leads there.
@@ -63,8 +63,7 @@ void FindHyperbolicsAndKin(Listing& listing) {
   for (uint32_t at = 0; at < listing.size(); ++at) {
     if (listing.IsFree(at, "FMUL", kTwiceLog2e)) {
       // A program's own __expf(2 * x) has the same factor, but no sign to put back.
-      constexpr BitField kAbsoluteA{73, 1};
-      if (listing[at].word.Get(kAbsoluteA) != 0) AddTanh(listing, at);
+      if (listing[at].word.Get(bits::kMagnitudeOfA) != 0) AddTanh(listing, at);
     } else if (listing.IsFree(at, "FSETP", kErfThreshold)) {
       AddPolynomial(listing, SequenceKind::kLibraryErf, {at},
                     [&](uint32_t step) { return CopiesSign(listing, step); });
@@ -73,7 +72,7 @@ void FindHyperbolicsAndKin(Listing& listing) {
                     [&](uint32_t step) { return listing.IsFree(step, "FSEL", kMinusOne); });
     } else if (listing.IsFree(at, "IADD3", kLog1pBias) || listing.IsFree(at, "VIADD", kLog1pBias)) {
       AddPolynomial(listing, SequenceKind::kLibraryLog, {at},
-                    [&](uint32_t step) { return listing.IsFree(step, "FFMA", kLog1pLn2); });
+                    [&](uint32_t step) { return listing.IsFree(step, "FFMA", fp32::kLn2); });
     }
   }
 }

@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "sass/idioms/recognisers.h"
+#include "sass/modifiers.h"
 
 namespace fpprobe::sass::idioms {
 namespace {
 
 // Added to the estimate's bits: multiplies it by 2^32, and rounds it down.
 constexpr uint32_t kToFixedPoint = 0x0ffffffe;
-constexpr uint64_t kHighProductOperation = 0x027;
 constexpr uint32_t kReciprocalReach = 4096;
 constexpr uint32_t kCorrectionReach = 512;
 

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "sass/modifiers.h"
+
 namespace fpprobe::sass::idioms {
 namespace {
 
@@ -16,11 +18,12 @@ std::optional<uint32_t> NearestBefore(uint32_t at, const Definitions& definition
 // The source whose sign is all that an addition of -0 can change. The program may mean to add +0.
 std::optional<int> ResignedSource(const Instruction& instruction) {
   if (instruction.mnemonic != "FADD" && instruction.mnemonic != "DADD") return std::nullopt;
-  const BitField second_sign = instruction.mnemonic == "FADD" ? BitField{63, 1} : BitField{75, 1};
+  const BitField second_sign =
+      instruction.mnemonic == "FADD" ? bits::kNegatesFlexible : bits::kNegatesC;
   for (const int slot : {0, 1}) {
     const Operand& zero = instruction.sources[slot];
-    if (zero.kind == Operand::Kind::kRegister && !zero.IsRegister() &&
-        instruction.word.Get(slot == 0 ? BitField{72, 1} : second_sign) != 0) {
+    if (zero.IsZeroRegister() &&
+        instruction.word.Get(slot == 0 ? bits::kNegatesA : second_sign) != 0) {
       return 1 - slot;
     }
   }

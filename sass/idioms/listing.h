@@ -20,10 +20,6 @@ namespace fpprobe::sass::idioms {
 
 using Positions = std::vector<uint32_t>;
 
-// FP32 values that several recognisers look for.
-inline constexpr uint32_t kOne = 0x3f800000;
-inline constexpr uint32_t kSmallestNormal = 0x00800000;
-
 class Listing {
  public:
   Listing(std::span<const Instruction> instructions, const ControlFlow& flow);

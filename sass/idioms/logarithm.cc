@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "sass/float_bits.h"
 #include "sass/idioms/convergence.h"
 #include "sass/idioms/recognisers.h"
 
@@ -12,11 +13,8 @@ namespace {
 // Subtracted from the argument's bits, to centre the mantissa on 1.
 constexpr uint32_t kTwoThirds = 0x3f2aaaab;
 constexpr uint32_t kRootOfHalf = 0x3f3504f3;
-constexpr uint32_t kLn2 = 0x3f317218;
 constexpr uint32_t kLog2e = 0x3fb8aa3b;
-constexpr uint32_t kInfinity = 0x7f800000;
-constexpr uint32_t kMinusInfinity = 0xff800000;
-constexpr uint32_t kSignBit = 0x80000000;  // A negated argument is folded into the constants.
+constexpr uint32_t kMinusInfinity = fp32::kSign | fp32::kInfinity;
 constexpr uint32_t kPowerCoefficient = 0x3aaf85ed;  // 0.00133914, in powf's second polynomial.
 constexpr uint32_t kLogarithmReach = 1024;
 // With the copies of unoptimised code.
@@ -37,19 +35,20 @@ bool FollowsOtherSplit(const Listing& listing, uint32_t at, uint32_t split) {
   });
 }
 
-// The split, after the comparison, product and selection that scale its argument.
+// The split, after the comparison, product and selection that scale its argument. A negated
+// argument is folded into their constants.
 Positions ScalingAndSplit(const Listing& listing, uint32_t split) {
   const std::optional<uint32_t> scaled = listing.Producer(split, 0);
   if (!scaled) return {split};
   for (const uint32_t check : listing.Conditions(*scaled)) {
     if (listing[check].mnemonic != "FSETP" ||
-        !listing.HasConstant(check, {kSmallestNormal, kSmallestNormal | kSignBit}))
+        !listing.HasConstant(check, {fp32::kSmallestNormal, fp32::kSmallestNormal | fp32::kSign}))
       continue;
     Positions seeds = {check, *scaled, split};
     for (const uint32_t product : listing.Producers(*scaled)) {
       constexpr uint32_t kTwoToThe23 = 0x4b000000;
       constexpr uint32_t kTwoToThe24 = 0x4b800000;
-      if (listing.HasConstant(product, {kTwoToThe23, kTwoToThe23 | kSignBit, kTwoToThe24}))
+      if (listing.HasConstant(product, {kTwoToThe23, kTwoToThe23 | fp32::kSign, kTwoToThe24}))
         seeds.push_back(product);
     }
     return seeds;
@@ -72,8 +71,9 @@ bool AddLogarithm(Listing& listing, uint32_t split) {
       has_estimate = true;
       return Yield::kNotMember;
     }
-    const bool ends = listing[at].destination.type == ValueType::kFp32 &&
-                      listing.HasConstant(at, {kLn2, kLog2e, kInfinity, kMinusInfinity});
+    const bool ends =
+        listing[at].destination.type == ValueType::kFp32 &&
+        listing.HasConstant(at, {fp32::kLn2, kLog2e, fp32::kInfinity, kMinusInfinity});
     return ends || reads.result ? Yield::kResult : Yield::kScratch;
   };
   const Positions seeds = ScalingAndSplit(listing, split);
@@ -98,7 +98,7 @@ Positions FindSpecialCases(const Listing& listing, uint32_t last_step) {
              listing[at].access == MemoryAccess::kStore || listing[at].flow == Flow::kExit;
     });
     if (does_other_work || !has([&](uint32_t at) { return listing[at].mnemonic == "FRND"; }) ||
-        !has([&](uint32_t at) { return listing.IsFree(at, "FSETP", kInfinity); })) {
+        !has([&](uint32_t at) { return listing.IsFree(at, "FSETP", fp32::kInfinity); })) {
       continue;
     }
     for (const uint32_t at : FindConvergence(listing, branch, arm)) arm.push_back(at);
@@ -123,8 +123,8 @@ void AddPower(Listing& listing, const Positions& seeds) {
       return Yield::kNotMember;
     }
     if (!anchor && listing.IsFree(at, "FFMA", kPowerCoefficient)) anchor = at;
-    const bool ends = (step.mnemonic == "FFMA" && listing.Constant(at, 2) == kOne) ||
-                      (step.mnemonic == "FSEL" && listing.HasConstant(at, {kInfinity}));
+    const bool ends = (step.mnemonic == "FFMA" && listing.Constant(at, 2) == fp32::kOne) ||
+                      (step.mnemonic == "FSEL" && listing.HasConstant(at, {fp32::kInfinity}));
     return ends || reads.result ? Yield::kResult : Yield::kScratch;
   };
   Trail trail = Follow(listing, seeds, std::ranges::max(seeds) + kLogarithmReach, judge);

@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "sass/float_bits.h"
+
 namespace fpprobe::sass::idioms {
 namespace {
 
@@ -25,7 +27,7 @@ void AddReciprocalSteps(const Listing& listing, uint32_t reciprocal, std::string
   for (size_t next = 0; next < steps.size();) {
     const uint32_t step = steps[next++];
     if (listing[step].mnemonic != fma || steps.size() > kMaxReciprocalSteps) return;
-    if (listing.Constant(step, 2) == (fma == "FFMA" ? kOne : kUpperWordOfOne)) {
+    if (listing.Constant(step, 2) == (fma == "FFMA" ? fp32::kOne : kUpperWordOfOne)) {
       has_residual = true;
       continue;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "sass/float_bits.h"
 #include "sass/idioms/recognisers.h"
 
 namespace fpprobe::sass::idioms {
@@ -52,7 +53,7 @@ std::optional<uint32_t> FindCheck(const Listing& listing, uint32_t function) {
       if (listing[step].mnemonic != "FMUL" && listing[step].mnemonic != "FSEL") continue;
       for (const uint32_t check : listing.Conditions(step)) {
         if (listing[check].mnemonic == "FSETP" &&
-            listing.HasConstant(check, {kSmallestNormal, kSmallestExponent}) &&
+            listing.HasConstant(check, {fp32::kSmallestNormal, kSmallestExponent}) &&
             !ScalingSteps(listing, step, check).empty()) {
           return check;
         }

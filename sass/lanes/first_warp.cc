@@ -10,17 +10,14 @@
 
 #include "sass/data_flow.h"
 #include "sass/lanes/value.h"
+#include "sass/modifiers.h"
 
 namespace fpprobe::sass::lanes {
 namespace {
 
-constexpr BitField kSpecialRegister{72, 8};
 constexpr uint64_t kLaneNumber = 0x00;
 constexpr uint64_t kThreadIndexX = 0x21;
-constexpr BitField kPredicateJoin{74, 2};  // AND, OR or XOR.
-constexpr BitField kAddressScale{78, 2};   // .X4, .X8 or .X16 on a shared address, before sm_90.
-constexpr uint32_t kSectorBytes = 32;
-constexpr uint32_t kBankBytes = 4;
+constexpr BitField kPredicateJoin{74, 2};    // AND, OR or XOR.
 constexpr uint32_t kUniformRegisters = 256;  // Where they follow the threads' own in a WarpState.
 
 // Registers hold indices into a list of values, so that a state is cheap to copy at each branch.
@@ -37,7 +34,7 @@ struct WarpState {
 
 uint8_t SectorsTouched(const Value& address, Mask lanes) {
   std::set<uint32_t> sectors;
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
     if ((lanes >> lane & 1) != 0) sectors.insert(address.lanes[lane] / kSectorBytes);
   }
   return sectors.size();
@@ -45,14 +42,14 @@ uint8_t SectorsTouched(const Value& address, Mask lanes) {
 
 // Wide accesses are served in groups of lanes that move 128 bytes.
 uint8_t ConflictWays(const Value& address, Mask lanes, uint32_t bytes) {
-  const uint32_t group = kLanes * kBankBytes / std::max(bytes, kBankBytes);
+  const uint32_t group = kBanks * kBankBytes / std::max(bytes, kBankBytes);
   std::set<std::pair<uint32_t, uint32_t>> words;
   std::map<std::pair<uint32_t, uint32_t>, uint8_t> in_bank;
   uint8_t ways = 1;
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
     const uint32_t word = address.lanes[lane] / kBankBytes;
     if ((lanes >> lane & 1) == 0 || !words.emplace(lane / group, word).second) continue;
-    ways = std::max(ways, ++in_bank[{lane / group, word % kLanes}]);
+    ways = std::max(ways, ++in_bank[{lane / group, word % kBanks}]);
   }
   return ways;
 }
@@ -66,7 +63,7 @@ class WarpFollower {
 
   WarpState AtEntry() const {
     const uint64_t threads = uint64_t{block_[0]} * block_[1] * block_[2];
-    WarpState state{.active = threads >= kLanes ? ~0U : (1U << threads) - 1};
+    WarpState state{.active = threads >= kWarpLanes ? ~0U : (1U << threads) - 1};
     std::fill(state.registers.begin() + kUniformRegisters, state.registers.end(), kArgumentValue);
     return state;
   }
@@ -142,7 +139,7 @@ class WarpFollower {
     if (!values_[chosen].HasLanes() || !values_[rest].HasLanes()) return chosen;
     Value value = values_[rest];
     value.knowledge = std::max(value.knowledge, values_[chosen].knowledge);
-    for (uint32_t lane = 0; lane < kLanes; ++lane) {
+    for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
       if ((lanes >> lane & 1) != 0) value.lanes[lane] = values_[chosen].lanes[lane];
     }
     return Keep(value);
@@ -172,17 +169,11 @@ class WarpFollower {
     }
   }
 
-  Value Address(const Instruction& instruction, const WarpState& state) const {
-    return Read({.kind = Operand::Kind::kRegister,
-                 .value = static_cast<uint32_t>(instruction.word.Get(bits::kRegisterA))},
-                state);
-  }
-
   Value Special(uint64_t number) const {
     const uint64_t axis = number - kThreadIndexX;
     if (number != kLaneNumber && axis >= block_.size()) return Value::Argument();
     Value value{.knowledge = Knowledge::kExact};
-    for (uint32_t lane = 0; lane < kLanes; ++lane) {
+    for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
       const std::array index = {lane % block_[0], lane / block_[0] % block_[1],
                                 lane / block_[0] / block_[1]};
       value.lanes[lane] = number == kLaneNumber ? lane : index[axis];
@@ -192,12 +183,12 @@ class WarpFollower {
 
   Value Result(const Instruction& instruction, const WarpState& state, bool high) const {
     const Word word = instruction.word;
-    if (instruction.mnemonic == "S2R") return Special(word.Get(kSpecialRegister));
+    if (instruction.mnemonic == "S2R") return Special(word.Get(bits::kSpecialRegister));
     if (instruction.LoadsConstant()) return Value::Exact(word.Get(bits::kImmediate));
     if (instruction.instruction_class == InstructionClass::kMemory) {
       const bool same_for_all = instruction.access == MemoryAccess::kLoad &&
                                 instruction.space != MemorySpace::kLocal &&
-                                Address(instruction, state).IsUniform();
+                                Read(instruction.Address(), state).IsUniform();
       if (!same_for_all)
         return values_[instruction.space == MemorySpace::kLocal ? 0 : kLoadedValue];
       return instruction.mnemonic == "LDC" ? LoadedConstant(instruction, high ? 1 : 0)
@@ -223,7 +214,7 @@ class WarpFollower {
       uint32_t& held = state.registers[kUniformRegisters + first + i];
       held = kArgumentValue;
       if (name == "ULDC") held = Keep(LoadedConstant(instruction, i));
-      if (name == "UMOV" && instruction.word.Get(bits::kForm) == 4) {
+      if (name == "UMOV" && instruction.word.Get(bits::kForm) == form::kImmediateB) {
         held = Keep(Value::Exact(instruction.word.Get(bits::kImmediate)));
       }
     }
@@ -234,7 +225,7 @@ class WarpFollower {
     const Word word = instruction.word;
     Mask holds = 0;
     if (instruction.mnemonic == "LOP3" && result.knowledge <= Knowledge::kOffset) {
-      for (uint32_t lane = 0; lane < kLanes; ++lane) {
+      for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
         if (result.lanes[lane] != 0) holds |= 1U << lane;
       }
       return holds;
@@ -262,14 +253,14 @@ class WarpFollower {
   void Access(const Instruction& instruction, const WarpState& state, Mask lanes,
               LaneUse& use) const {
     if (instruction.space == MemorySpace::kLocal) return;
-    Value address = Address(instruction, state);
+    Value address = Read(instruction.Address(), state);
     use.assumes_stride = address.knowledge == Knowledge::kScaled;
     use.gathers = address.knowledge == Knowledge::kLoaded;
 
     if (instruction.space != MemorySpace::kShared) {
       if (address.HasLanes()) use.spread = SectorsTouched(address, lanes);
     } else if (address.knowledge <= Knowledge::kOffset && !instruction.mnemonic.ends_with("SM")) {
-      const uint64_t scale = instruction.word.Get(kAddressScale);
+      const uint64_t scale = instruction.word.Get(bits::kSharedScale);
       for (uint32_t& lane : address.lanes) lane <<= architecture_ < 90 && scale > 0 ? scale + 1 : 0;
       use.spread = ConflictWays(address, lanes, instruction.access_bytes);
     }

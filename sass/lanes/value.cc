@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "sass/modifiers.h"
 #include "sass/traits.h"
 
 namespace fpprobe::sass::lanes {
@@ -10,18 +11,11 @@ namespace {
 
 // Stands in for every argument. Like most sizes it is a multiple of a warp, and it is no power of
 // two, so that products of several don't wrap round to 0.
-constexpr uint32_t kStandIn = 33 * kLanes;
+constexpr uint32_t kStandIn = 33 * kWarpLanes;
 
-constexpr BitField kNegatesA{72, 1};
-constexpr BitField kNegatesFlexible{63, 1};
-constexpr BitField kNegatesC{75, 1};
 constexpr BitField kIsSigned{73, 1};
 constexpr BitField kLeaShift{75, 5};
-constexpr BitField kTakesHighWord{80, 1};
-constexpr BitField kTruthTable{72, 8};
 constexpr BitField kShiftIsUnsigned{73, 1};
-constexpr BitField kShiftGoesRight{76, 1};
-constexpr BitField kRelation{76, 3};  // A bit each for less, equal and greater.
 
 Knowledge Worst(const Operands& operands) {
   return std::ranges::max(operands, {}, &Value::knowledge).knowledge;
@@ -34,7 +28,7 @@ bool IsArgument(const Value& value) {
 template <typename Operation>
 Value ForEachLane(const Operands& operands, Operation operation) {
   Value result{.knowledge = Worst(operands)};
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
     result.lanes[lane] = static_cast<uint32_t>(
         operation(operands[0].lanes[lane], operands[1].lanes[lane], operands[2].lanes[lane]));
   }
@@ -43,17 +37,16 @@ Value ForEachLane(const Operands& operands, Operation operation) {
 
 void ApplySigns(const Instruction& instruction, Operands& operands) {
   const std::string_view name = instruction.mnemonic;
-  const uint64_t form = instruction.word.Get(bits::kForm);
-  const size_t flexible = form == 2 || form == 3 || form == 7 ? 2 : 1;
+  const size_t flexible = form::VariesC(instruction.word.Get(bits::kForm)) ? 2 : 1;
   const auto negate_if = [&](BitField field, size_t slot) {
     if (instruction.word.Get(field) == 0) return;
     for (uint32_t& lane : operands[slot].lanes) lane = -lane;
   };
-  if (name != "IMAD") negate_if(kNegatesA, 0);
+  if (name != "IMAD") negate_if(bits::kNegatesA, 0);
   if (instruction.sources[flexible].kind != Operand::Kind::kImmediate) {
-    negate_if(kNegatesFlexible, flexible);
+    negate_if(bits::kNegatesFlexible, flexible);
   }
-  if (name == "IADD3" || name == "IMAD") negate_if(kNegatesC, 3 - flexible);
+  if (name == "IADD3" || name == "IMAD") negate_if(bits::kNegatesC, 3 - flexible);
 }
 
 Value Multiply(const Instruction& instruction, const Operands& operands, bool high) {
@@ -73,7 +66,7 @@ Value Multiply(const Instruction& instruction, const Operands& operands, bool hi
 
 Value Combine(const Instruction& instruction, Operands operands) {
   constexpr uint64_t kAnd = 0xc0;
-  const uint64_t table = instruction.word.Get(kTruthTable);
+  const uint64_t table = instruction.word.Get(bits::kTruthTable);
   if (table == kAnd) {
     // An argument that masks an index wraps it round a large array.
     if (IsArgument(operands[1]) && !operands[0].IsUniform()) operands[1].lanes.fill(~0U);
@@ -95,20 +88,20 @@ Value Shift(const Instruction& instruction, const Operands& operands) {
   return ForEachLane(operands, [&](uint32_t low, uint32_t by, uint32_t high) {
     uint64_t bits = uint64_t{high} << 32 | low;
     by = std::min(by, 63U);
-    if (word.Get(kShiftGoesRight) == 0) {
+    if (word.Get(bits::kShiftsRight) == 0) {
       bits <<= by;
     } else {
       bits = word.Get(kShiftIsUnsigned) != 0
                  ? bits >> by
                  : static_cast<uint64_t>(static_cast<int64_t>(bits) >> by);
     }
-    return word.Get(kTakesHighWord) != 0 ? bits >> 32 : bits;
+    return word.Get(bits::kTakesHighWord) != 0 ? bits >> 32 : bits;
   });
 }
 
 Value ShiftAndAdd(const Instruction& instruction, const Operands& operands) {
   const uint64_t by = instruction.word.Get(kLeaShift);
-  if (instruction.word.Get(kTakesHighWord) == 0) {
+  if (instruction.word.Get(bits::kTakesHighWord) == 0) {
     return ForEachLane({operands[0], operands[1], Value::Exact(0)},
                        [&](uint32_t a, uint32_t b, uint32_t) { return (a << by) + b; });
   }
@@ -121,7 +114,7 @@ Value ShiftAndAdd(const Instruction& instruction, const Operands& operands) {
 Value Select(const Operands& operands, std::optional<Mask> condition) {
   Value result = operands[operands[0].IsUniform() ? 1 : 0];
   result.knowledge = Worst(operands);
-  for (uint32_t lane = 0; condition && lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; condition && lane < kWarpLanes; ++lane) {
     result.lanes[lane] = operands[(*condition >> lane & 1) != 0 ? 0 : 1].lanes[lane];
   }
   return !condition && result.IsUniform() ? Value::Argument() : result;
@@ -175,11 +168,11 @@ std::optional<Mask> Compare(const Instruction& instruction, const Value& a, cons
   }
   const uint32_t bias = instruction.word.Get(kIsSigned) != 0 ? 1U << 31 : 0;
   Mask holds = 0;
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
     const uint32_t left = a.lanes[lane] + bias;
     const uint32_t right = b.lanes[lane] + bias;
     const int outcome = left < right ? 0 : left == right ? 1 : 2;
-    holds |= static_cast<Mask>(instruction.word.Get(kRelation) >> outcome & 1) << lane;
+    holds |= static_cast<Mask>(instruction.word.Get(bits::kComparison) >> outcome & 1) << lane;
   }
   return holds;
 }

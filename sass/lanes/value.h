@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <optional>
 
+#include "sass/hardware.h"
 #include "sass/instruction.h"
 
 namespace fpprobe::sass::lanes {
 
-inline constexpr uint32_t kLanes = 32;
 using Mask = uint32_t;  // A bit for each lane.
 
 // From the best to the worst. A result is known as well as its worst operand.
@@ -24,7 +24,7 @@ enum class Knowledge : uint8_t {
 
 struct Value {
   Knowledge knowledge = Knowledge::kUnmodelled;
-  std::array<uint32_t, kLanes> lanes = {};
+  std::array<uint32_t, kWarpLanes> lanes = {};
 
   static Value Exact(uint32_t bits);
   // The same in every lane, but known only at run time.

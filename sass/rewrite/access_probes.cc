@@ -5,6 +5,9 @@
 #include <bit>
 #include <string_view>
 
+#include "sass/hardware.h"
+#include "sass/modifiers.h"
+
 namespace fpprobe::sass {
 namespace {
 
@@ -12,9 +15,6 @@ using ops::Comparison;
 using ops::Register;
 using ops::Source;
 
-constexpr uint32_t kSectorBytes = 32;
-constexpr uint32_t kBankWidth = 4;
-constexpr uint32_t kBanks = 32;
 constexpr uint32_t kPassesPerMeasurement = 16;
 
 constexpr auto kPlainAccesses = std::to_array<std::string_view>(
@@ -27,7 +27,7 @@ std::optional<AccessProbes::Pattern> AccessProbes::PatternOf(const Instruction& 
   const Word word = instruction.word;
   Pattern pattern{.base = static_cast<Register>(word.Get(bits::kRegisterA)),
                   .guard = {instruction.guard, instruction.guard_negated}};
-  const auto offset = static_cast<uint32_t>(word.Get(ops::kMemoryOffset));
+  const auto offset = static_cast<uint32_t>(word.Get(bits::kMemoryOffset));
   const bool moves_matrices = instruction.mnemonic == "LDSM" || instruction.mnemonic == "STSM";
   if (!moves_matrices &&
       std::ranges::find(kPlainAccesses, instruction.mnemonic) == kPlainAccesses.end()) {
@@ -35,11 +35,11 @@ std::optional<AccessProbes::Pattern> AccessProbes::PatternOf(const Instruction& 
   }
   if (moves_matrices) {
     // With fewer than four matrices, some lanes' addresses mean nothing.
-    if (word.Get(fields.log2_matrices) != 2) return std::nullopt;
-    pattern.bank_bytes = 4 * kBankWidth;
+    if (word.Get(bits::kLog2Matrices) != 2) return std::nullopt;
+    pattern.bank_bytes = 4 * kBankBytes;
   } else if (instruction.space == MemorySpace::kShared) {
-    if (word.Get(fields.shared_scale) != 0) return std::nullopt;
-    pattern.bank_bytes = std::max<uint32_t>(instruction.access_bytes, kBankWidth);
+    if (word.Get(bits::kSharedScale) != 0) return std::nullopt;
+    pattern.bank_bytes = std::max<uint32_t>(instruction.access_bytes, kBankBytes);
   } else if (word.Get(bits::kUsesUniformRegister) != 0 && word.Get(fields.has_descriptor) == 0) {
     return std::nullopt;
   }
@@ -126,9 +126,9 @@ void AccessProbes::AddMeasurement(const Site& site) {
   // Shared memory serves 128 bytes at a time, so wide accesses take the warp by halves or quarters,
   // and only lanes of one such phase meet. The phase goes in the bits that alignment leaves free.
   const uint32_t unit = pattern.bank_bytes != 0 ? pattern.bank_bytes : kSectorBytes;
-  const bool has_phases = pattern.bank_bytes > kBankWidth;
+  const bool has_phases = pattern.bank_bytes > kBankBytes;
   if (has_phases) {
-    const uint32_t lanes_per_phase = kBanks * kBankWidth / unit;
+    const uint32_t lanes_per_phase = kBanks * kBankBytes / unit;
     code.Add(ops::ReadSpecial(phase, ops::SpecialRegister::kLane));
     code.Add(ops::ShiftIn(phase, kZeroRegister, phase, 32 - std::countr_zero(lanes_per_phase)));
   }
@@ -139,7 +139,7 @@ void AccessProbes::AddMeasurement(const Site& site) {
   if (pattern.bank_bytes != 0) {
     // Each distinct word finds its place in its bank's queue. As many places are taken as the
     // longest queue has.
-    code.Add(ops::Logic(key, key, Source::Immediate(kBanks * kBankWidth - 1), kZeroRegister,
+    code.Add(ops::Logic(key, key, Source::Immediate(kBanks * kBankBytes - 1), kZeroRegister,
                         ops::kA & ops::kB));
     code.Add(ops::Match(key, key));
     code.Add(ops::Logic(key, key, Source::Of(distinct), scratch.LowerLanes(),

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "sass/hardware.h"
+
 namespace fpprobe::sass {
 
 void CounterMap::LayOut() {
@@ -25,12 +27,11 @@ std::vector<uint64_t> CounterMap::Totals(std::span<const uint64_t> memory) const
 }
 
 ExecutedCounts CounterMap::Interpret(std::span<const uint64_t> totals) const {
-  constexpr uint64_t kLanes = 32;
   const auto total = [&](std::optional<uint32_t> counter) {
     return counter ? totals[*counter] : 0;
   };
   const auto threads_in = [&](const Run& run) {
-    return totals[run.counter] * kLanes - totals[run.counter + 1];
+    return totals[run.counter] * kWarpLanes - totals[run.counter + 1];
   };
   ExecutedCounts counts{.values_checked = values_checked};
   for (const Run& run : runs) {

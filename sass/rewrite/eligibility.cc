@@ -66,7 +66,7 @@ void CheckMovable(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
                     std::string(instruction.mnemonic) + ")");
     }
     // A call with the target in the instruction, which only the loader knows, is the driver's too.
-    const bool through_register = instruction.word.Get(bits::kForm) != 4;
+    const bool through_register = instruction.word.Get(bits::kForm) != form::kImmediateB;
     if (instruction.flow == Flow::kCall && through_register &&
         !driver_calls.contains(i * kInstructionBytes)) {
       throw Refusal("it calls a function through its address");
@@ -121,16 +121,15 @@ BankUse FindBankUse(std::span<const Instruction> instructions, const ControlFlow
   for (uint32_t i = 0; i < instructions.size(); ++i) {
     const Instruction& instruction = instructions[i];
     const Word word = instruction.word;
-    const uint64_t form = word.Get(bits::kForm);
+    const uint64_t kind = word.Get(bits::kForm);
     const bool loads = instruction.space == MemorySpace::kConstant;
-    const bool has_operand = (form == 3 || form == 5) &&
+    const bool has_operand = (kind == form::kConstantC || kind == form::kConstantB) &&
                              instruction.instruction_class != InstructionClass::kControl &&
                              instruction.instruction_class != InstructionClass::kMemory;
     if ((!loads && !has_operand) || word.Get(bits::kConstantBank) != bank) continue;
     std::optional<uint32_t> index = 0;
     if (instruction.mnemonic == "LDC") {
-      index = data.Constant(i, {.kind = Operand::Kind::kRegister,
-                                .value = static_cast<uint32_t>(word.Get(bits::kRegisterA))});
+      index = data.Constant(i, instruction.Address());
     }
     if (!index || word.Get(bits::kUsesUniformRegister) != 0) {
       use.indexed = true;

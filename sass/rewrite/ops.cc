@@ -1,21 +1,11 @@
 #include "sass/rewrite/ops.h"
 
+#include "sass/modifiers.h"
+
 namespace fpprobe::sass::ops {
 namespace {
-constexpr uint8_t kRegisterForm = 1;
-constexpr uint8_t kImmediateForm = 4;
-constexpr uint8_t kConstantForm = 5;
-constexpr uint8_t kUniformForm = 6;
 
-constexpr BitField kInvertB{63, 1};
-constexpr BitField kNegateB{63, 1};
-constexpr BitField kMagnitudeOfB{62, 1};
-constexpr BitField kMagnitudeOfA{73, 1};
-constexpr BitField kFlushToZero{80, 1};
-constexpr BitField kTruthTable{72, 8};
-constexpr BitField kSpecialRegister{72, 8};
 constexpr BitField kCombineWithOr{74, 1};
-constexpr BitField kComparison{76, 3};
 constexpr BitField kUniformPredicate{68, 3};
 
 class Encoder {
@@ -47,7 +37,7 @@ class Encoder {
   Encoder& C(Register number) { return Reads(number).Set(bits::kRegisterC, number); }
   Encoder& RegisterB(Register number) { return Reads(number).Set(bits::kRegisterB, number); }
   Encoder& B(Source source) {
-    if (source.form == kRegisterForm) Reads(source.bits);
+    if (source.form == form::kRegisters) Reads(source.bits);
     if (source.uniform) Set(bits::kUsesUniformRegister, 1);
     return Set(bits::kForm, source.form).Set(bits::kImmediate, source.bits);
   }
@@ -81,29 +71,29 @@ Encoder Compare(uint8_t to, Register a, Comparison how, Source b, Predicate also
       .A(a)
       .B(b)
       .Given(also)
-      .Set(kComparison, static_cast<uint8_t>(how));
+      .Set(bits::kComparison, static_cast<uint8_t>(how));
 }
 
 }  // namespace
 
-Source Source::Of(Register number) { return {kRegisterForm, number}; }
+Source Source::Of(Register number) { return {form::kRegisters, number}; }
 
-Source Source::Immediate(uint32_t value) { return {kImmediateForm, value}; }
+Source Source::Immediate(uint32_t value) { return {form::kImmediateB, value}; }
 
 Source Source::Part(const Instruction& instruction, const Operand& operand, uint32_t part) {
-  constexpr uint32_t kUniformZero = 63;
   // Register or bank, and offset, without the sign modifiers above them.
   constexpr BitField kConstantAddress{32, 27};
   switch (operand.kind) {
     case Operand::Kind::kImmediate:
       return Immediate(part + 1 == operand.registers ? operand.value : 0);
     case Operand::Kind::kUniformRegister:
-      return {kUniformForm, operand.value == kUniformZero ? kUniformZero : operand.value + part,
+      return {form::kUniformB,
+              operand.value == kZeroUniformRegister ? kZeroUniformRegister : operand.value + part,
               true};
     case Operand::Kind::kConstant: {
       Word word = instruction.word;
       word.Set(bits::kConstantOffset, operand.value + 4 * part);
-      return {kConstantForm, static_cast<uint32_t>(word.Get(kConstantAddress)),
+      return {form::kConstantB, static_cast<uint32_t>(word.Get(kConstantAddress)),
               word.Get(bits::kUsesUniformRegister) != 0};
     }
     default:
@@ -132,7 +122,7 @@ Op Select(Register to, Register if_true, Source if_false, Predicate condition) {
 Op ReadSpecial(Register to, SpecialRegister from) {
   return Encoder(Operation::kReadSpecial)
       .To(to)
-      .Set(kSpecialRegister, static_cast<uint8_t>(from))
+      .Set(bits::kSpecialRegister, static_cast<uint8_t>(from))
       .WritesLate();
 }
 
@@ -166,7 +156,7 @@ Op Logic(Register to, Register a, Source b, Register c, uint8_t table) {
       .A(a)
       .B(b)
       .C(c)
-      .Set(kTruthTable, table)
+      .Set(bits::kTruthTable, table)
       .Done();
 }
 
@@ -177,7 +167,7 @@ Op TestBits(uint8_t to, Register a, Source b, Predicate otherwise) {
       .A(a)
       .B(b)
       .C(kZeroRegister)
-      .Set(kTruthTable, kA & kB)
+      .Set(bits::kTruthTable, kA & kB)
       .Given(otherwise)
       .Done();
 }
@@ -199,7 +189,11 @@ Op CountBits(Register to, Register from) {
 }
 
 Op CountZeroBits(Register to, Register from) {
-  return Encoder(Operation::kCountBits).To(to).RegisterB(from).Set(kInvertB, 1).WritesLate();
+  return Encoder(Operation::kCountBits)
+      .To(to)
+      .RegisterB(from)
+      .Set(bits::kNegatesFlexible, 1)
+      .WritesLate();
 }
 
 Op HighestBit(Register to, Register from) {
@@ -227,8 +221,8 @@ Op FlushedMagnitude(Register to, Register x) {
       .To(to)
       .A(x)
       .RegisterB(kZeroRegister)
-      .Set(kMagnitudeOfA, 1)
-      .Set(kFlushToZero, 1)
+      .Set(bits::kMagnitudeOfA, 1)
+      .Set(bits::kFlushToZero, 1)
       .Done(1);
 }
 
@@ -237,8 +231,8 @@ Op SubtractMagnitude(Register to, Register a, Register x) {
       .To(to)
       .A(a)
       .RegisterB(x)
-      .Set(kMagnitudeOfB, 1)
-      .Set(kNegateB, 1)
+      .Set(bits::kMagnitudeOfFlexible, 1)
+      .Set(bits::kNegatesFlexible, 1)
       .Done(1);
 }
 
@@ -247,7 +241,7 @@ Op MagnitudePlus(Register to, Register x, uint32_t value) {
       .To(to)
       .A(x)
       .Set(bits::kImmediate, value)
-      .Set(kMagnitudeOfA, 1)
+      .Set(bits::kMagnitudeOfA, 1)
       .Done(1);
 }
 
@@ -257,7 +251,7 @@ Op MagnitudeTimes(Register to, Register x, Register b) {
       .A(x)
       .RegisterB(b)
       .C(kZeroRegister)
-      .Set(kMagnitudeOfA, 1)
+      .Set(bits::kMagnitudeOfA, 1)
       .Done(1);
 }
 
@@ -267,7 +261,7 @@ Op Load64(Register to, Register address, uint32_t offset) {
       .A(address)
       .Reads(address + 1)
 
-      .Set(kMemoryOffset, offset)
+      .Set(bits::kMemoryOffset, offset)
       .WritesLate();
 }
 
@@ -277,7 +271,7 @@ Op AtomicAdd64(Register address, uint32_t offset, Register value) {
       .Reads(address + 1)
       .RegisterB(value)
       .Reads(value + 1)
-      .Set(kMemoryOffset, offset)
+      .Set(bits::kMemoryOffset, offset)
       .ReadsLate();
 }
 

@@ -13,9 +13,6 @@ namespace fpprobe::sass::ops {
 
 using Register = uint8_t;
 
-// What a load or a store adds to its address register. It is signed.
-inline constexpr BitField kMemoryOffset{40, 24};
-
 struct Predicate {
   uint8_t number = kTruePredicate;
   bool negated = false;

@@ -53,11 +53,9 @@ const Target& Sm90Target() {
                       .low_half = 0x38,
                       .high_half = 0x39},
       .fields = {.has_descriptor = {76, 1},
-                 .shared_scale = {78, 2},
-                 .log2_matrices = {72, 2},
+
                  .register_limit = {32, 10},
-                 .raises_limit = {73, 1},
-                 .warpgroup_columns = {53, 5}},
+                 .raises_limit = {73, 1}},
       .constant_bank_address_offset = 0xd0,
   };
   return kTarget;

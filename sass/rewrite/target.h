@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <span>
 
+#include "sass/hardware.h"
 #include "sass/word.h"
 
 namespace fpprobe::sass {
 
 // These hold wherever instructions are 128 bits wide.
-inline constexpr uint32_t kMostRegisters = 255;
 // The hardware keeps the top two registers of a thread's allotment for itself.
 inline constexpr uint32_t kReservedRegisters = 2;
 inline constexpr uint32_t kScoreboards = 6;
@@ -70,11 +70,8 @@ struct Target {
   // In the kernel's own instructions.
   struct Fields {
     BitField has_descriptor;  // A global access's uniform register is no part of its address.
-    BitField shared_scale;    // Not 0 if a shared access multiplies its register.
-    BitField log2_matrices;   // How many 8 by 8 matrices LDSM and STSM move.
     BitField register_limit;  // Of setmaxnreg.
     BitField raises_limit;
-    BitField warpgroup_columns;  // HGMMA's N / 8 - 1.
   };
 
   Word Encode(Operation operation, Word operands) const;

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <vector>
 
+#include "sass/modifiers.h"
 #include "sass/rewrite/refusal.h"
 
 namespace fpprobe::sass {
@@ -31,14 +32,14 @@ std::optional<LimitChange> ReadLimitChange(const Target& target, const Instructi
 }
 
 // How many registers from the destination a warpgroup matrix instruction accumulates in, at most.
-uint32_t AccumulatorRegisters(const Target& target, const Instruction& instruction) {
+uint32_t AccumulatorRegisters(const Instruction& instruction) {
   constexpr uint32_t kMost = 128;
   if (instruction.mnemonic != "HGMMA") return kMost;
-  return static_cast<uint32_t>(instruction.word.Get(target.fields.warpgroup_columns) + 1) * 4;
+  return static_cast<uint32_t>(instruction.word.Get(bits::kWarpgroupColumns) + 1) * 4;
 }
 
 // Errs on the side of too many: where the operands aren't decoded, any field may be a register.
-void AddMentionedRegisters(const Target& target, const Instruction& instruction, RegisterSet& set) {
+void AddMentionedRegisters(const Instruction& instruction, RegisterSet& set) {
   const auto add = [&](uint64_t first, uint32_t count) {
     for (uint64_t r = first; r < first + count && r < kZeroRegister; ++r) set.set(r);
   };
@@ -69,7 +70,7 @@ void AddMentionedRegisters(const Target& target, const Instruction& instruction,
     const uint64_t first = word.Get(field);
     add(first, first % 4 == 0 ? width : 2 - first % 2);
   }
-  if (warpgroup) add(word.Get(bits::kDestination), AccumulatorRegisters(target, instruction));
+  if (warpgroup) add(word.Get(bits::kDestination), AccumulatorRegisters(instruction));
 }
 
 // The highest run of `count` registers under `limit` that are not in `used`.
@@ -109,7 +110,7 @@ class SplitRegisterPlanner {
     for (size_t b = 0; b < flow_.blocks.size(); ++b) {
       if (phases_[b] == kLow || phases_[b] == kUnreached) continue;
       for (uint32_t i = flow_.blocks[b].begin; i < flow_.blocks[b].end; ++i) {
-        AddMentionedRegisters(target_, instructions_[i],
+        AddMentionedRegisters(instructions_[i],
                               phases_[b] == kHigh ? used_when_high : used_at_start);
       }
     }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sass/cubin.h"
+#include "sass/hardware.h"
 #include "sass/rewrite/counter_map.h"
 #include "sass/rewrite/refusal.h"
 
@@ -29,7 +30,7 @@ using VariableLocator = std::function<std::optional<uint64_t>(const std::string&
 struct TwinRequest {
   std::string name;
   // The registers a thread may have at the block size that the twin is for.
-  uint32_t most_registers = 255;
+  uint32_t most_registers = kMostRegisters;
   VariableLocator locate;
 };
 

@@ -339,7 +339,7 @@ class TwinLinker {
   // added to the bank itself.
   void RedirectConstantPointers() {
     const uint32_t from = target_.constant_bank_address_offset;
-    constexpr size_t kBankBytes = 64 << 10;
+    constexpr size_t kConstantBankBytes = 64 << 10;
     const auto first = banks_.parameters.readers.lower_bound(from);
     const auto end = banks_.parameters.readers.lower_bound(from + sizeof(uint64_t));
     const std::optional<uint32_t> constants = elf_.FindSection(".nv.constant3");
@@ -351,7 +351,7 @@ class TwinLinker {
     }
     NewSection& bank = sections_[section_map_.at(*constants)];
     const size_t slot = (bank.data.size() + 7) / 8 * 8;
-    if (!bank_address || slot + sizeof(uint64_t) > kBankBytes) {
+    if (!bank_address || slot + sizeof(uint64_t) > kConstantBankBytes) {
       throw Refusal("it takes the address of __constant__ data that fpprobe can't point it to");
     }
     bank.data.resize(slot);

@@ -7,17 +7,12 @@
 #include <vector>
 
 #include "sass/cubin.h"
+#include "sass/hardware.h"
 #include "sass/rewrite/eligibility.h"
 #include "sass/rewrite/instrument.h"
 #include "sass/rewrite/twin.h"
 
 namespace fpprobe::sass {
-
-// The launch's parameters, and what the driver tells a kernel.
-inline constexpr uint32_t kLaunchBank = 0;
-// Constant banks that a whole module shares: __constant__ variables, and a table of addresses.
-inline constexpr uint32_t kUserConstantBank = 3;
-inline constexpr uint32_t kAddressBank = 4;
 
 struct BankUses {
   BankUse parameters;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "sass/float_bits.h"
+
 namespace fpprobe::sass {
 namespace {
 
@@ -13,10 +15,6 @@ using ops::Source;
 constexpr size_t kValuesPerSegment = 16;
 // Classifying several values together hides the latency of each.
 constexpr size_t kValuesPerBatch = 4;
-
-bool IsDouble(const Operand& operand) {
-  return operand.type == ValueType::kFp64 || operand.type == ValueType::kFp64High;
-}
 
 // Comparisons and selections are left out: compilers also use them on the halves of doubles.
 bool IsValueSite(const Instruction& instruction) {
@@ -32,17 +30,17 @@ bool IsValueSite(const Instruction& instruction) {
       return name != "DSETP";
     case InstructionClass::kSpecialFunction:
     case InstructionClass::kConversion:
-      return instruction.sources[0].type == ValueType::kFp32 || IsDouble(instruction.sources[0]);
+      return instruction.sources[0].type == ValueType::kFp32 || instruction.sources[0].IsDouble();
     default:
       return false;
   }
 }
 
 bool NeedsClassifying(const Operand& operand) {
-  if (operand.type != ValueType::kFp32 && !IsDouble(operand)) return false;
+  if (operand.type != ValueType::kFp32 && !operand.IsDouble()) return false;
   if (operand.kind == Operand::Kind::kRegister) return operand.IsRegister();
   if (operand.kind != Operand::Kind::kImmediate) return true;
-  const uint32_t exponent_bits = IsDouble(operand) ? 0x7ff00000 : 0x7f800000;
+  const uint32_t exponent_bits = operand.IsDouble() ? 0x7ff00000 : fp32::kInfinity;
   const uint32_t exponent = operand.value & exponent_bits;
   return exponent == exponent_bits || (exponent == 0 && operand.value << 1 != 0);
 }
@@ -162,7 +160,6 @@ void ValueProbes::ClassifyFloats(size_t count) {
 // as a float, and it is not finite if m + kLeastNormal carries into the sign.
 void ValueProbes::ClassifyDouble(const Value& value) {
   constexpr uint32_t kLeastNormal = 0x00100000;
-  constexpr uint32_t kSign = 0x80000000;
   Assembler& code = context_.code;
   const Register m = context_.scratch.Temporary(0);
   const Register subnormal = context_.scratch.Temporary(1);
@@ -173,8 +170,8 @@ void ValueProbes::ClassifyDouble(const Value& value) {
     code.Add(ops::MinUnsigned(sticky, InRegister(value, 0, sticky), Source::Immediate(1)));
   }
   code.Add(ops::Logic(m, InRegister(value, value.operand.registers - 1, m),
-                      Source::Immediate(~kSign), sticky, (ops::kA & ops::kB) | ops::kC));
-  code.Add(ops::MagnitudePlus(subnormal, m, kSign | kLeastNormal));
+                      Source::Immediate(~fp32::kSign), sticky, (ops::kA & ops::kB) | ops::kC));
+  code.Add(ops::MagnitudePlus(subnormal, m, fp32::kSign | kLeastNormal));
   code.Add(ops::Add(nonfinite, m, Source::Immediate(kLeastNormal)));
   code.Add(ops::MagnitudeTimes(subnormal, m, subnormal));
   ShiftIn(value, subnormal, 1);
@@ -186,9 +183,9 @@ void ValueProbes::ClassifyPending(size_t end) {
   end = std::min(end, values_.size());
   while (classified_ < end) {
     size_t floats = 0;
-    while (
-        floats < kValuesPerBatch && classified_ + floats < end &&
-        (values_[classified_ + floats].known || !IsDouble(values_[classified_ + floats].operand))) {
+    while (floats < kValuesPerBatch && classified_ + floats < end &&
+           (values_[classified_ + floats].known ||
+            !values_[classified_ + floats].operand.IsDouble())) {
       ++floats;
     }
     if (floats != 0) {
