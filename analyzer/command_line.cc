@@ -48,10 +48,9 @@ std::string ParseFormat(const std::string& typed) {
   for (const Format& format : kFormats) {
     if (word == format.name || "." + word == format.extension) return format.name;
   }
-  const std::string guess = DidYouMean(word, FormatNames());
+
   throw CLI::ValidationError(
-      absl::StrCat("'", typed, "' is not a format; ",
-                   guess.empty() ? "they are " + absl::StrJoin(FormatNames(), ", ") : guess));
+      absl::StrCat("'", typed, "' is not a format; ", GuessOrList(word, FormatNames())));
 }
 
 }  // namespace

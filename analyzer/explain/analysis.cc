@@ -54,7 +54,7 @@ void ListKernels(Comparisons& comparisons, Analysis& analysis) {
     KernelMatch& match = comparison.kernels[place.match];
     comparisons.entries[place.process].push_back(analysis.kernels.size());
     KernelEntry& entry = analysis.kernels.emplace_back();
-    entry.test = comparison.processes[1].name;
+    entry.process = comparison.processes[1].name;
     entry.times = comparison.kernel_times[place.match];
     entry.by_position = match.by_position;
     entry.swapped = match.swapped;
@@ -134,6 +134,21 @@ std::optional<bool> KernelEntry::IdenticalCode() const {
   const auto& [a, b] = sides;
   if (!a || !b || !a->kernel().code || !b->kernel().code) return std::nullopt;
   return a->kernel().code->text == b->kernel().code->text;
+}
+
+Basis KernelEntry::SharedBasis() const {
+  for (const Basis basis : {Basis::kExecuted, Basis::kSampled}) {
+    const auto has_it = [&](const std::optional<KernelProfile>& side) {
+      return !side || !side->code || side->code->MixOn(basis) != nullptr;
+    };
+    if (std::ranges::all_of(sides, has_it)) return basis;
+  }
+  return Basis::kStatic;
+}
+
+bool Analysis::HasKernelsOn(size_t side) const {
+  return std::ranges::any_of(
+      kernels, [&](const KernelEntry& kernel) { return kernel.sides[side].has_value(); });
 }
 
 Analysis AnalyzeOne(const Side& side) {

@@ -29,7 +29,7 @@ struct SideProfile {
 };
 
 struct KernelEntry {
-  std::string test;  // The process that launched it.
+  std::string process;  // That launched it.
   Sides<std::optional<KernelProfile>> sides;
   std::optional<KernelTimes> times;
   bool by_position = false;  // See KernelMatch, for this and the next.
@@ -40,6 +40,8 @@ struct KernelEntry {
   double LongestNs() const;
   // Absent unless both sides have the code.
   std::optional<bool> IdenticalCode() const;
+  // The best that every side with code has: counts on different bases can't share a scale.
+  Basis SharedBasis() const;
   bool Changed() const { return times && times->difference.Judge() == Outcome::kChanged; }
 };
 
@@ -82,6 +84,7 @@ struct Analysis {
   std::shared_ptr<SiteResolver> sites;  // Source lines of host code point into it.
 
   size_t SideCount() const { return comparing ? 2 : 1; }
+  bool HasKernelsOn(size_t side) const;
 };
 
 Analysis AnalyzeOne(const Side& side);

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "analyzer/explain/blind_spots.h"
-#include "analyzer/explain/evidence.h"
+#include "analyzer/explain/stall_evidence.h"
 
 namespace fpprobe::analyzer {
 namespace {

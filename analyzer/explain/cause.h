@@ -60,6 +60,13 @@ struct Build {
   const Workload* work = nullptr;
 };
 
+// "x → y", always from side a to side b. `describe` takes either of the two.
+template <typename OnASide, typename Describe>
+std::string FromAToB(const OnASide& one, const OnASide& other, Describe describe) {
+  const bool in_order = one.side[0] == 'a';
+  return describe(in_order ? one : other) + " → " + describe(in_order ? other : one);
+}
+
 // A kernel whose time changed. Causes see it as fast and slow, never as a and b, so that swapping
 // the sides only changes signs.
 struct KernelChange {
@@ -78,11 +85,9 @@ struct KernelChange {
   // Then the blocks decide which lanes work together, and all that follows from that.
   bool OnlyBlocksDiffer() const { return SameCode() && fast.shape.block != slow.shape.block; }
 
-  // "x → y", always from a to b. `describe` takes a Build.
   template <typename Describe>
   std::string FromTo(Describe describe) const {
-    const bool a_is_fast = fast.side[0] == 'a';
-    return describe(a_is_fast ? fast : slow) + " → " + describe(a_is_fast ? slow : fast);
+    return FromAToB(fast, slow, describe);
   }
 };
 

@@ -63,12 +63,6 @@ void RemarkOnSide(const KernelProfile& profile, KernelRemarks& warnings, KernelR
   }
 }
 
-double LaunchedThreads(const KernelRun& run) {
-  double threads = 0;
-  for (const auto& [shape, times] : run.shapes) threads += shape.Threads() * times.launches;
-  return threads;
-}
-
 void RemarkOnPair(const KernelEntry& kernel, KernelRemarks& warnings, Analysis& analysis) {
   const auto& [a, b] = kernel.sides;
   if (!a || !b) {
@@ -76,7 +70,7 @@ void RemarkOnPair(const KernelEntry& kernel, KernelRemarks& warnings, Analysis& 
     return;
   }
   constexpr double kMoreThreads = 1.25;
-  const auto [fewer, more] = std::minmax({LaunchedThreads(a->run), LaunchedThreads(b->run)});
+  const auto [fewer, more] = std::minmax({a->run.LaunchedThreads(), b->run.LaunchedThreads()});
   if (a->run.times.launches != b->run.times.launches) {
     if (!analysis.parts.fixed_time && fewer != more) {
       warnings.Add(

@@ -81,11 +81,10 @@ Spending Scaled(Spending spending, double factor) {
 }
 
 LineWeights GrownLines(const Spending& fast, const Spending& slow, double work_ratio) {
-  // The builds may come from different folders, so only the files' own names are compared.
-  std::map<std::string, double> before;
-  for (const auto& [line, cycles] : fast.line_cycles) before[FormatLine(line)] += cycles;
+  LineWeights before;
+  for (const auto& [line, cycles] : fast.line_cycles) before[line.WithoutFolders()] += cycles;
   LineWeights grown = slow.line_cycles;
-  for (auto& [line, cycles] : grown) cycles -= before[FormatLine(line)] * work_ratio;
+  for (auto& [line, cycles] : grown) cycles -= before[line.WithoutFolders()] * work_ratio;
   return grown;
 }
 

@@ -12,6 +12,8 @@ namespace fpprobe::analyzer {
 
 // A smaller rise in any measure is the compiler shuffling things about.
 inline constexpr double kClearGrowth = 1.15;
+// Code with a smaller part of a kernel's cycles is not in its hot loop.
+inline constexpr double kHotShare = 0.02;
 
 // How many times as much the slow build computes: by floating-point operations where both have a
 // fair number, or else by all steps that aren't scaffolding.

@@ -14,6 +14,7 @@
 
 #include "analyzer/explain/cost_model.h"
 #include "analyzer/explain/figures.h"
+#include "sass/hardware.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -39,23 +40,6 @@ std::string AmountOf(const Workload& work, const Spending& spending) {
   return PerThread(work, spending.instructions);
 }
 
-std::string CheckedLaunches(const KernelProfile& profile) {
-  return ProbedLaunches(profile, profile.run.counts->checked_launches);
-}
-
-std::string Onset(const ValueProfile& values) {
-  if (!values.first_launch) return "";
-  if (!values.last_clean_launch) {
-    return absl::StrFormat(" They were there by launch %d, the first probed.",
-                           *values.first_launch);
-  }
-  if (*values.last_clean_launch + 1 == *values.first_launch) {
-    return absl::StrFormat(" They began in launch %d.", *values.first_launch);
-  }
-  return absl::StrFormat(" They began after launch %d and by launch %d.", *values.last_clean_launch,
-                         *values.first_launch);
-}
-
 }  // namespace
 
 std::string ProbedLaunches(const KernelProfile& profile, double launches) {
@@ -67,12 +51,11 @@ std::string ProbedLaunches(const KernelProfile& profile, double launches) {
 }
 
 std::optional<std::string> RegisterCap(const KernelProfile& profile) {
-  constexpr uint32_t kMostRegisters = 255;
   static const RE2 kCap("-maxrregcount[ =]([0-9]+)");
   const Kernel& kernel = profile.kernel();
   if (std::string most; RE2::PartialMatch(kernel.compiler_options, kCap, &most))
     return "-maxrregcount=" + most;
-  if (kernel.registers == kMostRegisters) return "the limit of 255";
+  if (kernel.registers == sass::kMostRegisters) return "the limit of 255";
   if (kernel.max_threads_per_block) return "__launch_bounds__";
   return std::nullopt;
 }
@@ -101,53 +84,6 @@ std::string PerThreadChange(const KernelChange& change, const char* what,
       change.FromTo([&](const Build& build) {
         return FormatCount(100 * count(*build.work) / build.work->total.instructions);
       }));
-}
-
-std::string StallChange(const KernelChange& change) {
-  const Samples* fast = change.fast.profile->run.samples.get();
-  const Samples* slow = change.slow.profile->run.samples.get();
-  if (fast == nullptr || slow == nullptr) return "";
-  const auto per_issue = [](const Samples& samples, const std::string& reason) {
-    const auto found = samples.by_reason.find(reason);
-    return found == samples.by_reason.end() ? 0 : found->second / samples.by_reason.at("selected");
-  };
-  if (!change.fast.profile->code || !change.fast.profile->code->sampled_work ||
-      !change.slow.profile->code || !change.slow.profile->code->sampled_work) {
-    return "";
-  }
-  constexpr double kLeastNewCycles = 0.5;
-  std::vector<std::pair<double, std::string>> growths;
-  for (const auto& [reason, count] : slow->by_reason) {
-    const double growth = per_issue(*slow, reason) - per_issue(*fast, reason);
-    // A warp that is ready and not selected has lost nothing: another one issued.
-    if (growth > kLeastNewCycles && reason != "not_selected") growths.emplace_back(growth, reason);
-  }
-  if (growths.empty()) return "";
-  const std::string reason = std::ranges::max(growths).second;
-  return absl::StrFormat("sampled: cycles of waiting for %s, for each instruction issued: %s",
-                         DescribeStall(reason), change.FromTo([&](const Build& build) {
-                           return FormatCount(per_issue(*build.profile->run.samples, reason));
-                         }));
-}
-
-std::string DescribeStall(const std::string& reason) {
-  static constexpr auto kMeanings = std::to_array<std::pair<std::string_view, const char*>>({
-      {"long_scoreboard", "global or local memory"},
-      {"short_scoreboard", "shared memory or special functions"},
-      {"wait", "the previous result"},
-      {"barrier", "other warps"},
-      {"math_pipe_throttle", "a busy arithmetic unit"},
-      {"mio_throttle", "the queue to shared memory and special functions"},
-      {"lg_throttle", "the queue to global and local memory"},
-      {"branch_resolving", "a branch"},
-      {"no_instructions", "instructions to be fetched"},
-      {"imc_miss", "constants"},
-      {"gmma", "tensor cores"},
-  });
-  for (const auto& [name, meaning] : kMeanings) {
-    if (name == reason) return absl::StrFormat("%s (%s)", meaning, reason);
-  }
-  return reason;
 }
 
 std::string InstructionGrowth(const KernelChange& change) {
@@ -210,43 +146,6 @@ std::string ListMath(const CodeProfile& code, bool (*wanted)(const MathSite&)) {
     if (!places.empty()) absl::StrAppend(&items.back(), " (", absl::StrJoin(places, ", "), ")");
   }
   return absl::StrJoin(items, ", ");
-}
-
-std::string SubnormalSummary(const KernelProfile& profile) {
-  if (!profile.code || !profile.code->values) {
-    return "Whether subnormals occur is unknown: no launch had its values checked.";
-  }
-  const ValueProfile& values = *profile.code->values;
-  if (!values.own.AnySubnormal()) return "No subnormals in " + CheckedLaunches(profile) + ".";
-  double slow_trips = 0;
-  double subnormal_trips = 0;
-  for (const MathSite& site : profile.code->math) {
-    slow_trips += site.slow_trips;
-    subnormal_trips += site.subnormal_trips;
-  }
-  // A division whose result is subnormal takes the slow path too, and no operand shows it.
-  const char* cost = subnormal_trips > 0 ? "occurred and took slow paths"
-                     : slow_trips > 0    ? "occurred, but none went into a slow path"
-                                         : "occurred and cost nothing";
-  return absl::StrFormat("Subnormals %s: %s inputs (%s flushed) and %s results a launch in %s.%s",
-                         cost, FormatCount(values.own.inputs),
-                         FormatCount(values.own.flushed_inputs), FormatCount(values.own.results),
-                         CheckedLaunches(profile), Onset(values));
-}
-
-std::string FlushWarning(const KernelProfile& profile) {
-  if (!profile.code || !profile.code->values) {
-    return "No values were checked, so what -ftz or fast math would flush is unknown.";
-  }
-  const double flushable = profile.code->values->flushable;
-  if (flushable == 0) {
-    return absl::StrFormat("-ftz or fast math would flush nothing in %s.",
-                           CheckedLaunches(profile));
-  }
-  return absl::StrFormat(
-      "-ftz or fast math would change results: it would flush %s subnormal inputs and "
-      "results a launch in %s.",
-      FormatCount(flushable), CheckedLaunches(profile));
 }
 
 }  // namespace fpprobe::analyzer

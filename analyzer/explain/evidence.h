@@ -1,4 +1,4 @@
-// Sentences of evidence that several causes and reports share. Each says what it rests on.
+// Sentences on a kernel's instructions and registers. Each says what it rests on.
 #pragma once
 
 #include <optional>
@@ -24,11 +24,6 @@ std::string PerThread(const Workload& work, double count);
 std::string PerThreadChange(const KernelChange& change, const char* what,
                             double (*count)(const Workload&));
 
-// The stall that grew most. Empty unless both builds were sampled and one did grow.
-std::string StallChange(const KernelChange& change);
-// "global or local memory (long_scoreboard)"
-std::string DescribeStall(const std::string& reason);
-
 // How the whole kernel's instructions changed, and then those of one purpose, which `what` names.
 std::string InstructionGrowth(const KernelChange& change);
 std::string InstructionGrowth(const KernelChange& change, std::span<const Purpose> purposes,
@@ -41,11 +36,5 @@ std::optional<Observation> Observe(const KernelProfile& profile, std::span<const
 
 // "IEEE square root (a.cu:4), approximate division (a.cu:5)". Empty if `wanted` picks no site.
 std::string ListMath(const CodeProfile& code, bool (*wanted)(const MathSite&));
-
-// Which subnormals the kernel met, when they began, and whether they cost anything.
-std::string SubnormalSummary(const KernelProfile& profile);
-
-// Whether -ftz would change this kernel's values. It goes before any advice that implies -ftz.
-std::string FlushWarning(const KernelProfile& profile);
 
 }  // namespace fpprobe::analyzer

@@ -65,8 +65,7 @@ std::string FormatLines(std::span<const SourceLine> lines) {
 }
 
 std::string FormatLine(const SourceLine& line) {
-  return absl::StrCat(std::string(line.file.substr(line.file.find_last_of("/\\") + 1)), ":",
-                      line.line);
+  return absl::StrCat(std::string(line.WithoutFolders().file), ":", line.line);
 }
 
 }  // namespace fpprobe::analyzer

@@ -9,6 +9,9 @@
 
 namespace fpprobe::analyzer {
 
+// A smaller share of a time doesn't show in its three digits.
+inline constexpr double kLeastVisibleShare = 0.0005;
+
 std::string FormatTime(double ns);               // "4.31 ms"
 std::string FormatTimeChange(double ns);         // "+4.31 ms"
 std::string FormatCount(double count);           // "0.25", "1,790", "31.1 billion"

@@ -33,7 +33,7 @@ void GiveShortNames(std::vector<KernelEntry>& kernels) {
     for (size_t side = 0; side < kernel.sides.size(); ++side) {
       if (!kernel.sides[side]) continue;
       const std::string& name = *next++;
-      const size_t use = ++uses[{kernel.test, name, side}];
+      const size_t use = ++uses[{kernel.process, name, side}];
       kernel.sides[side]->short_name = use == 1 ? name : absl::StrCat(name, " (", use, ")");
     }
   }

@@ -31,4 +31,9 @@ double Loss::MoreExposedNs(CallKind kind) const {
       0.0, More([&](const ProcessView& view) { return view.activity.Calls(kind).time.In(part); }));
 }
 
+double Loss::MoreAwaitedReadBackNs() const {
+  if (!habits.waits) return 0;
+  return More([](const ProcessView& view) { return view.activity.By(Route::kReadBack).ns; });
+}
+
 }  // namespace fpprobe::analyzer

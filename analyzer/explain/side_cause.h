@@ -29,7 +29,7 @@ struct ProcessView : ScaledRun {
   double coldest_jit_ns = 0;
   std::vector<KernelShare> kernels;  // Those in question, longest first.
 
-  double PartNs(Part part) const { return run->part_ns[static_cast<size_t>(part)]; }
+  double PartNs(Part part) const { return run->PartNs(part); }
   double JudgedNs() const;
   // `ns` as a share of that.
   double ShareOfRun(double ns) const;
@@ -64,14 +64,14 @@ struct Loss {
   double More(Figure figure) const {
     return figure(slow) - figure(fast);
   }
-  // "x → y", always from a to b.
   template <typename Describe>
   std::string FromTo(Describe describe) const {
-    const bool a_is_fast = fast.side[0] == 'a';
-    return describe(a_is_fast ? fast : slow) + " → " + describe(a_is_fast ? slow : fast);
+    return FromAToB(fast, slow, describe);
   }
   // How much longer calls of that kind kept the GPU idle, in this part.
   double MoreExposedNs(CallKind kind) const;
+  // The added time in read-backs, where those are made to wait. Otherwise 0: they are copies.
+  double MoreAwaitedReadBackNs() const;
 };
 
 // A cause's bid for a part of a loss. What was measured to be its own is granted first. Then, in

@@ -1,7 +1,6 @@
 // --fail-on: what must never appear, whatever it costs on this GPU.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
@@ -116,10 +115,9 @@ absl::StatusOr<std::vector<std::string>> ParseCauseIds(const std::string& text) 
     std::vector<std::string> all;
     all.reserve(known.size());
     for (const auto& [name, sight] : known) all.push_back(name);
-    const std::string guess = DidYouMean(id, all);
+
     return absl::InvalidArgumentError(
-        absl::StrCat("--fail-on: '", id, "' is not a cause; ",
-                     guess.empty() ? "they are " + absl::StrJoin(all, ", ") : guess));
+        absl::StrCat("--fail-on: '", id, "' is not a cause; ", GuessOrList(id, all)));
   }
   return ids;
 }
@@ -138,10 +136,7 @@ Gate JudgeCause(const Suite& suite, const std::string& id) {
       gate.objections.push_back({GateStatus::kUnjudged, test.name, "the trace is incomplete"});
     }
     // The host's code is the one cause that needs no kernel.
-    saw_something |=
-        id == "host-code" || std::ranges::any_of(analysis.kernels, [&](const KernelEntry& kernel) {
-          return kernel.sides[analysis.SideCount() - 1].has_value();
-        });
+    saw_something |= id == "host-code" || analysis.HasKernelsOn(analysis.SideCount() - 1);
   }
   if (sight == Sight::kTimes && !suite.comparing) {
     gate.objections.push_back({.reason = id + " shows only in a comparison of two sides"});

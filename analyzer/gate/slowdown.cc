@@ -15,16 +15,11 @@
 namespace fpprobe::analyzer {
 namespace {
 
-bool LaunchedOn(const Analysis& analysis, size_t side) {
-  return std::ranges::any_of(
-      analysis.kernels, [&](const KernelEntry& kernel) { return kernel.sides[side].has_value(); });
-}
-
 std::optional<std::string> WhyTimesDontCompare(const TestResult& test) {
   const Analysis& analysis = test.analysis;
   for (size_t side = 0; side < kSideNames.size(); ++side) {
     if (test.incomplete[side]) return absl::StrCat(kSideNames[side], "'s trace is incomplete");
-    if (LaunchedOn(analysis, 1 - side) && !LaunchedOn(analysis, side)) {
+    if (analysis.HasKernelsOn(1 - side) && !analysis.HasKernelsOn(side)) {
       return absl::StrCat(kSideNames[side], " launched no kernel");
     }
   }

@@ -53,8 +53,7 @@ class FileLoader {
     absl::StatusOr<std::vector<Run>> runs = ReadPerfStat(text);
     if (!runs.ok()) return Refuse(absl::StrCat(runs.status().message()));
     for (Run& run : *runs) {
-      if (run.activity->usage.whole[Counter::kCpuNs] ==
-          run.part_ns[static_cast<size_t>(Part::kHost)]) {
+      if (run.activity->usage.whole[Counter::kCpuNs] == run.PartNs(Part::kHost)) {
         Warn("states no elapsed time, so the task clock stands in for it (add -e duration_time)");
       }
       run.path = path_;

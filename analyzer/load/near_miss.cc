@@ -4,15 +4,12 @@
 #include <initializer_list>
 
 namespace fpprobe::analyzer {
-namespace {
 
 using std::string_view_literals::operator""sv;
 
 std::string_view LessPackingSuffix(std::string_view path) {
   return path.ends_with(".gz") || path.ends_with(".zst") ? path.substr(0, path.rfind('.')) : path;
 }
-
-}  // namespace
 
 bool IsNamedAsTrace(std::string_view path) { return LessPackingSuffix(path).ends_with(".pb"); }
 

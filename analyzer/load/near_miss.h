@@ -8,6 +8,9 @@ namespace fpprobe::analyzer {
 // How many of its first bytes NameNearMiss looks at.
 inline constexpr size_t kTellingBytes = 512;
 
+// Less any .gz or .zst.
+std::string_view LessPackingSuffix(std::string_view path);
+
 bool IsNamedAsTrace(std::string_view path);
 
 // What the file is instead, as the cause for an error message. Null if that is unknown.

@@ -13,12 +13,13 @@
 #include <vector>
 
 #include "analyzer/load/names.h"
+#include "sass/hardware.h"
 #include "sass/kernel_code.h"
 #include "sass/occupancy.h"
 
 namespace fpprobe::analyzer {
 
-inline constexpr double kWarpLanes = 32;
+inline constexpr double kWarpLanes = sass::kWarpLanes;
 
 struct Interval {
   int64_t start_ns = 0;
@@ -138,6 +139,12 @@ struct KernelRun {
   std::set<std::string> not_probed;
   std::set<std::string> values_not_checked;
   double migrating_ns = 0;  // Of the launches during which managed memory migrated.
+
+  double LaunchedThreads() const {
+    double threads = 0;
+    for (const auto& [shape, of_shape] : shapes) threads += shape.Threads() * of_shape.launches;
+    return threads;
+  }
 };
 
 // Every moment of a process belongs to the first of these that applies.
@@ -197,6 +204,8 @@ struct Run {
   std::array<double, kPartCount> part_ns = {};
   JitTimes jit;
   std::vector<KernelRun> kernels;  // In order of first launch.
+
+  double PartNs(Part part) const { return part_ns[static_cast<size_t>(part)]; }
 };
 
 }  // namespace fpprobe::analyzer

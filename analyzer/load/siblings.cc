@@ -8,6 +8,7 @@
 
 #include "analyzer/load/input_file.h"
 #include "analyzer/load/names.h"
+#include "analyzer/load/near_miss.h"
 #include "proto/fpprobe.pb.h"
 
 namespace fpprobe::analyzer {
@@ -17,8 +18,7 @@ std::vector<std::string> SiblingsOf(const std::string& path) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(file, error)) return {};
   // Any of them may have been compressed since.
-  const bool packed = file.extension() == ".gz" || file.extension() == ".zst";
-  const std::filesystem::path name = packed ? file.stem() : file.filename();
+  const std::filesystem::path name = LessPackingSuffix(path);
   const RE2 pattern(RE2::QuoteMeta(name.stem().string()) + R"((?:[.-]\d+)+)" +
                         RE2::QuoteMeta(name.extension().string()) + R"((?:\.gz|\.zst)?)",
                     RE2::Latin1);

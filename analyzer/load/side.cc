@@ -153,8 +153,7 @@ class SideBuilder {
       if (other.empty() || other == executable) continue;
       return side_.warnings.push_back(
           absl::StrFormat("%s: is the trace of %s, and %s beside it is of %s. To analyse all the "
-                          "programs of a job, "
-                          "set FPPROBE_OUTPUT to a folder",
+                          "programs of a job, set FPPROBE_OUTPUT to a folder",
                           side_.path, executable, Printable(sibling), other));
     }
   }

@@ -75,7 +75,7 @@ void SetColdRunApart(Process& process, std::vector<std::string>& warnings) {
   const auto host_ns = [](const Run* run) {
     double ns = 0;
     for (const Part part : {Part::kHost, Part::kWarmUp, Part::kCodeLoading}) {
-      ns += run->part_ns[static_cast<size_t>(part)];
+      ns += run->PartNs(part);
     }
     return ns;
   };

@@ -76,4 +76,9 @@ std::string DidYouMean(const std::string& typed, const std::vector<std::string>&
   return near.empty() ? "" : "did you mean " + absl::StrJoin(near.begin()->second, " or ") + "?";
 }
 
+std::string GuessOrList(const std::string& typed, const std::vector<std::string>& known) {
+  const std::string guess = DidYouMean(typed, known);
+  return guess.empty() ? "they are " + absl::StrJoin(known, ", ") : guess;
+}
+
 }  // namespace fpprobe::analyzer

@@ -10,4 +10,7 @@ namespace fpprobe::analyzer {
 // shorter form of it, or made of the same words. Case and leading dashes don't count.
 std::string DidYouMean(const std::string& typed, const std::vector<std::string>& known);
 
+// That, or else "they are x, y, z".
+std::string GuessOrList(const std::string& typed, const std::vector<std::string>& known);
+
 }  // namespace fpprobe::analyzer

@@ -104,6 +104,12 @@ std::string AsWholeOption(const std::string& pattern) { return "(^| )(" + patter
 
 }  // namespace
 
+const KernelMix* CodeProfile::MixOn(Basis basis) const {
+  if (basis == Basis::kStatic) return &static_mix;
+  const std::optional<KernelMix>& found = basis == Basis::kExecuted ? executed_mix : sampled_mix;
+  return found ? &*found : nullptr;
+}
+
 bool KernelProfile::IsBuiltWithoutFma() const {
   static const RE2 kUnfused(AsWholeOption("--?fmad[ =]false"));
   return RE2::PartialMatch(kernel().compiler_options, kUnfused);

@@ -38,6 +38,8 @@ struct CodeProfile {
   std::optional<ValueProfile> values;
   std::vector<MathSite> math;
 
+  // Null if it has none on that basis.
+  const KernelMix* MixOn(Basis basis) const;
   // The best that there is.
   const KernelMix& mix() const {
     return executed_mix ? *executed_mix : sampled_mix ? *sampled_mix : static_mix;

@@ -16,6 +16,8 @@ struct SourceLine {
   uint32_t line = 0;      // 0 if unknown.
 
   bool known() const { return line != 0; }
+  // Two builds may lie in different folders, so their lines are compared by this.
+  SourceLine WithoutFolders() const { return {file.substr(file.find_last_of("/\\") + 1), line}; }
   friend bool operator==(const SourceLine&, const SourceLine&) = default;
   friend std::strong_ordering operator<=>(const SourceLine& x, const SourceLine& y) {
     // Lines of one kernel point to the same path, which then needn't be read.

@@ -15,13 +15,9 @@ namespace fpprobe::analyzer {
 namespace {
 
 double AverageThreads(const KernelRun& run) {
-  double threads = 0;
   double launches = 0;
-  for (const auto& [shape, times] : run.shapes) {
-    threads += shape.Threads() * times.launches;
-    launches += times.launches;
-  }
-  if (launches > 0) return threads / launches;
+  for (const auto& [shape, times] : run.shapes) launches += times.launches;
+  if (launches > 0) return run.LaunchedThreads() / launches;
   return run.counts ? run.counts->launched_threads.value_or(0) / run.counts->launches : 0;
 }
 

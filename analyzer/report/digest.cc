@@ -9,6 +9,8 @@
 #include <string_view>
 
 #include "analyzer/explain/figures.h"
+#include "analyzer/explain/host_figures.h"
+#include "analyzer/report/headline.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -106,6 +108,24 @@ std::vector<ToldFinding> NotableFindings(const Analysis& analysis, size_t most) 
   std::vector<ToldFinding> told;
   for (const std::vector<const Finding*>& group : GroupItems(analysis.findings, key)) {
     if (told.size() < most) told.push_back({group.front(), TitleOf(analysis, group)});
+  }
+  return told;
+}
+
+std::vector<ToldCounter> ToldCounters(const Analysis& analysis) {
+  std::vector<ToldCounter> told;
+  if (!HasOnlyHostTime(analysis)) return told;
+  for (const CounterKind& kind : CounterKinds()) {
+    ToldCounter counter{kind.title};
+    Sides<std::optional<double>> values;
+    for (size_t side = 0; side < analysis.SideCount(); ++side) {
+      if (const auto& activity = analysis.sides[side].activity) {
+        values[side] = activity->usage.whole[kind.counter];
+      }
+      counter.values.push_back(values[side] ? FormatCounter(kind.counter, *values[side]) : "");
+    }
+    if (values[0] && values[1]) counter.growth = FormatGrowth(*values[0], *values[1]);
+    if (values[0].value_or(0) + values[1].value_or(0) != 0) told.push_back(std::move(counter));
   }
   return told;
 }

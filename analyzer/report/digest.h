@@ -1,4 +1,4 @@
-// What a report for people says of the causes and findings, of which there may be hundreds.
+// What a report for people says of the causes, findings and counters, which may be hundreds.
 #pragma once
 
 #include <string>
@@ -36,5 +36,15 @@ inline constexpr size_t kMostToldFindings = 5;
 
 // The first few. Each id is told once, and not at all where it is told as a cause.
 std::vector<ToldFinding> NotableFindings(const Analysis& analysis, size_t most = kMostToldFindings);
+
+// One of the host's counters. What is unknown is empty.
+struct ToldCounter {
+  const char* title = "";
+  std::vector<std::string> values;  // For each side.
+  std::string growth;
+};
+
+// Those that are above 0 on some side. None, unless the host's time is all that there is.
+std::vector<ToldCounter> ToldCounters(const Analysis& analysis);
 
 }  // namespace fpprobe::analyzer

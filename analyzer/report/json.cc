@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "analyzer/explain/analysis.h"
-#include "analyzer/explain/evidence.h"
+#include "analyzer/explain/subnormal_evidence.h"
 #include "analyzer/load/activity.h"
 
 namespace fpprobe::analyzer {
@@ -159,8 +159,8 @@ Json KernelsJson(const Analysis& analysis) {
                  {"name", kernel.any().kernel().name.full},
                  {"mangled_name", kernel.any().kernel().name.mangled},
                  {"short_name", kernel.any().short_name},
-                 {"test", kernel.test},
-                 {"process", kernel.test}};
+                 {"test", kernel.process},
+                 {"process", kernel.process}};
     if (analysis.comparing) {
       json.update(
           {{"identical_code", OrNull(kernel.IdenticalCode())},

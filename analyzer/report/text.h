@@ -1,4 +1,4 @@
-// The report for a terminal: the answer on the first line, then the reasons, then the detail.
+// The report for a terminal.
 #pragma once
 
 #include <string>
@@ -7,14 +7,9 @@
 
 namespace fpprobe::analyzer {
 
-struct Analysis;
 struct Result;
-class Page;
 
-// Of one program, or one test.
-void WriteAnalysis(const Analysis& analysis, Page& page);
-
-// Of that or of a suite.
+// Of one program or of a suite.
 std::string ResultAsText(const Result& result, const Terminal& terminal);
 
 }  // namespace fpprobe::analyzer

@@ -42,7 +42,7 @@ DrillSide SideOn(Basis basis, const CodeProfile& code) {
     return {&code, &*code.executed_mix,
             work.total.instructions / std::max(1.0, code.executed_mix->all.total * work.threads)};
   }
-  return {&code, basis == Basis::kSampled ? &*code.sampled_mix : &code.static_mix};
+  return {&code, code.MixOn(basis)};
 }
 
 // Whatever the rows leave out goes into a last one, so that they add up.
@@ -62,12 +62,11 @@ void AddRest(const Sides<DrillSide>& sides, const char* title, std::vector<Drill
 }
 
 std::vector<DrillRow> RowsByLine(const Sides<DrillSide>& sides) {
-  // The builds may come from different folders, so only the files' own names are compared.
   std::map<SourceLine, DrillRow> by_line;
   for (size_t side = 0; side < sides.size(); ++side) {
     if (sides[side].code == nullptr) continue;
     for (const auto& [line, mix] : sides[side].mix->by_line) {
-      DrillRow& row = by_line[{line.file.substr(line.file.find_last_of("/\\") + 1), line.line}];
+      DrillRow& row = by_line[line.WithoutFolders()];
       row.place = FormatLine(line);
       AddScaled(mix, sides[side].unit, row.mix[side]);
     }
@@ -145,17 +144,15 @@ void WriteDrillDown(const Analysis& analysis, const KernelEntry& kernel, Page& p
   static constexpr std::array kUnits = {"Instructions in the code (static)",
                                         "Samples of instructions being issued",
                                         "Instructions executed per thread"};
-  bool executed = true;
-  bool sampled = true;
+
   bool by_line = true;
   for (const std::optional<KernelProfile>& profile : kernel.sides) {
     if (!profile) continue;
     if (!profile->code) return;
-    executed &= profile->code->executed_mix.has_value();
-    sampled &= profile->code->sampled_mix.has_value();
+
     by_line &= profile->HasSourceLines();
   }
-  const Basis basis = executed ? Basis::kExecuted : sampled ? Basis::kSampled : Basis::kStatic;
+  const Basis basis = kernel.SharedBasis();
   Sides<DrillSide> sides;
   for (size_t side = 0; side < sides.size(); ++side) {
     if (kernel.sides[side]) sides[side] = SideOn(basis, *kernel.sides[side]->code);
@@ -165,9 +162,9 @@ void WriteDrillDown(const Analysis& analysis, const KernelEntry& kernel, Page& p
   AddRest(sides, "all", all);
   rows.insert(rows.end(), all.begin(), all.end());
 
-  const char* place = by_line    ? "Line"
-                      : executed ? "Loop, largest first: address ×trips"
-                                 : "Loop, largest first: address";
+  const char* place = by_line                     ? "Line"
+                      : basis == Basis::kExecuted ? "Loop, largest first: address ×trips"
+                                                  : "Loop, largest first: address";
   std::vector<std::vector<std::string>> table = {{place, "a", "b", "change", "mostly"}};
   for (const DrillRow& row : rows) {
     table.push_back({row.place, FormatCount(row.mix[0].total), FormatCount(row.mix[1].total),

@@ -14,6 +14,8 @@
 
 #include "analyzer/explain/evidence.h"
 #include "analyzer/explain/figures.h"
+#include "analyzer/explain/stall_evidence.h"
+#include "analyzer/explain/subnormal_evidence.h"
 #include "analyzer/report/text_drill_down.h"
 
 namespace fpprobe::analyzer {
@@ -89,12 +91,12 @@ std::string RowName(const KernelEntry& kernel, std::span<const KernelEntry* cons
   for (const KernelEntry* other : kernels) {
     const KernelName& other_name = other->any().kernel().name;
     if (other == &kernel || other_name.qualified != name.qualified) continue;
-    runs_elsewhere |= other->test != kernel.test;
+    runs_elsewhere |= other->process != kernel.process;
     is_overloaded |= other->any().short_name != kernel.any().short_name;
   }
   const bool is_plain = kernel.any().short_name == name.full && !is_overloaded;
   return (is_plain ? name.qualified : kernel.any().short_name) +
-         (runs_elsewhere ? " in " + kernel.test : "");
+         (runs_elsewhere ? " in " + kernel.process : "");
 }
 
 std::string FloatShares(const Mix& mix) {

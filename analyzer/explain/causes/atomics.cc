@@ -18,8 +18,7 @@ constexpr std::array kAtomicsPurpose = {Purpose::kAtomics};
 constexpr double kClearlyMoreAtomics = 1.5;
 constexpr const char* kNativeAdvice =
     "use a native atomic: atomicAdd on global memory, or an integer one on shared memory "
-    "(atomicMax "
-    "on a float's bits orders values that aren't negative)";
+    "(atomicMax on a float's bits orders values that aren't negative)";
 constexpr const char* kCombineAdvice =
     "combine within the warp or block first (shuffles, or a copy in shared memory) and issue one "
     "atomic for each; a float sum then rounds in another order";

@@ -65,7 +65,6 @@ std::optional<Claim> ClaimDeviceAsserts(const KernelChange& change) {
     claim->expected_ns = claim->at_most_ns;
   }
   // A few checks explain much only through their effects, which may have another reason.
-  constexpr double kHotShare = 0.02;
   if (!prints_more && surplus.cycles < kHotShare * slow.total.cycles) {
     claim->confidence = Confidence::kMedium;
   }

@@ -67,7 +67,6 @@ std::optional<Claim> ClaimFunctionCalls(const KernelChange& change) {
       PerThreadChange(change, "calls", [](const Workload& work) { return work.tallies.calls; }),
       InstructionGrowth(change, kCallsPurpose, "to call, return and pass values")};
   // A few calls explain much only through their effects, which may have another reason.
-  constexpr double kHotShare = 0.02;
   if (surplus.cycles < kHotShare * slow.total.cycles) claim->confidence = Confidence::kMedium;
   DescribeCalls(*change.slow.profile, callees, claim->account);
   return claim;

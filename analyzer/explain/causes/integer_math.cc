@@ -48,7 +48,6 @@ std::optional<Claim> ClaimIntegerMath(const KernelChange& change) {
       halves.cycles > 0 && (compares || halves.cycles > slow[Purpose::kWideIntegers].cycles / 2);
   if (wide) surplus.Add(halves);
   // A division before a long loop, or an index outside it, is not what slowed the kernel.
-  constexpr double kHotShare = 0.02;
   if (surplus.cycles < kHotShare * slow.total.cycles) return std::nullopt;
   std::optional<Claim> claim = Price(change, surplus);
   if (!claim) return std::nullopt;

@@ -98,8 +98,9 @@ std::optional<Claim> ClaimMemoryWidth(const KernelChange& change) {
   if (may_alias && surplus.cycles == 0) surplus = LostOverlap(change);
   surplus.Add(NeedlessRequests(slow, Purpose::kSharedAccess, shared));
   // With guessed trip counts, accesses outside the main loop weigh differently in each build.
-  constexpr double kHotShare = 0.05;
-  if (!may_alias && !global.Narrowed() && surplus.cycles < kHotShare * slow.total.cycles) {
+  constexpr double kLeastRepeatedShare = 0.05;
+  if (!may_alias && !global.Narrowed() &&
+      surplus.cycles < kLeastRepeatedShare * slow.total.cycles) {
     return std::nullopt;
   }
   std::optional<Claim> claim = Price(change, surplus);

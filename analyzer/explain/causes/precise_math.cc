@@ -8,6 +8,7 @@
 
 #include "analyzer/explain/cost_model.h"
 #include "analyzer/explain/evidence.h"
+#include "analyzer/explain/subnormal_evidence.h"
 
 namespace fpprobe::analyzer {
 namespace {

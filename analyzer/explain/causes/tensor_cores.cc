@@ -18,8 +18,7 @@ using sass::MatrixType;
 constexpr const char* kTf32Advice =
     "allow TF32 (in PyTorch, torch.set_float32_matmul_precision('high') and "
     "torch.backends.cudnn.allow_tf32; CUBLAS_TF32_TENSOR_OP_MATH; no NVIDIA_TF32_OVERRIDE=0), "
-    "which "
-    "rounds inputs to 10 bits of mantissa in place of 23";
+    "which rounds inputs to 10 bits of mantissa in place of 23";
 
 // The type of most of its multiplications. Absent if tensor cores do little of the arithmetic.
 std::optional<MatrixType> MainMatrixType(const Workload& work) {
@@ -64,8 +63,7 @@ std::string AdviceFor(MatrixType wanted) {
       return kTf32Advice;
     case MatrixType::kSixteenBits:
       return "keep the inputs in FP16 or BF16 (10 or 7 bits of mantissa), aligned and in sizes "
-             "that "
-             "are multiples of 8, and multiply with cuBLAS, wmma or mma";
+             "that are multiples of 8, and multiply with cuBLAS, wmma or mma";
     case MatrixType::kEightBits:
       return "keep the inputs in 8 bits, in sizes that are multiples of 16, if that is precise "
              "enough";

@@ -24,8 +24,7 @@ std::string AdviceOnCall(const std::string& name) {
   if (RE2::PartialMatch(name, "Create|Destroy|Instantiate")) return "create it once and reuse it";
   if (RE2::PartialMatch(name, "Launch")) {
     return "each launch costs more: look at the size of its parameters, and at threads that "
-           "contend "
-           "for the driver";
+           "contend for the driver";
   }
   return "move the call out of the loop, or make it less often";
 }

@@ -15,8 +15,8 @@ namespace {
 
 constexpr const char* kCommunicationAdvice =
     "such a kernel also waits for the slowest rank, so compare folders with all ranks' traces; "
-    "then "
-    "look at message sizes, at the transport (NCCL_DEBUG=INFO) and at overlap with computation";
+    "then look at message sizes, at the transport (NCCL_DEBUG=INFO) and at overlap with "
+    "computation";
 
 bool Communicates(const KernelRun& run) {
   return FamilyOf(run.kernel->name) == Family::kCommunication;

@@ -105,8 +105,8 @@ Account DiagnoseHost(const Loss& loss, const CounterChange& change) {
                 slow, FormatShare(instructions), FormatShare(-branches))},
             .advice =
                 "find the hot loop with perf record. Where a condition is easy to predict a branch "
-                "is cheaper: try "
-                "profile-guided optimisation, __builtin_expect, or gcc's -fno-if-conversion"};
+                "is cheaper: try profile-guided optimisation, __builtin_expect, or gcc's "
+                "-fno-if-conversion"};
   }
   if (own_cpu_time && change.More(Counter::kBranchMisses) * kMostMissNs > kFairShare * loss.ns) {
     return {.title = "mispredicted branches on the host",

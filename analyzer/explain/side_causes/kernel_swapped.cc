@@ -62,8 +62,8 @@ std::optional<Bid> BidForSwap(const Loss& loss) {
        .evidence = {absl::StrFormat("%s runs %s", loss.slow.side, FormatKernelShares(loss.slow)),
                     absl::StrFormat("%s runs %s", loss.fast.side, FormatKernelShares(loss.fast))},
        .advice = by_library ? "libraries pick by version, data type, sizes, alignment (multiples "
-                              "of 16 bytes), layout, "
-                              "workspace and determinism settings: compare those at this call"
+                              "of 16 bytes), layout, workspace and determinism settings: compare "
+                              "those at this call"
                             : "find what selects the kernel (sizes, alignment, a flag or a "
                               "fallback), and restore it"},
       0,

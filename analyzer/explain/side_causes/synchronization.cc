@@ -15,13 +15,13 @@ namespace {
 // value, and a launch into an empty queue with cold caches.
 constexpr double kMostRestartNs = 50e3;
 
+constexpr const char* kBlockingAdvice = "unset it: it is for debugging";
 constexpr const char* kWaitAdvice =
     "wait once, after the loop or every hundred steps; order dependent work with streams and "
     "events, not on the host";
 constexpr const char* kReadBackAdvice =
     "keep the value on the GPU and read it once, after the loop or every hundred steps. In "
-    "PyTorch, "
-    ".item(), float(x), print(x) and 'if x' each read one back";
+    "PyTorch, .item(), float(x), print(x) and 'if x' each read one back";
 
 // The host's work that ran beside the GPU's.
 double OverlappedHostNs(const ProcessView& view) {
@@ -42,7 +42,7 @@ Account AccountOfWaits(const Loss& loss) {
             .evidence = {absl::StrFormat(
                 "only %s has it set, so each of its %s waits for its kernel", loss.slow.side,
                 FormatCountOf(loss.slow.activity.launches, "launch", "launches"))},
-            .advice = "unset it: it is for debugging"};
+            .advice = kBlockingAdvice};
   }
   if (!loss.habits.waits) {
     return {.title = "work that overlapped now takes turns",
@@ -104,10 +104,7 @@ std::optional<Bid> BidForSynchronization(const Loss& loss) {
     return bid;
   }
   if (loss.where != Where::kCopies) return std::nullopt;
-  const double read_backs_ns =
-      habits.waits
-          ? loss.More([](const ProcessView& view) { return view.activity.By(Route::kReadBack).ns; })
-          : 0;
+  const double read_backs_ns = loss.MoreAwaitedReadBackNs();
   // Pageable memory ends overlap by itself.
   const double unhidden_ns = habits.pageable ? 0 : std::max(0.0, -loss.More(OverlappedCopiesNs));
   if (read_backs_ns + unhidden_ns <= 0) return std::nullopt;
@@ -126,9 +123,8 @@ std::optional<Observation> InspectWaits(const ProcessView& view, SiteResolver& s
   const Activity& activity = view.activity;
   const double idle_ns = view.PartNs(Part::kGpuIdle);
   if (BlocksLaunches(*view.run)) {
-    return Observation{
-        {.title = "CUDA_LAUNCH_BLOCKING=1", .advice = "unset it: it is for debugging"},
-        view.ShareOfRun(idle_ns)};
+    return Observation{{.title = "CUDA_LAUNCH_BLOCKING=1", .advice = kBlockingAdvice},
+                       view.ShareOfRun(idle_ns)};
   }
   if (activity.Waits() < kManyWaits) return std::nullopt;
   const ApiFunction& most = *std::ranges::max_element(

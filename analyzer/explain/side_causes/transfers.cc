@@ -118,10 +118,7 @@ std::optional<Bid> BidForTransfers(const Loss& loss) {
     case Where::kGaps:
       return BidForGapsAtCopies(loss);
     case Where::kCopies: {
-      const double read_backs_ns = loss.habits.waits ? loss.More([](const ProcessView& view) {
-        return view.activity.By(Route::kReadBack).ns;
-      })
-                                                     : 0;
+      const double read_backs_ns = loss.MoreAwaitedReadBackNs();
       const bool changed = loss.habits.Transfers();
       return Bid{AccountOfTransfers(loss), loss.More(MovingNs) - read_backs_ns,
                  changed ? loss.ns : 0, changed ? Confidence::kHigh : Confidence::kLow};

@@ -13,41 +13,27 @@
 
 #include "analyzer/explain/evidence.h"
 #include "analyzer/explain/figures.h"
+#include "analyzer/explain/subnormal_evidence.h"
 #include "analyzer/report/digest.h"
 #include "analyzer/report/json.h"
+#include "sass/hardware.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
 // Null if the kernel has no mix on that basis.
 const KernelMix* MixOnBasis(const std::optional<KernelProfile>& side, Basis basis) {
-  if (!side || !side->code) return nullptr;
-  if (basis == Basis::kStatic) return &side->code->static_mix;
-  const auto& mix = basis == Basis::kExecuted ? side->code->executed_mix : side->code->sampled_mix;
-  return mix ? &*mix : nullptr;
-}
-
-// The best that every side with code has: counts on different bases can't share a scale.
-Basis SharedBasis(const KernelEntry& kernel) {
-  for (const Basis basis : {Basis::kExecuted, Basis::kSampled}) {
-    const auto has_it = [&](const std::optional<KernelProfile>& side) {
-      return !side || !side->code || MixOnBasis(side, basis) != nullptr;
-    };
-    if (std::ranges::all_of(kernel.sides, has_it)) return basis;
-  }
-  return Basis::kStatic;
+  return side && side->code ? side->code->MixOn(basis) : nullptr;
 }
 
 // Steps of [most registers, occupancy], for the shape that took most time.
 Json OccupancySteps(const KernelProfile& profile) {
-  // No GPU allots registers in finer steps than this.
-  constexpr uint32_t kRegisterStep = 8;
   Json steps = Json::array();
   if (!profile.residency) return steps;
   sass::BlockDemand demand = DemandOf(profile.kernel(), *profile.main_shape);
   const uint32_t most = sass::MostRegistersFor(demand.threads);
-  for (uint32_t registers = kRegisterStep; registers < most + kRegisterStep;
-       registers += kRegisterStep) {
+  for (uint32_t registers = sass::kRegisterUnit; registers < most + sass::kRegisterUnit;
+       registers += sass::kRegisterUnit) {
     demand.registers_per_thread = std::min(registers, most);
     const auto occupancy = sass::ComputeOccupancy(profile.run.gpu.limits, demand);
     if (!occupancy || occupancy->blocks == 0) break;
@@ -94,7 +80,6 @@ Json KernelSideView(const std::optional<KernelProfile>& side, Basis basis) {
 }
 
 // The lines that `wanted` names, and the heaviest of the rest (all, in a drill-down), in order.
-// Two builds lie in different folders, so a line is known by its file's name.
 Json LineViews(const Analysis& analysis, const KernelEntry& kernel, Basis basis,
                const std::set<std::string>& wanted) {
   constexpr size_t kHeaviestShown = 6;
@@ -126,9 +111,8 @@ Json LineViews(const Analysis& analysis, const KernelEntry& kernel, Basis basis,
     for (size_t side = 0; side < sides; ++side) {
       counts.push_back(has_lines[side] ? Number(std::round(counted.instructions[side])) : Json());
     }
-    const std::string_view file = counted.line.file;
-    shown[{file.substr(file.find_last_of('/') + 1), counted.line.line}] = {{"label", label},
-                                                                           {"counts", counts}};
+
+    shown[counted.line.WithoutFolders()] = {{"label", label}, {"counts", counts}};
   }
   return ArrayOf(shown, [](const auto& entry) { return entry.second; });
 }
@@ -188,7 +172,7 @@ Json KernelViews(const Analysis& analysis) {
   Json views = Json::array();
   for (const KernelEntry& kernel : analysis.kernels) {
     AccountsOfKernel& own = accounts[views.size()];
-    const Basis basis = SharedBasis(kernel);
+    const Basis basis = kernel.SharedBasis();
     Json sides = Json::array();
     for (size_t side = 0; side < analysis.SideCount(); ++side) {
       sides.push_back(KernelSideView(kernel.sides[side], basis));
@@ -196,7 +180,7 @@ Json KernelViews(const Analysis& analysis) {
     const bool compared = analysis.comparing && kernel.times;
     views.push_back(
         {{"name", kernel.any().short_name},
-         {"process", kernel.test},
+         {"process", kernel.process},
          {"deltaNs", compared ? Nanoseconds(kernel.times->difference.delta_ns()) : Json()},
          {"changed", compared && kernel.Changed()},
          {"identical", OrNull(kernel.IdenticalCode())},

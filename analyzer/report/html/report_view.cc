@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/explain/host_figures.h"
 #include "analyzer/load/activity.h"
 #include "analyzer/report/digest.h"
 #include "analyzer/report/headline.h"
@@ -42,24 +41,10 @@ Json PartViews(const Analysis& analysis) {
   return views;
 }
 
-Json CounterViews(const Analysis& analysis) {
-  Json views = Json::array();
-  if (!HasOnlyHostTime(analysis)) return views;
-  for (const CounterKind& kind : CounterKinds()) {
-    Sides<std::optional<double>> values;
-    const Json texts = ForEachSide(analysis, [&](size_t side) {
-      if (analysis.sides[side].activity) {
-        values[side] = analysis.sides[side].activity->usage.whole[kind.counter];
-      }
-      return values[side] ? Json(FormatCounter(kind.counter, *values[side])) : Json();
-    });
-    if (values[0].value_or(0) + values[1].value_or(0) == 0) continue;
-    views.push_back(
-        {{"title", kind.title},
-         {"values", texts},
-         {"growth", values[0] && values[1] ? Json(FormatGrowth(*values[0], *values[1])) : Json()}});
-  }
-  return views;
+Json CounterView(const ToldCounter& counter) {
+  return {{"title", counter.title},
+          {"values", ArrayOf(counter.values, TextOrNull)},
+          {"growth", TextOrNull(counter.growth)}};
 }
 
 std::vector<std::string> NotesOn(const TestResult& test) {
@@ -108,7 +93,7 @@ Json TestView(const TestResult& test) {
           {"ruledOutIn", OrNull(analysis.most_changed_kernel)},
           {"findings", ArrayOf(NotableFindings(analysis), finding_view)},
           {"parts", PartViews(analysis)},
-          {"counters", CounterViews(analysis)},
+          {"counters", ArrayOf(ToldCounters(analysis), CounterView)},
           {"warnings", analysis.warnings},
           {"notes", NotesOn(test)},
           {"kernels", KernelViews(analysis)}};

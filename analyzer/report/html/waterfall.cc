@@ -69,9 +69,7 @@ Json WaterfallView(const std::vector<const Analysis*>& analyses) {
 
   Json steps = Json::array();
   const auto add = [&](const std::string& title, double ns, bool is_cause) {
-    // Less than this doesn't show in three digits.
-    constexpr double kLeastStepShare = 0.0005;
-    if (std::abs(ns) <= kLeastStepShare * std::abs(delta_ns)) return;
+    if (std::abs(ns) <= kLeastVisibleShare * std::abs(delta_ns)) return;
     steps.push_back({{"title", title}, {"ns", Number(ns)}, {"explained", is_cause}});
   };
   double smaller_ns = 0;

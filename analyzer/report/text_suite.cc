@@ -1,4 +1,5 @@
-// A suite for a terminal: which tests changed, and why.
+#include "analyzer/report/text_suite.h"
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -8,12 +9,8 @@
 
 #include "analyzer/explain/figures.h"
 #include "analyzer/report/digest.h"
-#include "analyzer/report/formats.h"
 #include "analyzer/report/headline.h"
-#include "analyzer/report/page.h"
-#include "analyzer/report/result.h"
 #include "analyzer/report/suite_digest.h"
-#include "analyzer/report/text.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -107,6 +104,8 @@ void WriteTestsWithoutVerdict(const Suite& suite, Page& page) {
   }
 }
 
+}  // namespace
+
 void WriteSuite(const Suite& suite, Page& page) {
   page.Paragraph("", SuiteHeadline(suite),
                  {.text = suite.Count(Verdict::kSlower) > 0 ? Tone::kBad : Tone::kStrong});
@@ -119,30 +118,6 @@ void WriteSuite(const Suite& suite, Page& page) {
   WriteTestsWithoutVerdict(suite, page);
   page.Gap();
   if (!notable.empty()) page.Paragraph("  Note: ", "--test REGEX gives one test's full report");
-}
-
-}  // namespace
-
-std::string ResultAsText(const Result& result, const Terminal& terminal) {
-  const Suite& suite = result.suite;
-  Page page(terminal);
-  if (!suite.by_test) {
-    WriteAnalysis(suite.tests.front().analysis, page);
-  } else if (suite.tests.size() == 1 && suite.tests[0].analysis.comparing == suite.comparing) {
-    Analysis analysis = suite.tests[0].analysis;
-    analysis.warnings.insert(analysis.warnings.begin(), suite.warnings.begin(),
-                             suite.warnings.end());
-    WriteAnalysis(analysis, page);
-    page.Gap();
-    page.Paragraph("  Test: ", suite.tests[0].name);
-  } else {
-    WriteSuite(suite, page);
-  }
-  return page.text();
-}
-
-void WriteText(const Result& result, std::ostream& out) {
-  out << ResultAsText(result, TerminalOf(out));
 }
 
 }  // namespace fpprobe::analyzer

@@ -1,0 +1,178 @@
+#include "analyzer/compare/allowances.h"
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace fpprobe::analyzer {
+namespace {
+
+// Chance needn't be ruled out as strictly where counts, which don't vary, point the same way.
+constexpr double kCorroboratedFloorShare = 1.0 / 3;
+// Two machines of one kind differ by this much more, however often the runs are repeated.
+constexpr double kOtherGpuShare = 0.06;
+constexpr double kOtherHostShare = 1.0;
+
+void FitFloorToKernels(std::span<const KernelTimes> kernels, Difference& work) {
+  double unsteady_ns = 0;
+  Difference rebuilt;
+  for (const KernelTimes& kernel : kernels) {
+    work.stray_ns += kernel.difference.stray_ns;
+    unsteady_ns = std::hypot(unsteady_ns, kernel.unsteady_ns);
+    work.jitter_ns = std::hypot(work.jitter_ns, kernel.difference.jitter_ns);
+    if (kernel.rebuilt && kernel.difference.Judge() == Outcome::kChanged) {
+      rebuilt.Add(kernel.difference);
+    }
+  }
+  work.floor_ns += unsteady_ns;
+  work.NarrowTo(rebuilt);
+}
+
+// The part of `delta_ns` that lies between 0 and `limit_ns`.
+double Toward(double limit_ns, double delta_ns) {
+  return std::clamp(delta_ns, std::min(0.0, limit_ns), std::max(0.0, limit_ns));
+}
+
+// Longer kernels hide more of the host's work and of the copies, which have not become faster.
+void DiscountDisplacedTime(const ProcessComparison& comparison, Parts& parts) {
+  const double work_ns = parts[Part::kGpuWork].difference.delta_ns();
+  const auto hidden_ns = [&](size_t side, Part part) {
+    const ScaledRun typical = comparison.TypicalRun(side, part);
+    const Activity& activity = typical.activity;
+    if (part == Part::kCopies) {
+      return activity.HostCopies().ns - typical.run->PartNs(part) * comparison.scale[side];
+    }
+    return activity.code.HiddenNs() + activity.Calls(CallKind::kLaunch).time.HiddenNs();
+  };
+  for (const Part part : {Part::kCopies, Part::kGpuIdle}) {
+    Difference& difference = parts[part].difference;
+    difference.stray_ns +=
+        Toward(difference.delta_ns(), -Toward(work_ns, hidden_ns(1, part) - hidden_ns(0, part)));
+  }
+}
+
+// While a twin runs, the host gets ahead for free.
+void DiscountTimeUnderTwins(const ProcessComparison& comparison, Difference& idle) {
+  const auto hidden_ns = [&](size_t side) {
+    const Activity activity = comparison.TypicalRun(side, Part::kGpuIdle).activity;
+    return std::min(activity.twin_ns, activity.code.In(Part::kTool));
+  };
+  idle.stray_ns += Toward(idle.delta_ns(), hidden_ns(0) - hidden_ns(1));
+}
+
+bool RanMoreInstructions(const Activity& more, const Activity& less) {
+  constexpr double kMoreInstructions = 1.02;
+  const std::optional<double>& many = more.usage.before[Counter::kInstructions];
+  const std::optional<double>& few = less.usage.before[Counter::kInstructions];
+  return many && few && *many > kMoreInstructions * *few;
+}
+
+void LowerCorroboratedFloors(const ProcessComparison& comparison, Parts& parts) {
+  for (const Part part : {Part::kCopies, Part::kGpuIdle, Part::kHost}) {
+    Difference& difference = parts[part].difference;
+    const size_t slow = difference.delta_ns() > 0 ? 1 : 0;
+    const ScaledRun more = comparison.TypicalRun(slow, part);
+    const ScaledRun less = comparison.TypicalRun(1 - slow, part);
+    if (part == Part::kHost ? RanMoreInstructions(more.activity, less.activity)
+                            : HabitsOf(more, less).Any()) {
+      difference.floor_ns *= kCorroboratedFloorShare;
+    }
+  }
+}
+
+bool RanOnOtherMachines(const Sides<Process>& processes) {
+  const Run& a = processes[0].first();
+  const Run& b = processes[1].first();
+  if (a.gpu_uuids.empty() || b.gpu_uuids.empty()) return a.host != b.host;
+  return a.gpu_uuids != b.gpu_uuids;
+}
+
+void AllowForOtherMachine(double share, Difference& difference) {
+  difference.floor_ns += share * std::ranges::min(difference.ns);
+}
+
+void AllowForJit(const Sides<JitTimes>& jit, PartTimes& loading,
+                 std::vector<std::string>& warnings) {
+  constexpr double kNoticeableNs = 2e6;
+  // The same compilation takes up to three times as long when the compiler must be read from disk.
+  if (jit[0].compilations == jit[1].compilations) {
+    loading.difference.floor_ns += std::min(jit[0].compile_ns, jit[1].compile_ns);
+  }
+  for (size_t cold = 0; cold < jit.size(); ++cold) {
+    const JitTimes& other = jit[1 - cold];
+    if (jit[cold].compilations <= other.compilations) continue;
+    if (other.cache_loads > jit[cold].cache_loads) {
+      loading.judged = false;
+      warnings.push_back(absl::StrFormat(
+          "%s compiled PTX that %s found in the driver's cache, so code loading was not judged",
+          kSideNames[cold], kSideNames[1 - cold]));
+    } else if (other.compilations == 0) {
+      // Compiling against not compiling is no accident of timing.
+      Difference& difference = loading.difference;
+      difference.floor_ns = std::min(difference.floor_ns, difference.ns[1 - cold] + kNoticeableNs);
+    }
+  }
+}
+
+// A first run reads its libraries from disk, which can cost a framework many seconds.
+void AllowForColdFiles(const Sides<Process>& processes, Parts& parts,
+                       std::vector<std::string>& warnings) {
+  constexpr double kManyFaults = 30;
+  // A page of managed memory that comes back from the GPU counts as a major fault too.
+  if (processes[0].first().activity->UsesManagedMemory() ||
+      processes[1].first().activity->UsesManagedMemory()) {
+    return;
+  }
+  for (size_t cold = 0; cold < processes.size(); ++cold) {
+    const std::optional<double> faults =
+        processes[cold].first().activity->usage.whole[Counter::kMajorFaults];
+    const std::optional<double> others =
+        processes[1 - cold].first().activity->usage.whole[Counter::kMajorFaults];
+    if (processes[cold].timed.size() > 1 || !faults || !others ||
+        *faults < 2 * *others + kManyFaults)
+      continue;
+    for (const PartKind& kind : PartKinds()) {
+      PartTimes& part = parts[kind.part];
+      if (IsInLoop(kind.part) || part.Judge() == Outcome::kSame ||
+          part.difference.ns[cold] < part.difference.ns[1 - cold] ||
+          (kind.part == Part::kCodeLoading && TypicalJit(processes[cold]).compilations >
+                                                  TypicalJit(processes[1 - cold]).compilations)) {
+        continue;
+      }
+      part.judged = false;
+      warnings.push_back(
+          absl::StrFormat("%s waited for the disk (%.0f major page faults against %.0f), so its "
+                          "longer '%s' was not judged: record it again",
+                          kSideNames[cold], *faults, *others, kind.title));
+    }
+  }
+}
+
+}  // namespace
+
+void AllowForOtherGpu(const Sides<Process>& processes, KernelTimes& times) {
+  if (RanOnOtherMachines(processes)) AllowForOtherMachine(kOtherGpuShare, times.difference);
+}
+
+void AllowForCircumstances(std::span<const KernelTimes> shared, Parts& parts,
+                           ProcessComparison& comparison) {
+  const Sides<Process>& processes = comparison.processes;
+  if (RanOnOtherMachines(processes)) {
+    for (const PartKind& kind : PartKinds()) {
+      AllowForOtherMachine(kind.part == Part::kGpuWork ? kOtherGpuShare : kOtherHostShare,
+                           parts[kind.part].difference);
+    }
+    comparison.warnings.emplace_back(
+        "the sides didn't run on the same machine and GPU, so the noise floors are wider");
+  }
+  FitFloorToKernels(shared, parts[Part::kGpuWork].difference);
+  DiscountDisplacedTime(comparison, parts);
+  DiscountTimeUnderTwins(comparison, parts[Part::kGpuIdle].difference);
+  LowerCorroboratedFloors(comparison, parts);
+  AllowForJit({TypicalJit(processes[0]), TypicalJit(processes[1])}, parts[Part::kCodeLoading],
+              comparison.warnings);
+  AllowForColdFiles(processes, parts, comparison.warnings);
+}
+
+}  // namespace fpprobe::analyzer

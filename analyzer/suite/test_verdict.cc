@@ -1,0 +1,68 @@
+#include "analyzer/suite/test_verdict.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+
+#include "analyzer/explain/figures.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+// Chance and neighbours change times, but they don't change code.
+bool IsBorneOutByCode(const Analysis& analysis) {
+  double explained_ns = 0;
+  for (const Attribution& cause : analysis.causes) {
+    if (!cause.kernel || cause.confidence == Confidence::kLow) continue;
+    const KernelEntry& kernel = analysis.kernels[*cause.kernel];
+    const bool rebuilt = kernel.IdenticalCode() == false || (kernel.times && kernel.times->rebuilt);
+    if (rebuilt) explained_ns += cause.delta_ns;
+  }
+  return analysis.delta_ns != 0 && explained_ns / analysis.delta_ns >= 0.5;
+}
+
+bool HostTimeIsItsOwn(const Analysis& analysis, const TestRuns& test, TestOrder& order) {
+  return std::ranges::all_of(PartKinds(), [&](const PartKind& kind) {
+    const PartTimes& part = analysis.parts[kind.part];
+    return kind.part == Part::kGpuWork || part.Judge() == Outcome::kSame ||
+           order.HadEveryWarmUp(test, part.difference.delta_ns() > 0 ? 1 : 0);
+  });
+}
+
+void WithdrawVerdict(Analysis& analysis) {
+  analysis.why_inconclusive =
+      absl::StrCat("its GPU work changed by ", FormatTimeChange(analysis.delta_ns),
+                   " while it shared the GPU, and its code doesn't say why");
+  analysis.verdict = Verdict::kInconclusive;
+  analysis.parts[Part::kGpuWork].judged = false;
+  analysis.delta_ns = analysis.unexplained_ns = analysis.baseline_ns = 0;
+  analysis.causes.clear();
+  analysis.unexplained_notes.clear();
+  analysis.ruled_out.clear();
+}
+
+}  // namespace
+
+void CompareTest(const Sides<Side>& sides, double noise_factor, const TestRuns& runs,
+                 TestOrder& order, TestResult& test) {
+  const auto analyze = [&](double factor) {
+    test.analysis = AnalyzeTwo(sides[0], sides[1], test.gpu_work_only, factor);
+  };
+  analyze(noise_factor);
+  if (!HostTimeIsItsOwn(test.analysis, runs, order)) {
+    test.gpu_work_only = true;
+    analyze(noise_factor);
+  }
+  if (test.shared_gpu && test.analysis.delta_ns != 0 && !IsBorneOutByCode(test.analysis)) {
+    WithdrawVerdict(test.analysis);
+  }
+  const auto rebuilt = [](const KernelEntry& kernel) {
+    return kernel.Changed() && kernel.times->rebuilt;
+  };
+  if (test.Is(Verdict::kSame) && std::ranges::any_of(test.analysis.kernels, rebuilt)) {
+    Analysis alone = AnalyzeTwo(sides[0], sides[1], /*kernels_only=*/true);
+    if (IsBorneOutByCode(alone)) test.analysis = std::move(alone);
+  }
+}
+
+}  // namespace fpprobe::analyzer
