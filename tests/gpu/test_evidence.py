@@ -37,6 +37,7 @@ def traces(workspace, program):
     return lambda name: futures[name].result()
 
 
+@pytest.mark.alone
 def test_cpu_time_is_split_around_the_gpu_work(traces):
     readings = defaultdict(list)
     for reading in sorted(traces("phases").packets("host_counters"), key=lambda r: r["time_ns"]):
