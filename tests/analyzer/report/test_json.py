@@ -20,10 +20,10 @@ def test_probed_launches_are_not_ranked(report, untimed):
 def test_denormals_over_the_run_add_up_to_their_mean(report):
     denormals = report(traces.pair("ftz")[1])["kernels"][0]["a"]["denormals"]
     run = denormals["over_run"]
-    assert [stretch["first_launch"] for stretch in run] == [2, 4, 8, 16]
-    assert [stretch["inputs"] > 0 for stretch in run] == [False, True, True, True]
+    assert [stretch["first_launch"] for stretch in run] == [2, 8]
+    assert [stretch["inputs"] > 0 for stretch in run] == [False, True]
     for field in ("inputs", "results"):
-        assert sum(stretch[field] for stretch in run) / 4 == pytest.approx(denormals[field])
+        assert sum(stretch[field] for stretch in run) / 2 == pytest.approx(denormals[field])
 
 
 def test_hostile_texts_stay_strings(report, hostile):
