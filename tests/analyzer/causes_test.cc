@@ -214,6 +214,22 @@ TEST(LocalMemory, IsTheCauseThoughOccupancyRose) {
   EXPECT_THAT(CausesOf({"ManyValues"}, {"ManyValues", "capped"}), ElementsAre("local-memory"));
 }
 
+TEST(LocalMemory, AdviceCoversACapThatTheTraceCannotShow) {
+  const auto advice = [](void (*edit)(Packet&)) {
+    const MadeUpTrace capped =
+        MadeUpTrace(Slow({"ManyValues", "capped"})).Edit(Packet::kFunction, edit);
+    return Compare(MadeUpTrace(MadeUpKernel{"ManyValues"}), capped)["causes"]
+        .at(0)["advice"]
+        .dump();
+  };
+  EXPECT_THAT(advice([](Packet& p) { p.mutable_function()->clear_tool(); }),
+              HasSubstr("if -maxrregcount or __maxnreg__ caps the registers"));
+  EXPECT_THAT(advice([](Packet& p) {
+                for (Tool& tool : *p.mutable_function()->mutable_tool()) tool.set_options("-O3");
+              }),
+              HasSubstr("if __maxnreg__ caps the registers"));
+}
+
 TEST(Occupancy, NeedsAStepAndAGridThatFeelsIt) {
   const Report cause = Compare({.registers = 64}, Slow({.registers = 130}))["causes"].at(0);
   EXPECT_EQ(cause["id"], "occupancy");

@@ -24,7 +24,13 @@ void DescribeLocalMemory(const KernelProfile& profile, Account& account) {
   account.advice =
       "index arrays only by constants, unrolling their loops, so that they stay in "
       "registers";
-  if (!cap) return;
+  if (!cap) {
+    // A trace never shows __maxnreg__, and shows -maxrregcount only among the compiler's options.
+    account.advice += absl::StrFormat(
+        "; or, if %s caps the registers, allow more",
+        profile.kernel().compiler_options.empty() ? "-maxrregcount or __maxnreg__" : "__maxnreg__");
+    return;
+  }
   account.evidence.push_back("registers are capped by " + *cap);
   account.advice = "allow more registers, or keep fewer values live; and " + account.advice;
 }
