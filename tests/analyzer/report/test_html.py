@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import shutil
 
 import pytest
@@ -91,32 +90,24 @@ def visit(analyze, browser, tmp_path):
     return open_report
 
 
-def first_times_ms(text):
-    """Those of a, of b and of the first cause, as the text report writes them."""
-    return re.findall(r"([\d.]+) ms", text)[:3]
-
-
 def test_the_verdict_leads_and_the_waterfall_joins_up(visit, analyze):
     page = visit(*traces.pair("precise-math"), "--fail-if-slower=5", status=1)
-    text = analyze(*traces.pair("precise-math"))
-    assert text.startswith(page.texts("main > * > h1")[0] + ": ")
+    assert analyze(*traces.pair("precise-math")).startswith(page.texts("main > * > h1")[0] + ": ")
     assert page.texts(".gate .tripped") == ["tripped"]
-    a_ms, b_ms, lost_ms = first_times_ms(text)
-    assert page.texts(".waterfall .number") == [f"{a_ms} ms", f"+{lost_ms} ms", f"{b_ms} ms"]
+    assert page.texts(".waterfall .number") == ["9.34 ms", "+6.74 ms", "16.1 ms"]
     a, cause, b = page.boxes(".waterfall .bar:not(.joint)")
     assert (cause["left"], cause["right"]) == pytest.approx((a["right"], b["right"]), abs=1)
-    assert b["width"] / a["width"] == pytest.approx(float(b_ms) / float(a_ms), abs=0.01)
+    assert b["width"] / a["width"] == pytest.approx(1.72, abs=0.01)
     assert "precise_math.cu:25" in page.texts(".account .chip")
     assert page.texts(".line:has(.tag)") == ["precise_math.cu:25precise-math"]
     assert page.texts(".mix tbody tr:last-child .number") == ["16.7 G", "34.9 G"]
     assert len(page.boxes(".launches .dot")) == 20
 
 
-def test_a_gain_steps_down_and_a_picked_kernel_shows_every_line(visit, analyze):
+def test_a_gain_steps_down_and_a_picked_kernel_shows_every_line(visit):
     page = visit(*reversed(traces.pair("precise-math")), "--kernel=Gravity")
     assert len(page.texts(".line")) > 6
-    lost_ms = first_times_ms(analyze(*traces.pair("precise-math")))[-1]
-    assert page.texts(".waterfall .number.faster") == [f"\N{MINUS SIGN}{lost_ms} ms"]
+    assert page.texts(".waterfall .number.faster") == ["\N{MINUS SIGN}6.74 ms"]
 
 
 def test_both_builds_are_marked_on_the_occupancy_curve(visit):
