@@ -5,7 +5,7 @@ import re
 
 import pytest
 from rig import machine
-from rig.known_pairs import CATALOGUE, KNOWN_PAIRS, WITHOUT_PROBES
+from rig.known_pairs import KNOWN_PAIRS, WITHOUT_PROBES
 from rig.workspace import PROGRAMS, analyze, explain, kernel_named
 
 pytestmark = pytest.mark.alone
@@ -50,12 +50,6 @@ def test_first_cause_is_right_in_both_directions(recording, fast, slow, cause):
     paths = recording(fast).path, recording(slow).path
     assert_first_cause(explain(*paths), "slower", cause)
     assert_first_cause(analyze(*reversed(paths)), "faster", cause)
-
-
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_recording_leaves_the_catalogues_output_unchanged(recording, name):
-    build = f"{name}/b"
-    assert recording(build).output == machine.run([machine.sample_program(build)]) != ""
 
 
 def test_promotion_points_at_the_line_with_the_literals(recording):

@@ -3,6 +3,8 @@
 Both references need the GPU's performance counters, one process at a time.
 """
 
+from collections import Counter
+
 import pytest
 from rig import machine, nsight_compute
 from rig.trace import executions
@@ -10,13 +12,16 @@ from rig.workspace import GENEROUS_BUDGET, PROGRAMS, analyze
 
 pytestmark = pytest.mark.probes
 
+# How often atomics/b retries its compare-and-swap differs from run to run.
+BUILDS = [b for b in machine.SAMPLE_BUILDS + machine.CATALOGUE_BUILDS if b != "atomics/b"]
+
 
 @pytest.fixture(scope="module")
 def recordings(workspace):
     def record(build):
         return workspace.record(build, [machine.sample_program(build)], **GENEROUS_BUDGET)
 
-    return workspace.start(record, machine.SAMPLE_BUILDS)
+    return workspace.start(record, BUILDS)
 
 
 def counts_by_launch(trace, kernel):
@@ -27,20 +32,23 @@ def counts_by_launch(trace, kernel):
     }
 
 
-@pytest.mark.parametrize("build", machine.SAMPLE_BUILDS)
+@pytest.mark.parametrize("build", BUILDS)
 def test_counts_equal_nsight_computes(workspace, ncu, recordings, build):
     trace = recordings[build].result().trace
-    assert trace.unprobed_kernels() == {}
-    probes = {kernel: counts_by_launch(trace, kernel) for kernel in trace.probed_kernels()}
+    launched = Counter(launch.name for launch in trace.launches)
+    # A kernel that is launched once or twice only makes the input.
+    probes = {kernel: counts_by_launch(trace, kernel) for kernel, n in launched.items() if n > 2}
+    assert all(probes.values()), trace.unprobed_kernels()
     # The latest, by which the ftz sample has reached its slow paths.
     number = max(set.intersection(*(set(launches) for launches in probes.values())))
     raw_output = workspace.path(f"{build}.csv")
     listings = nsight_compute.profile(ncu, machine.sample_program(build), number, raw_output)
-    assert len(listings) == len(probes), f"see {raw_output}"
 
-    for name, listing in listings.items():
-        (kernel,) = (kernel for kernel in probes if name.partition("(")[0] in kernel)
-        ours = probes[kernel][number]
+    for kernel, launches in probes.items():
+        names = [name for name in listings if name.partition("(")[0] in kernel]
+        assert len(names) == 1, f"see {raw_output}"
+        listing = listings[names[0]]
+        ours = launches[number]
         theirs = {address: counts for address, (_, counts) in listing.items()}
         differences = [
             f"{address:#x} {listing.get(address, '?')[0]}: {ours.get(address)}, "
@@ -48,7 +56,7 @@ def test_counts_equal_nsight_computes(workspace, ncu, recordings, build):
             for address in sorted(ours.keys() | theirs.keys())
             if ours.get(address) != theirs.get(address)
         ]
-        print(f"{build} {name}, launch {number}: {len(theirs)} instructions compared")
+        print(f"{build} {kernel}, launch {number}: {len(theirs)} instructions compared")
         assert theirs
         assert not differences, "\n".join(differences[:8])
 

@@ -7,39 +7,64 @@ from rig.workspace import PROGRAMS
 pytestmark = pytest.mark.probes
 
 # A name, then the source, nvcc's flags and the program's arguments.
-WAITING = {name: (PROGRAMS / "waiting.cu", [], [name]) for name in ("host-flag", "grid-barrier")}
+WAITING = {name: (PROGRAMS / "waiting.cu", (), [name]) for name in ("host-flag", "grid-barrier")}
 LIBRARIES = {
-    "cub": (PROGRAMS / "cub_algorithms.cu", [], []),
-    "cublas": (PROGRAMS / "cublas_products.cu", ["-lcublas"], []),
-    "cufft": (PROGRAMS / "cufft_transforms.cu", ["-lcufft"], []),
+    "cub": (PROGRAMS / "cub_algorithms.cu", (), []),
+    "cublas": (PROGRAMS / "cublas_products.cu", ("-lcublas",), []),
+    "cufft": (PROGRAMS / "cufft_transforms.cu", ("-lcufft",), []),
 }
+REBUILDS = {"G": ("-G", "-O2"), "rdc": ("-rdc=true", "-O2")}
 REBUILT_SAMPLES = {
-    f"{name}/{label}": (machine.sample_source(name), [flag, "-O2"], [])
+    f"{name}/{label}": (machine.sample_source(name), flags, [])
     for name in machine.GPU_SAMPLES
-    for label, flag in (("G", "-G"), ("rdc", "-rdc=true"))
+    for label, flags in REBUILDS.items()
 }
-BUILDS = LIBRARIES | WAITING | REBUILT_SAMPLES
+REBUILT_CATALOGUE = {
+    f"{name}/{label}{edits}": (
+        source,
+        (*flags, f"-DEDITS={edits}", str(source.with_name("program.cu"))),
+        [name],
+    )
+    for name, source in machine.CATALOGUE.items()
+    for label, flags in REBUILDS.items()
+    # No edit changes a kernel in these two files.
+    for edits in ([0] if source.stem in ("flags", "host") else [0, 1])
+}
+BUILDS = LIBRARIES | WAITING | REBUILT_SAMPLES | REBUILT_CATALOGUE
+SAMPLES = [*REBUILT_SAMPLES, *REBUILT_CATALOGUE, *machine.SAMPLE_BUILDS, *machine.CATALOGUE_BUILDS]
+# With -G every atomic returns a value, so a loop of them might be waiting for another block.
+SEEM_TO_POLL = ["atomics/G0", "atomics/G1"]
 
 
 @pytest.fixture(scope="module")
 def runs(workspace):
+    names = {(source, flags): name for name, (source, flags, _) in BUILDS.items()}
+    programs = workspace.start(lambda key: workspace.compile(names[key], key[0], *key[1]), names)
+
     def run(name):
         if name not in BUILDS:
             return workspace.run_in_all_modes(name, [machine.sample_program(name)])
         source, flags, arguments = BUILDS[name]
-        program = workspace.compile(name, source, *flags)
-        return workspace.run_in_all_modes(name, [program, *arguments])
+        return workspace.run_in_all_modes(name, [programs[source, flags].result(), *arguments])
 
-    return workspace.start(run, [*BUILDS, *machine.SAMPLE_BUILDS])
+    return workspace.start(run, [*LIBRARIES, *WAITING, *SAMPLES])
 
 
-@pytest.mark.parametrize("name", [*REBUILT_SAMPLES, *machine.SAMPLE_BUILDS])
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name not in SEEM_TO_POLL])
 def test_samples(runs, name):
     result = runs[name].result()
     result.assert_same_output()
     for recording in (result.auto, result.count):
         assert recording.trace.probed_kernels()
     assert result.count.trace.unprobed_kernels() == {}
+
+
+@pytest.mark.parametrize("name", SEEM_TO_POLL)
+def test_samples_that_seem_to_poll_run_untouched(runs, name):
+    result = runs[name].result()
+    result.assert_same_output()
+    (reasons,) = result.count.trace.unprobed_kernels().values()
+    assert set(reasons) == {"it polls memory, and fewer blocks of its twin would be resident"}
 
 
 @pytest.mark.parametrize("name", [*LIBRARIES, *WAITING])

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -21,11 +22,18 @@ CUDA_BIN = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "bin"
 
 # The only architecture on which fpprobe runs its own probes.
 PROBED_ARCHITECTURE = 90
-# Reaching it means a hang: no command takes a quarter of this.
+# Reaching it means a hang.
 TIMEOUT_S = float(os.environ.get("FPPROBE_TEST_TIMEOUT", "240"))
 
 GPU_SAMPLES = sorted(source.stem.replace("_", "-") for source in ROOT.glob("samples/*.cu"))
 SAMPLE_BUILDS = [f"{name}/{side}" for name in GPU_SAMPLES for side in "ab"]
+# The other samples, which are named after their causes, and the source file that holds each.
+CATALOGUE = {
+    name: source
+    for source in sorted(ROOT.glob("samples/catalogue/*.cu"))
+    for name in re.findall(r'^PROGRAM\(\w+, "(.+)"\)', source.read_text(), re.M)
+}
+CATALOGUE_BUILDS = [f"{name}/{side}" for name in CATALOGUE for side in "ab"]
 
 
 class CommandError(Exception):
