@@ -5,7 +5,6 @@ import re
 import shutil
 import socket
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from rig import machine
@@ -15,11 +14,6 @@ from rig.suite import LAUNCHER, Project, gate, workload_of
 @pytest.fixture(scope="module")
 def project(workspace):
     return Project(workspace)
-
-
-def record_both(project, name, command_of):
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(lambda s: project.record(f"{name}-{s}", command_of(s)), "ab"))
 
 
 @pytest.mark.parametrize(("runner", "option"), [("ctest", "-j8"), ("pytest", "-n4")])
@@ -74,11 +68,8 @@ def torchrun():
 @pytest.mark.alone
 @pytest.mark.parametrize("starter", [mpirun, torchrun])
 def test_ranks_are_matched_and_the_straggler_is_named(project, starter):
-    sides = record_both(
-        project,
-        starter.__name__,
-        lambda s: [*starter(), project.folder(s) / "run_workload", "ranked"],
-    )
+    jobs = {side: [*starter(), project.folder(side) / "run_workload", "ranked"] for side in "ab"}
+    sides = [project.record(f"{starter.__name__}-{side}", job) for side, job in jobs.items()]
     print(machine.run([machine.ANALYZER, *sides]))
     _, report = gate(*sides)
     matched = [

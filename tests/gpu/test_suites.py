@@ -73,7 +73,7 @@ def assert_finds_the_planted(sides):
 
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_exactly_the_planted_regressions_are_reported(traces, runner):
-    assert_finds_the_planted([traces(runner, "a"), traces(runner, "b")])
+    assert_finds_the_planted([traces(runner, side, 0) for side in "ab"])
 
 
 @pytest.mark.probes
@@ -83,10 +83,8 @@ def test_auto_mode_finds_them_too(traces):
 
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_a_suite_passes_against_itself(traces, runner):
-    pairs = itertools.combinations(
-        [traces(runner, "a", run) for run in range(1, 5)] + [traces(runner, "a")], 2
-    )
-    outcomes = [gate(a, b, *GATES) for a, b in pairs]
+    runs = [traces(runner, "a", run) for run in range(11)]
+    outcomes = [gate(a, b, *GATES) for a, b in itertools.pairwise(runs)]
     print([report["gates"][0]["reasons"] for _, report in outcomes])
     assert [(status, report["verdict"]) for status, report in outcomes] == [(0, "same")] * 10
 
