@@ -52,6 +52,12 @@ def test_first_cause_is_right_in_both_directions(recording, fast, slow, cause):
     assert_first_cause(analyze(*reversed(paths)), "faster", cause)
 
 
+@pytest.mark.parametrize("name", machine.CATALOGUE)
+def test_recording_leaves_the_catalogues_output_unchanged(recording, name):
+    build = f"{name}/b"
+    assert recording(build).output == machine.run([machine.sample_program(build)]) != ""
+
+
 def test_promotion_points_at_the_line_with_the_literals(recording):
     source = machine.sample_source("fp64-literal")
     line = source.read_text().splitlines().index("#ifdef DOUBLE_LITERALS") + 2

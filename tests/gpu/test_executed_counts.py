@@ -36,19 +36,20 @@ def counts_by_launch(trace, kernel):
 def test_counts_equal_nsight_computes(workspace, ncu, recordings, build):
     trace = recordings[build].result().trace
     launched = Counter(launch.name for launch in trace.launches)
+    assert trace.unprobed_kernels() == {kernel: [] for kernel, n in launched.items() if n == 1}
     # A kernel that is launched once or twice only makes the input.
     probes = {kernel: counts_by_launch(trace, kernel) for kernel, n in launched.items() if n > 2}
-    assert all(probes.values()), trace.unprobed_kernels()
     # The latest, by which the ftz sample has reached its slow paths.
     number = max(set.intersection(*(set(launches) for launches in probes.values())))
     raw_output = workspace.path(f"{build}.csv")
     listings = nsight_compute.profile(ncu, machine.sample_program(build), number, raw_output)
+    # Nsight Compute follows the environment sample's second process, which is not recorded.
+    listings = {name: listing for name, listing in listings.items() if "OccupyGpu" not in name}
+    assert len(listings) == len(probes), f"see {raw_output}"
 
-    for kernel, launches in probes.items():
-        names = [name for name in listings if name.partition("(")[0] in kernel]
-        assert len(names) == 1, f"see {raw_output}"
-        listing = listings[names[0]]
-        ours = launches[number]
+    for name, listing in listings.items():
+        (kernel,) = (kernel for kernel in probes if name.partition("(")[0] in kernel)
+        ours = probes[kernel][number]
         theirs = {address: counts for address, (_, counts) in listing.items()}
         differences = [
             f"{address:#x} {listing.get(address, '?')[0]}: {ours.get(address)}, "
@@ -56,7 +57,7 @@ def test_counts_equal_nsight_computes(workspace, ncu, recordings, build):
             for address in sorted(ours.keys() | theirs.keys())
             if ours.get(address) != theirs.get(address)
         ]
-        print(f"{build} {kernel}, launch {number}: {len(theirs)} instructions compared")
+        print(f"{build} {name}, launch {number}: {len(theirs)} instructions compared")
         assert theirs
         assert not differences, "\n".join(differences[:8])
 
