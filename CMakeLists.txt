@@ -34,6 +34,7 @@ if(FPPROBE_BUILD_LIBRARY OR FPPROBE_BUILD_SAMPLES)
   find_package(CUDAToolkit REQUIRED)
 endif()
 
+add_subdirectory(base)
 add_subdirectory(proto)
 add_subdirectory(sass)
 if(FPPROBE_BUILD_LIBRARY)

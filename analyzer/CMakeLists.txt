@@ -23,7 +23,7 @@ add_library(fpprobe_analyzer STATIC ${sources})
 target_include_directories(fpprobe_analyzer SYSTEM PUBLIC ${ANALYZER_INCLUDE_DIRS}
   PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(fpprobe_analyzer
-  PUBLIC fpprobe_sass fpprobe_proto ${libraries} Threads::Threads
+  PUBLIC fpprobe_base fpprobe_sass fpprobe_proto ${libraries} Threads::Threads
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(fpprobe-analyze main.cc)

@@ -6,7 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS host/*.cc trace/*.cc)
 add_library(fpprobe_host_trace STATIC ${sources})
 target_include_directories(fpprobe_host_trace SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(fpprobe_host_trace PUBLIC
-  fpprobe_options fpprobe_field_numbers Threads::Threads ${CMAKE_DL_LIBS})
+  fpprobe_base fpprobe_field_numbers Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(fpprobe_host_trace PRIVATE -ffunction-sections -fdata-sections)
 set_target_properties(fpprobe_host_trace PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

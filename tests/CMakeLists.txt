@@ -64,6 +64,7 @@ function(fpprobe_add_pytest_modules group)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(base)
 add_subdirectory(sass)
 add_subdirectory(inject)
 add_subdirectory(analyzer)

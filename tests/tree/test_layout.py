@@ -7,11 +7,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 MAY_USE = {
+    "base": (),
     "proto": (),
     "sass": (),
-    "inject": ("proto", "sass"),
-    "analyzer": ("proto", "sass"),
+    "inject": ("base", "proto", "sass"),
+    "analyzer": ("base", "proto", "sass"),
     "launcher": (
+        "base",
         "proto",
         "sass",
         "analyzer",
