@@ -148,7 +148,9 @@ absl::StatusOr<Result> Answer(const Request& request) try {
       .kernels_only = filter.kernels_only,
       .per_process =
           request.per_process || !request.tests.empty() || !request.excluded_tests.empty(),
-      .keeps_test = [&](const std::string& name) { return parsed->tests.Keeps({&name}); }};
+      .keeps_test = [&](const std::string& name, const std::string& whole_name) {
+        return parsed->tests.Keeps({&name, &whole_name});
+      }};
   Result result;
   if (filter.keeps_timeline) result.timelines = *sides;
   result.suite = AnalyzeSuite(*std::move(sides), options, progress);
@@ -156,6 +158,7 @@ absl::StatusOr<Result> Answer(const Request& request) try {
   if (parsed->percent) result.gates.push_back(JudgeSlowdown(result.suite, *parsed->percent));
   for (const std::string& id : parsed->cause_ids)
     result.gates.push_back(JudgeCause(result.suite, id));
+  for (Gate& gate : result.gates) ObjectToDoubts(result.suite, gate);
   return result;
 } catch (const std::bad_alloc&) {
   return OutOfMemory(request);

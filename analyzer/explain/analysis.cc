@@ -6,6 +6,7 @@
 
 #include "analyzer/explain/call_sites.h"
 #include "analyzer/explain/caveats.h"
+#include "analyzer/explain/comparability.h"
 #include "analyzer/explain/findings.h"
 #include "analyzer/explain/kernel_titles.h"
 #include "analyzer/explain/side_findings.h"
@@ -18,7 +19,8 @@ Analysis Begin(std::initializer_list<const Side*> sides) {
   Analysis analysis{.comparing = sides.size() == 2, .sites = std::make_shared<SiteResolver>()};
   size_t index = 0;
   for (const Side* side : sides) {
-    analysis.sides[index] = {.side = kSideNames[index], .path = side->path};
+    analysis.sides[index] = {
+        .side = kSideNames[index], .path = side->path, .exit = ExitOf(RunsOf(*side))};
     std::ranges::copy(side->warnings, std::back_inserter(analysis.warnings));
     ++index;
   }
@@ -153,6 +155,7 @@ bool Analysis::HasKernelsOn(size_t side) const {
 
 Analysis AnalyzeOne(const Side& side) {
   Analysis analysis = Begin({&side});
+  WarnOfFailure(side, analysis.warnings);
   Comparisons comparisons;
   for (const Process& process : GroupRuns(side, analysis.warnings)) {
     comparisons.processes.push_back(MeasureProcess(process));
@@ -166,10 +169,13 @@ Analysis AnalyzeTwo(const Side& a, const Side& b, bool kernels_only, double nois
   const Sides<std::vector<Process>> processes = {GroupRuns(a, analysis.warnings),
                                                  GroupRuns(b, analysis.warnings)};
   Comparisons comparisons;
-  for (const Sides<Process>& pair : MatchProcesses(processes, analysis.warnings)) {
-    comparisons.processes.push_back(CompareProcesses(pair, kernels_only));
+  const ProcessMatching matching = MatchProcesses(processes, /*whole_sides=*/true);
+  for (const ProcessMatching::Pair& pair : matching.pairs) {
+    comparisons.processes.push_back(
+        CompareProcesses({*pair.sides[0], *pair.sides[1]}, kernels_only));
   }
   Conclude(std::move(comparisons), kernels_only, noise_factor, analysis);
+  WeighDoubts({&a, &b}, matching, kernels_only, analysis);
   return analysis;
 }
 

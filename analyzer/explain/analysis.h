@@ -10,6 +10,7 @@
 #include "analyzer/compare/kernel_times.h"
 #include "analyzer/compare/parts.h"
 #include "analyzer/explain/attribution.h"
+#include "analyzer/explain/doubt.h"
 #include "analyzer/load/side.h"
 
 namespace fpprobe::analyzer {
@@ -26,6 +27,7 @@ struct SideProfile {
   double estimated_ns = 0;  // GPU work that stands in for probed launches.
   // Of the process whose time changed most, or else of the longest. Null if none was timed.
   std::shared_ptr<const Activity> activity;
+  std::optional<Exit> exit;
 };
 
 struct KernelEntry {
@@ -65,6 +67,7 @@ struct Analysis {
 
   Verdict verdict = Verdict::kInconclusive;
   std::string why_inconclusive;
+  std::vector<Doubt> doubts;
   size_t runs_needed = 0;       // A side, where more would settle an inconclusive verdict.
   bool other_hardware = false;  // The sides ran on different models of GPU.
   double baseline_ns = 0;       // Side a's time in the parts that changed.

@@ -34,6 +34,9 @@ struct Gate {
   std::string Summary() const;
 };
 
+// For every gate, once it has been judged.
+void ObjectToDoubts(const Suite& suite, Gate& gate);
+
 // --fail-if-slower. The suite must have two sides.
 absl::StatusOr<double> ParsePercent(const std::string& text);
 Gate JudgeSlowdown(const Suite& suite, double percent);

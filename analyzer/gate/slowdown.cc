@@ -17,6 +17,9 @@ namespace {
 
 std::optional<std::string> WhyTimesDontCompare(const TestResult& test) {
   const Analysis& analysis = test.analysis;
+  for (const Doubt& doubt : analysis.doubts) {
+    if (doubt.SpoilsTimes()) return doubt.reason;
+  }
   for (size_t side = 0; side < kSideNames.size(); ++side) {
     if (test.incomplete[side]) return absl::StrCat(kSideNames[side], "'s trace is incomplete");
     if (analysis.HasKernelsOn(1 - side) && !analysis.HasKernelsOn(side)) {

@@ -53,7 +53,7 @@ class FileLoader {
     absl::StatusOr<std::vector<Run>> runs = ReadPerfStat(text);
     if (!runs.ok()) return Refuse(absl::StrCat(runs.status().message()));
     for (Run& run : *runs) {
-      if (run.activity->usage.whole[Counter::kCpuNs] == run.PartNs(Part::kHost)) {
+      if (run.cpu_time_only) {
         Warn("states no elapsed time, so the task clock stands in for it (add -e duration_time)");
       }
       run.path = path_;
@@ -117,6 +117,11 @@ class FileLoader {
     Run run = Reduce(*recording, filter_);
     recording->events.Watch(nullptr);
     is_reducing_ = false;
+    for (Run& test : run.tests) {
+      test.test_command.clear();
+      // A process's status is a test's only if it ran no other. One entry is for the time outside.
+      if (run.tests.size() > 2 || test.test.empty()) test.exit.reset();
+    }
     if (filter_.keeps_timeline) run.recording = recording;
     loaded_.processes.push_back({std::move(run), std::exchange(loaded_.warnings, {}),
                                  !recording->ranges.empty(), recording->range_names,

@@ -8,11 +8,13 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "analyzer/load/activity.h"
+#include "base/secrets.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -23,13 +25,15 @@ struct PrintedValue {
   size_t line = 0;
   std::string digits;
   std::string unit;
-  std::string error;  // After "+-", with -r.
+  std::string error;            // After "+-", with -r.
+  std::string running_percent;  // Of the time, if the event was not counted throughout.
 };
 
 struct Printout {
   std::string command;
   // By event, and then by its spelling: a hybrid CPU has an event for each kind of core.
   std::map<std::string, std::map<std::string, PrintedValue>> values;
+  std::string* open_percent = nullptr;  // The latest line's, which the next may yet give.
 };
 
 const std::map<std::string, Counter>& CountersByEvent() {
@@ -56,31 +60,43 @@ std::string PlainLine(std::string_view raw) {
   static const RE2 kSpaces(R"([\t\r\x{a0}\x{2007}\x{2009}\x{202f}\x{feff}])");
   static const RE2 kColours(R"(\x1b\[[0-9;]*m)");
   static const RE2 kJson(
-      R"re(^ *\{ *"counter-value" *: *"([^"]*)", *"unit" *: *"([^"]*)", *"event" *: *"([^"]*)".*)re");
+      R"re(^ *\{ *"counter-value" *: *"([^"]*)", *"unit" *: *"([^"]*)", *"event" *: *"([^"]*)"(?:.*"event-runtime" *: *(\d+), *"pcnt-running" *: *([\d.]+))?.*)re");
   static const RE2 kQuotes("\"");
   std::string line(raw);
   RE2::GlobalReplace(&line, kColours, "");
   RE2::GlobalReplace(&line, kSpaces, " ");
-  RE2::Replace(&line, kJson, R"(\1 \2 \3)");
+  RE2::Replace(&line, kJson, R"(\1 \2 \3 \4 \5)");
   RE2::GlobalReplace(&line, kQuotes, "");
   return Printable(line);
 }
 
+// From what follows the event: "(99.00%)" at the end, or with -x the field after the running time.
+std::string RunningPercent(const std::string& rest) {
+  static const RE2 kPlain(R"([(\[] *(\d{1,3}(?:[.,]\d+)?) *%[)\]] *$)");
+  static const RE2 kFields(
+      R"(^[ ,;|:]*(?:[\d.,]+%[ ,;|:]+)?(?:\d{1,3}(?:[., ]\d{3})+|\d+(?:\.0)?)[ ,;|:]+)"
+      R"(((?:100|\d\d?)(?:[.,]\d\d?)?)(?:$|[ ,;|:]))");
+  std::string percent;
+  if (!RE2::PartialMatch(rest, kPlain, &percent)) RE2::PartialMatch(rest, kFields, &percent);
+  return percent;
+}
+
 absl::Status AddPrintedLine(const std::string& line, size_t number,
-                            std::vector<Printout>& printouts) {
+                            std::deque<Printout>& printouts) {
   static const RE2 kTitle(
       R"(Performance counter stats for (?:'(.*)'|(.*?):?)(?: \(\d+ runs\))?:? *$)");
   // A value, an error, a unit and an event, with spaces or the separator of -x between them.
   static const RE2 kValue(
       R"((?i)^([^\d]*?)(\d(?:[\d.,'’ ]*\d)?)(?: *(?:\+-|±) *([\d.,]+))?[ ,;|:]+)"
       R"((?:(msec|ms|ns|seconds|s)[ ,;|:]+)?((?:\w+/)?([a-z][a-z_-]*(?: elapsed)?)(?:[/:][a-z/]*)?))"
-      R"((?:$|[ ,;|:]))");
+      R"((?:$|[ ,;|:](.*)))");
+  static const RE2 kFurtherMetric("^[ >]*#");
   static const RE2 kSplitUp(
       R"(^ *(?:(?:CPU|S|N)\d+[ ,;|-]|\d+[.,]\d{9}[ ,;|]+[\d<]).*[a-z]-clock)");
   std::string quoted;
   std::string bare;
   if (RE2::PartialMatch(line, kTitle, &quoted, &bare)) {
-    printouts.push_back({quoted + bare});
+    printouts.push_back({base::HideSecretsInLine(quoted + bare)});
     return absl::OkStatus();
   }
   if (RE2::PartialMatch(line, kSplitUp)) {
@@ -89,12 +105,18 @@ absl::Status AddPrintedLine(const std::string& line, size_t number,
         "--per-…",
         number));
   }
+  if (!printouts.empty()) {
+    std::string*& percent = printouts.back().open_percent;
+    if (!RE2::PartialMatch(line, kFurtherMetric)) percent = nullptr;
+    if (percent != nullptr && percent->empty()) *percent = RunningPercent(line);
+  }
   PrintedValue value{number};
+  std::string rest;
   std::string lead;
   std::string spelling;
   std::string event;
   if (!RE2::PartialMatch(line, kValue, &lead, &value.digits, &value.error, &value.unit, &spelling,
-                         &event) ||
+                         &event, &rest) ||
       lead.find_first_not_of(" >") != std::string::npos) {
     return absl::OkStatus();
   }
@@ -107,7 +129,9 @@ absl::Status AddPrintedLine(const std::string& line, size_t number,
   if (printouts.empty() || printouts.back().values[event].contains(spelling)) {
     printouts.emplace_back();
   }
-  printouts.back().values[event][spelling] = std::move(value);
+  value.running_percent = RunningPercent(rest);
+  PrintedValue& stored = printouts.back().values[event][spelling] = std::move(value);
+  printouts.back().open_percent = &stored.running_percent;
   return absl::OkStatus();
 }
 
@@ -158,6 +182,23 @@ double ScaleOf(const std::string& event, const PrintedValue& value) {
   return event == "task-clock" && value.unit.empty() && !is_ns ? 1e6 : 1;
 }
 
+double RunningShare(const PrintedValue& value) {
+  return ReadPrintedNumber(value.running_percent, {}).value_or(100) / 100;
+}
+
+// On a hybrid CPU, perf scales the count of each kind of core up to the whole run, although the
+// program spent only a share of it there. Cores that counted at the same time simply add up.
+double WeightOf(const std::string& spelling, const std::map<std::string, PrintedValue>& spellings) {
+  constexpr double kMostRoundedShares = 1.01;
+  const auto less_core = [](const std::string& text) { return text.substr(text.find('/') + 1); };
+  double shares = 0;
+  for (const auto& [other, value] : spellings) {
+    if (less_core(other) == less_core(spelling)) shares += RunningShare(value);
+  }
+  return shares == 0 || shares > kMostRoundedShares ? 1
+                                                    : RunningShare(spellings.at(spelling)) / shares;
+}
+
 absl::StatusOr<Run> RunOfPrintout(const Printout& printout) {
   const std::optional<char> grouping = GroupingMark(printout);
   Activity activity;
@@ -179,14 +220,18 @@ absl::StatusOr<Run> RunOfPrintout(const Printout& printout) {
         continue;
       }
       const Counter counter = CountersByEvent().at(event);
-      usage[counter] = (IsTime(counter) ? 0 : usage[counter].value_or(0)) + *number * scale;
+      const double weight = printout.command == "system wide" ? 1 : WeightOf(spelling, spellings);
+      usage[counter] =
+          IsTime(counter) ? *number * scale : usage[counter].value_or(0) + *number * scale * weight;
     }
   }
   if (!elapsed_ns && !usage[Counter::kCpuNs]) {
     return absl::InvalidArgumentError(
         "the perf stat printout has neither task-clock nor the time elapsed: add -e task-clock");
   }
-  Run run{.command = absl::StrSplit(printout.command, ' ', absl::SkipEmpty()), .complete = true};
+  Run run{.command = absl::StrSplit(printout.command, ' ', absl::SkipEmpty()),
+          .complete = true,
+          .cpu_time_only = !elapsed_ns};
   run.part_ns[static_cast<size_t>(Part::kHost)] =
       activity.code.ns[static_cast<size_t>(Part::kHost)] =
           elapsed_ns ? *elapsed_ns : *usage[Counter::kCpuNs];
@@ -199,7 +244,7 @@ absl::StatusOr<Run> RunOfPrintout(const Printout& printout) {
 
 absl::StatusOr<std::vector<Run>> ReadPerfStat(std::string_view text) {
   constexpr size_t kLongestLine = 1 << 12;
-  std::vector<Printout> printouts;
+  std::deque<Printout> printouts;
   size_t number = 0;
   const char* line_end = text.find('\n') == std::string_view::npos ? "\r" : "\n";
   for (const absl::string_view line :

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/load/exit.h"
 #include "analyzer/load/names.h"
 #include "sass/hardware.h"
 #include "sass/kernel_code.h"
@@ -181,13 +182,17 @@ struct Recording;
 struct Run {
   std::string path;
   std::string label;
-  std::vector<std::string> command;
+  std::vector<std::string> command;  // Less its secrets. For matching: reports show the next.
+  std::string short_command;         // As much as tells it from the others of its side.
   std::string build_id;
   std::optional<uint32_t> rank;
   std::optional<uint64_t> run_id;
   std::map<std::string, std::string> environment;
   bool timed = true;  // False in count mode.
   bool complete = false;
+  bool cpu_time_only = false;        // A perf stat printout that states no elapsed time.
+  std::optional<Exit> exit;          // The process's own.
+  std::optional<Exit> command_exit;  // Of the command that the launcher ran.
   std::string host;
   std::optional<Interval> lifetime;
   std::set<std::string> gpu_uuids;  // Of those that it launched on, in hexadecimal.
@@ -197,6 +202,7 @@ struct Run {
   std::shared_ptr<const Recording> recording;
 
   std::string test;
+  std::vector<std::string> test_command;  // If the test is named by a command, all of that.
   // If the process marked tests, one run for each name, with "" for the time outside tests. They
   // have no command, so that they match whichever process ran them.
   std::vector<Run> tests;

@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "analyzer/load/commands.h"
 #include "analyzer/load/file_loader.h"
 #include "analyzer/load/kernel_packets.h"
 #include "analyzer/load/parallel.h"
@@ -122,6 +123,7 @@ class SideBuilder {
     if (side_.runs.empty()) side_.runs = std::move(printouts_);
     if (side_.runs.empty()) return Refuse("the folder holds no fpprobe trace" + near_miss_);
     if (!filter_.range.empty() && !found_range_) return Refuse(WhyNoRange());
+    ShortenCommands(side_.runs);
     return std::move(side_);
   }
 

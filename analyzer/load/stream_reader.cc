@@ -2,11 +2,14 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <iterator>
 
 #include "analyzer/load/invalid_trace.h"
+#include "base/command_title.h"
+#include "base/secrets.h"
 #include "proto/framing.h"
 
 namespace fpprobe::analyzer {
@@ -105,7 +108,10 @@ void StreamReader::AddPacket(const Packet& packet) {
     case Packet::kEnd:
       Stretch(packet.end().time_ns(), 0);
       recording_.run.complete = true;
+      if (packet.end().has_exit_status()) recording_.run.exit = {packet.end().exit_status()};
       return;
+    case Packet::kCommandExit:
+      return AddCommandExit(packet.command_exit());
     default:
       return;
   }
@@ -162,7 +168,12 @@ void StreamReader::AddHeader(const Header& header) {
   run.timed = header.mode() != MODE_COUNT;
   if (header.has_rank()) run.rank = header.rank();
   if (header.has_run_id()) run.run_id = header.run_id();
-  for (const std::string& word : header.command_line()) run.command.push_back(Printable(word));
+  // Not every recorder has hidden the secrets.
+  const std::vector<std::string> words(header.command_line().begin(), header.command_line().end());
+  const std::vector<std::string> hidden = base::HideSecrets(words);
+  std::ranges::transform(hidden, std::back_inserter(run.command), Printable);
+  open_title_ = base::TitleOfCommand(words);
+  hidden_title_ = base::TitleOfCommand(hidden);
   for (const Variable& variable : header.environment()) {
     run.environment[Printable(variable.name())] = Printable(variable.value());
   }
@@ -245,8 +256,32 @@ void StreamReader::AddRanges(const Ranges& ranges) {
 }
 
 void StreamReader::AddTestMark(const TestMark& mark) {
-  (mark.has_time_ns() ? recording_.test_marks[Stretch(mark.time_ns(), 0).start_ns]
-                      : recording_.run.test) = Printable(mark.name());
+  if (mark.has_time_ns()) {
+    recording_.test_marks[Stretch(mark.time_ns(), 0).start_ns] = Printable(mark.name());
+    return;
+  }
+  // Not every recorder says which names are commands. Such a name is the process's own command,
+  // or a wrapper's. pytest's names have "::", and their parameters may look like anything.
+  static const RE2 kLikeCommand(R"(^[^ :]+(?: [^ :]+)*? (?:--?\w|\w+=|\S+:\S+@))");
+  std::string name = mark.name();
+  const size_t own =
+      open_title_.find(' ') == std::string::npos ? std::string::npos : name.find(open_title_);
+  if (own != std::string::npos) name.replace(own, open_title_.size(), hidden_title_);
+  Run& run = recording_.run;
+  const bool is_command = mark.has_is_command() ? mark.is_command() : own != std::string::npos;
+  if (is_command || (!mark.has_is_command() && RE2::PartialMatch(name, kLikeCommand))) {
+    static const RE2 kLogin(R"([^\s=]+:\S+@)");
+    name = base::HideSecretsInLine(name);
+    // What is left of a URL without its folders.
+    RE2::GlobalReplace(&name, kLogin, "***@");
+  }
+  run.test = Printable(name);
+  if (is_command) run.test_command = {run.test};
+}
+
+void StreamReader::AddCommandExit(const CommandExit& exit) {
+  if (!exit.has_exit_status() && exit.signal() == 0) return;
+  recording_.run.command_exit = {exit.exit_status(), exit.signal()};
 }
 
 void StreamReader::AddSite(const CallSite& site) {

@@ -43,6 +43,7 @@ class StreamReader {
   void AddProbe(const ProbeCounts& counts);
   void AddRanges(const Ranges& ranges);
   void AddTestMark(const TestMark& mark);
+  void AddCommandExit(const CommandExit& exit);
   void AddSite(const CallSite& site);
   void AddSiteSamples(const CallSamples& samples);
   void AddClock(const ClockSample& sample);
@@ -60,6 +61,9 @@ class StreamReader {
   Recording recording_;
   Packet packet_;
   bool has_header_ = false;
+  // What a test that is named by the process's command is called with its secrets, and without.
+  std::string open_title_;
+  std::string hidden_title_;
   std::unordered_map<uint32_t, Gpu> gpus_;
   std::unordered_map<uint32_t, size_t> kernel_by_id_;
   // The same code in two modules, or in two contexts, is one kernel. Where the code is missing,

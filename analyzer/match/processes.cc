@@ -7,43 +7,16 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <tuple>
 #include <utility>
 
-#include "analyzer/match/pairing.h"
+#include "analyzer/load/commands.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
-std::string RankSuffix(const Run& run) {
-  return run.rank ? absl::StrFormat(" (rank %d)", *run.rank) : "";
-}
-
-// Two builds live in different folders, so paths count only by their last part.
-std::string CommandFrom(const Run& run, size_t first_word) {
-  static const RE2 kFolders(R"([^ =:,'"]*/([^/]))");
-  const auto skipped = static_cast<ptrdiff_t>(std::min(first_word, run.command.size()));
-  std::vector<std::string> words(run.command.begin() + skipped, run.command.end());
-  for (std::string& word : words) {
-    // A word that is one path may hold spaces.
-    const size_t last = word.rfind('/', word.size() - 2);
-    if (last != std::string::npos && (word[0] == '/' || word[0] == '.')) word.erase(0, last + 1);
-    RE2::GlobalReplace(&word, kFolders, R"(\1)");
-  }
-  return absl::StrJoin(words, " ");
-}
-
-// Less ports, process ids and the names of temporary files.
-std::string LooseCommand(const Run& run) {
-  static const RE2 kPassing(R"(\btmp[\w.]{6,}|\b[0-9a-f]{8,}\b|\d{4,})");
-  std::string command = CommandFrom(run, 0);
-  RE2::GlobalReplace(&command, kPassing, "#");
-  return command;
-}
-
 std::string NameWithoutRank(const Run& run) {
-  std::string name = run.label.empty() ? CommandFrom(run, 0) : run.label;
+  std::string name = run.label.empty() ? run.short_command : run.label;
   if (!name.empty()) return name;
   return run.test.empty() ? "unnamed process" : run.test;
 }
@@ -55,12 +28,6 @@ std::string JobOf(const Run& run) {
   std::string command = CommandFrom(run, 0);
   RE2::GlobalReplace(&command, kNumbers, "#");
   return absl::StrCat(run.label, "\n", run.test, "\n", command);
-}
-
-std::string KernelNames(const Run& run) {
-  std::set<std::string> names;
-  for (const KernelRun& kernel : run.kernels) names.insert(kernel.kernel->name.bare);
-  return absl::StrJoin(names, "\n");
 }
 
 // The first of several runs fills the caches of files and of compiled code.
@@ -115,6 +82,20 @@ void CheckRepeats(Process& process, std::vector<std::string>& warnings) {
 
 std::string ProcessName(const Run& run) { return NameWithoutRank(run) + RankSuffix(run); }
 
+std::string RankSuffix(const Run& run) {
+  return run.rank ? absl::StrFormat(" (rank %d)", *run.rank) : "";
+}
+
+std::string CommandFrom(const Run& run, size_t first_word) {
+  const std::vector<std::string> words = CommandWords(run.command);
+  const auto skipped = static_cast<ptrdiff_t>(std::min(first_word, words.size()));
+  return absl::StrJoin(words.begin() + skipped, words.end(), " ");
+}
+
+std::string WholeTestName(const Run& run) {
+  return run.test_command.empty() ? run.test : absl::StrJoin(run.test_command, " ");
+}
+
 std::vector<Process> GroupRuns(const Side& side, std::vector<std::string>& warnings) {
   std::map<std::string, Process> by_key;
   for (const Run& run : side.runs) {
@@ -145,42 +126,6 @@ std::vector<Process> GroupRuns(const Side& side, std::vector<std::string>& warni
     processes.push_back(std::move(process));
   }
   return processes;
-}
-
-std::vector<Sides<Process>> MatchProcesses(const Sides<std::vector<Process>>& processes,
-                                           std::vector<std::string>& warnings) {
-  Pairing<Process> pairing(processes);
-  std::vector<Sides<Process>> matched;
-  const auto pair_by = [&](auto key) {
-    for (const auto& [a, b] : pairing.By(key, Pairing<Process>::Ties::kLeave)) {
-      matched.push_back({*a, *b});
-    }
-  };
-  pair_by([](const Process& p) {
-    return absl::StrCat(p.name, "\n", CommandFrom(p.first(), 0), "\n", p.first().test);
-  });
-  pair_by([](const Process& p) { return p.name; });
-  pair_by([](const Process& p) { return CommandFrom(p.first(), 0) + RankSuffix(p.first()); });
-  pair_by([](const Process& p) { return LooseCommand(p.first()) + RankSuffix(p.first()); });
-  // A program may be renamed, as from solver-old to solver-new, and still run the same kernels.
-  pair_by([](const Process& p) {
-    const Run& run = p.first();
-    if (run.kernels.empty() || !run.test.empty() || (!run.label.empty() && !run.rank))
-      return std::string();
-    return absl::StrCat(KernelNames(run), "\n", CommandFrom(run, 1), RankSuffix(run));
-  });
-  // With nothing alike by name, the two sides are one program under two names.
-  if (matched.empty()) {
-    pair_by([](const Process& p) { return CommandFrom(p.first(), 1) + RankSuffix(p.first()); });
-    pair_by([](const Process& p) { return "rank" + RankSuffix(p.first()); });
-  }
-  for (size_t side = 0; side < processes.size(); ++side) {
-    for (const Process* process : pairing.unpaired(side)) {
-      warnings.push_back(absl::StrFormat("'%s' ran only in %s, and was left out", process->name,
-                                         kSideNames[side]));
-    }
-  }
-  return matched;
 }
 
 }  // namespace fpprobe::analyzer

@@ -1,4 +1,4 @@
-// Groups a side's runs into processes, and finds each process's counterpart on the other side.
+// Groups a side's runs into processes.
 #pragma once
 
 #include <array>
@@ -26,13 +26,15 @@ struct Process {
   const Run& first() const { return timed.empty() ? *counted.front() : *timed.front(); }
 };
 
-// Its label or else its command, and its rank.
+// Its label or else its short command, and its rank.
 std::string ProcessName(const Run& run);
+// " (rank 3)", or nothing.
+std::string RankSuffix(const Run& run);
+
+// These two are for matching, and not to be shown.
+std::string CommandFrom(const Run& run, size_t first_word);
+std::string WholeTestName(const Run& run);
 
 std::vector<Process> GroupRuns(const Side& side, std::vector<std::string>& warnings);
-
-// Processes without a counterpart are left out, with a warning.
-std::vector<Sides<Process>> MatchProcesses(const Sides<std::vector<Process>>& processes,
-                                           std::vector<std::string>& warnings);
 
 }  // namespace fpprobe::analyzer

@@ -43,7 +43,7 @@ Json InstructionsJson(const KernelMix& mix, Basis basis) {
 }
 
 Json ValueCountsJson(const ValueCounts* counts) {
-  const auto field = [&](double ValueCounts::*of) {
+  const auto field = [&](double ValueCounts::* of) {
     return counts != nullptr ? Number(counts->*of) : Json();
   };
   return {{"inputs", field(&ValueCounts::inputs)},
@@ -232,6 +232,7 @@ Json SidesJson(const Analysis& analysis) {
     const SideProfile& side = analysis.sides[index];
     json[side.side] = {{"path", side.path},
                        {"runs", side.runs},
+                       {"exit", ExitJson(side.exit)},
                        {"wall_ns", Nanoseconds(analysis.parts.WallNs(index), analysis.timed)},
                        {"estimated_ns", Nanoseconds(side.estimated_ns, analysis.timed)},
                        {"activity", side.activity ? ActivityJson(*side.activity) : Json()}};
@@ -257,6 +258,12 @@ Json FindingJson(const Finding& finding) {
 }
 
 }  // namespace
+
+Json ExitJson(const std::optional<Exit>& exit) {
+  if (!exit) return nullptr;
+  return {{"status", exit->signal == 0 ? Json(exit->status) : Json()},
+          {"signal", exit->signal != 0 ? Json(exit->signal) : Json()}};
+}
 
 Json OverRunJson(const ValueProfile& values) {
   return ArrayOf(values.over_run, [](const StretchValues& stretch) -> Json {

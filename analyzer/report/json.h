@@ -6,6 +6,7 @@
 namespace fpprobe::analyzer {
 
 // Of one program, or one test.
+Json ExitJson(const std::optional<Exit>& exit);
 Json AnalysisJson(const Analysis& analysis);
 Json GateJson(const Gate& gate);
 Json ResultJson(const Result& result);

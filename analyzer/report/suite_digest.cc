@@ -24,6 +24,7 @@ std::string SuiteHeadline(const Suite& suite) {
   }
   const size_t compared = suite.tests.size() - suite.OnlyIn(0).size() - suite.OnlyIn(1).size();
   if (compared == 0) return "Inconclusive: no test used the GPU on both sides";
+  if (const Doubt* doubt = suite.DecisiveDoubt()) return "Inconclusive: " + doubt->reason;
   const std::string tests = FormatCountOf(compared, "test", "tests");
   if (suite.Count(Verdict::kSame) == compared) return "Same time in " + tests;
   const size_t slower = suite.Count(Verdict::kSlower);

@@ -67,6 +67,10 @@ void AddTest(const Suite& suite, const TestResult& test, Json& joined) {
                 {"shared_gpu", test.shared_gpu},
                 {"gpu_work_only", test.gpu_work_only},
                 {"kernels", Json::array()}};
+  for (size_t side = 0; side < (suite.comparing ? 2 : 1); ++side) {
+    entry["exit"][kSideNames[side]] =
+        test.ran[side] ? ExitJson(test.analysis.sides[lone ? 0 : side].exit) : Json();
+  }
   for (Json& kernel : report["kernels"]) {
     kernel["id"] = joined["kernels"].size();
     kernel["test"] = test.name;
@@ -96,6 +100,7 @@ Json SuiteJson(const Suite& suite) {
   for (size_t side = 0; side < blank.SideCount(); ++side) {
     blank.sides[side].side = kSideNames[side];
     blank.sides[side].path = suite.paths[side];
+    blank.sides[side].exit = suite.exits[side];
   }
   Json joined = AnalysisJson(blank);
   for (Json& side : joined["sides"]) side["runs"] = nullptr;

@@ -14,6 +14,7 @@
 #include "analyzer/explain/figures.h"
 #include "analyzer/load/progress.h"
 #include "analyzer/suite/neighbours.h"
+#include "analyzer/suite/suite_doubts.h"
 #include "analyzer/suite/test_order.h"
 #include "analyzer/suite/test_runs.h"
 #include "analyzer/suite/test_verdict.h"
@@ -56,7 +57,8 @@ bool IsCutShort(const std::vector<Run>& runs) {
 
 Side SideOfTest(const std::vector<TestRun>& runs, const std::string& path) {
   Side side{.path = path};
-  for (const TestRun& test : runs) side.runs.push_back(*test.run);
+  // The runner's status is the suite's, and not each test's.
+  for (const TestRun& test : runs) side.runs.emplace_back(*test.run).command_exit.reset();
   return side;
 }
 
@@ -85,7 +87,7 @@ void SettleSidesOfFindings(std::vector<TestResult>& tests) {
   }
 }
 
-void WarnOfTests(bool TestResult::*flag, std::string_view remark, Suite& suite) {
+void WarnOfTests(bool TestResult::* flag, std::string_view remark, Suite& suite) {
   constexpr size_t kMostNames = 3;
   std::vector<std::string> names;
   for (const TestResult& test : suite.tests) {
@@ -104,7 +106,7 @@ void AnalyzeEachTest(const std::vector<Side>& sides, const SuiteOptions& options
   const Neighbours neighbours = FindNeighbours(tests);
   TestOrder order(tests);
   const auto is_wanted = [&](const TestRuns& test) {
-    return options.keeps_test(test.name) &&
+    return options.keeps_test(test.name, test.whole_name) &&
            (TestUsedGpu(test.sides[0], options.kernels_only) ||
             TestUsedGpu(test.sides[1], options.kernels_only) ||
             // A process that failed to record may have used it.
@@ -118,7 +120,9 @@ void AnalyzeEachTest(const std::vector<Side>& sides, const SuiteOptions& options
     progress.Advance(1);
     const TestRuns& runs = tests[index];
     if (!is_wanted(runs)) continue;
-    TestResult test{.name = runs.name, .shared_gpu = neighbours.on_gpu.contains(index)};
+    TestResult test{.name = runs.name,
+                    .is_process = runs.is_process,
+                    .shared_gpu = neighbours.on_gpu.contains(index)};
     Sides<Side> own;
     for (size_t side = 0; side < own.size(); ++side) {
       own[side] = SideOfTest(runs.sides[side], suite.paths[side]);
@@ -149,7 +153,13 @@ size_t Suite::Count(Verdict verdict) const {
   return std::ranges::count_if(tests, [&](const TestResult& test) { return test.Is(verdict); });
 }
 
+const Doubt* Suite::DecisiveDoubt() const {
+  if (doubts.empty() || Count(Verdict::kSlower) + Count(Verdict::kInconclusive) > 0) return nullptr;
+  return &doubts.front();
+}
+
 Verdict Suite::Overall() const {
+  if (DecisiveDoubt() != nullptr) return Verdict::kInconclusive;
   for (const Verdict verdict :
        {Verdict::kSlower, Verdict::kInconclusive, Verdict::kFaster, Verdict::kSame}) {
     if (Count(verdict) > 0) return verdict;
@@ -189,6 +199,7 @@ Suite AnalyzeSuite(std::vector<Side> sides, const SuiteOptions& options, Progres
   std::ranges::stable_sort(suite.tests, std::greater(), [](const TestResult& test) {
     return std::pair(test.analysis.delta_ns, test.analysis.parts[Part::kGpuWork].difference.ns[0]);
   });
+  WeighSuiteDoubts(sides, suite);
   WarnOfTests(&TestResult::shared_gpu,
               "shared the GPU with another test while timed. For times to rely on, run one test at "
               "a time on each GPU",

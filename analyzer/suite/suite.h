@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct TestResult {
   // Of both sides if it ran on both. Otherwise of the one, which the analysis calls a.
   Analysis analysis;
   Sides<bool> incomplete = {};
+  bool is_process = false;  // It is no named test, only a command.
   bool shared_gpu = false;
   bool gpu_work_only = false;  // Its time on the host says more of other tests than of itself.
 
@@ -29,18 +31,25 @@ struct Suite {
   Sides<std::string> paths;
   std::vector<TestResult> tests;  // The most slowed first; with one side, the longest.
   std::vector<std::string> warnings;
+  // If it is by test, these are of the whole, and the tests have their own.
+  Sides<std::optional<Exit>> exits;
+  std::vector<Doubt> doubts;
   double noise_factor = 1;  // By how much the number of tests raises the bar for each.
 
   size_t Count(Verdict verdict) const;
   // One slower test makes the suite slower, whatever the others gained.
   Verdict Overall() const;
+  // The doubt that makes it inconclusive although no test is. Null if there is none.
+  const Doubt* DecisiveDoubt() const;
   std::vector<const TestResult*> OnlyIn(size_t side) const;
 };
 
 struct SuiteOptions {
   bool kernels_only = false;
   bool per_process = false;  // Each command is a test, even if no trace names one.
-  std::function<bool(const std::string&)> keeps_test = [](const std::string&) { return true; };
+  // Is given the name that reports show, and the one with all of a command.
+  std::function<bool(const std::string&, const std::string&)> keeps_test =
+      [](const std::string&, const std::string&) { return true; };
 };
 
 // Takes one side or two.

@@ -20,6 +20,8 @@ struct TestRun {
 struct TestRuns {
   std::string name;  // Side b's.
   Sides<std::vector<TestRun>> sides;
+  std::string whole_name;   // With all of a command that `name` has a part of. Not to be shown.
+  bool is_process = false;  // It names no test.
 };
 
 bool NamesTests(const Side& side);

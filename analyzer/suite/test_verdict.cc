@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analyzer/explain/comparability.h"
 #include "analyzer/explain/figures.h"
 
 namespace fpprobe::analyzer {
@@ -29,18 +30,6 @@ bool HostTimeIsItsOwn(const Analysis& analysis, const TestRuns& test, TestOrder&
   });
 }
 
-void WithdrawVerdict(Analysis& analysis) {
-  analysis.why_inconclusive =
-      absl::StrCat("its GPU work changed by ", FormatTimeChange(analysis.delta_ns),
-                   " while it shared the GPU, and its code doesn't say why");
-  analysis.verdict = Verdict::kInconclusive;
-  analysis.parts[Part::kGpuWork].judged = false;
-  analysis.delta_ns = analysis.unexplained_ns = analysis.baseline_ns = 0;
-  analysis.causes.clear();
-  analysis.unexplained_notes.clear();
-  analysis.ruled_out.clear();
-}
-
 }  // namespace
 
 void CompareTest(const Sides<Side>& sides, double noise_factor, const TestRuns& runs,
@@ -54,7 +43,10 @@ void CompareTest(const Sides<Side>& sides, double noise_factor, const TestRuns& 
     analyze(noise_factor);
   }
   if (test.shared_gpu && test.analysis.delta_ns != 0 && !IsBorneOutByCode(test.analysis)) {
-    WithdrawVerdict(test.analysis);
+    WithdrawVerdict(
+        absl::StrCat("its GPU work changed by ", FormatTimeChange(test.analysis.delta_ns),
+                     " while it shared the GPU, and its code doesn't say why"),
+        test.analysis);
   }
   const auto rebuilt = [](const KernelEntry& kernel) {
     return kernel.Changed() && kernel.times->rebuilt;

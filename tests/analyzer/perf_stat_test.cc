@@ -55,8 +55,8 @@ TEST(PerfStat, WithAFieldSeparator) {
   const std::string fields =
       "2489.12;msec;task-clock:u;2489120000;100.00;0.988;CPUs utilized\n"
       "<not supported>;;cycles:u;0;100.00;;\n"
-      "31000000000;;cpu_core/instructions/u;2489120000;100.00;2.91;insn per cycle\n"
-      "100000000;;cpu_atom/instructions/u;2489120000;100.00;;\n"
+      "36100000000;;cpu_core/instructions/u;1866840000;75.00;2.91;insn per cycle\n"
+      "16100000000;;cpu_atom/instructions/u;622280000;25.00;;\n"
       "566000;;branch-misses:u;2489120000;100.00;0.02;of all branches\n";
   // It states no elapsed time, so the task clock stands in.
   for (const char* separator : {";", ",", "\t", "|", " "}) {
@@ -77,6 +77,64 @@ TEST(PerfStat, OlderAndRepeatedFormsAmidOtherOutput) {
   };
   ExpectFiguresOfA(repeated("a"));
   EXPECT_EQ(ReportOn({repeated("a"), repeated("b")})["verdict"], "inconclusive");
+}
+
+TEST(PerfStat, EachKindOfCoreCountsForItsShareOfTheTime) {
+  const auto instructions = [](const std::string& lines, const std::string& title = "'./job'") {
+    const Report report = ReportOn({" Performance counter stats for " + title + ":\n" + lines +
+                                    " 2.000000000 seconds time elapsed\n"});
+    return report["sides"]["a"]["activity"]["host_counters"]["instructions"];
+  };
+  const auto hybrid = [](const std::string& core, const std::string& atom) {
+    return " 9,000 cpu_core/instructions/ " + core + "\n 4,000 cpu_atom/instructions/ " + atom +
+           "\n";
+  };
+  EXPECT_EQ(instructions(hybrid("(80.00%)", "(20.00%)")), 8000);
+  EXPECT_EQ(instructions(hybrid("# 2.1 insn per cycle ( +- 0.50% ) (80,00%)", "(20,00%)")), 8000);
+  EXPECT_EQ(instructions(hybrid("# 2.1 insn per cycle\n # 0.1 stalls (80.00%)", "(20.00%)")), 8000);
+  // More events than counters halve both shares.
+  EXPECT_EQ(instructions(hybrid("(40.00%)", "(10.00%)")), 8000);
+  EXPECT_EQ(
+      instructions(
+          R"({"counter-value" : "9000.000000", "unit" : "", "event" : "cpu_core/instructions/", "event-runtime" : 16, "pcnt-running" : 80.00}
+{"counter-value" : "4000.000000", "unit" : "", "event" : "cpu_atom/instructions/", "event-runtime" : 4, "pcnt-running" : 20.00}
+)"),
+      8000);
+  EXPECT_EQ(instructions("9000,,cpu_core/instructions/,0.50%,16,80.00,,\n"
+                         "4000,,cpu_atom/instructions/,0.50%,4,20.00,,\n"),
+            8000);
+  EXPECT_EQ(instructions(" 9,000 cpu_core/instructions/ (50.00%)\n"
+                         " <not counted> cpu_atom/instructions/ (0.00%)\n"),
+            9000);
+  // As a spreadsheet saves it.
+  EXPECT_EQ(instructions("9.000;;cpu_core/instructions/;1.600.000;80;;\n"
+                         "4.000;;cpu_atom/instructions/;400.000;20;;\n"),
+            8000);
+  // These were counted side by side, or are different events.
+  EXPECT_EQ(instructions(hybrid("", "")), 13000);
+  EXPECT_EQ(instructions(hybrid("(40.00%)", "(40.00%)"), "'system wide'"), 13000);
+  EXPECT_EQ(instructions(" 9,000 instructions:u (50.00%)\n 4,000 instructions:k (50.00%)\n"),
+            13000);
+}
+
+TEST(PerfStat, CpuTimeAloneIsNeverTheSameTime) {
+  const std::string cpu = "2000.00,msec,task-clock,2000000000,100.00,,\n";
+  const Report report = ReportOn({cpu, cpu});
+  EXPECT_EQ(report["verdict"], "inconclusive");
+  EXPECT_THAT(report["why_inconclusive"], HasSubstr("a change in waiting can't be seen"));
+  EXPECT_EQ(InvokeOn({cpu, cpu}, {"--fail-if-slower=90"}).status, 3);
+  EXPECT_EQ(InvokeOn({cpu, cpu}, {"--fail-on=host-code"}).status, 3);
+  const std::string more_cpu = absl::StrReplaceAll(cpu, {{"2000", "6000"}});
+  EXPECT_EQ(InvokeOn({cpu, more_cpu}, {"--fail-if-slower=5"}).status, 1);
+  EXPECT_EQ(InvokeOn({more_cpu, cpu}, {"--fail-if-slower=5"}).status, 3);
+
+  const std::string elapsed = cpu + "9000000000,ns,duration_time,9000000000,100.00,,\n";
+  EXPECT_EQ(ReportOn({cpu, elapsed})["verdict"], "inconclusive");
+  EXPECT_EQ(ReportOn({elapsed, cpu})["verdict"], "inconclusive");
+  EXPECT_EQ(InvokeOn({cpu, elapsed}, {"--fail-if-slower=5"}).status, 3);
+  // The two may be equal by chance.
+  const std::string busy = cpu + "2000000000,ns,duration_time,2000000000,100.00,,\n";
+  EXPECT_THAT(ReportOn({busy})["warnings"], testing::IsEmpty());
 }
 
 TEST(PerfStat, WhatCannotBeReadIsNamed) {

@@ -1,7 +1,6 @@
 #include "analyzer/report/perfetto/process_tracks.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <array>
@@ -48,7 +47,7 @@ class ProcessTracks {
       WriteEvents(*run_.recording, names);
     }
     Json facts = {{"trace", run_.path},
-                  {"command", TextOrNull(absl::StrJoin(run_.command, " "))},
+                  {"command", TextOrNull(run_.short_command)},
                   {"host", TextOrNull(run_.host)},
                   {"complete", run_.complete},
                   {"launches_without_a_time", untimed_launches_}};
