@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "sass/waiting.h"
+
 namespace fpprobe::inject {
 
 uint64_t Module::HashOf(std::string_view bytes) {
@@ -28,6 +30,16 @@ sass::KernelCode Module::Code(uint32_t kernel) const {
     code.lines = {};  // The code is worth having without them.
   }
   return code;
+}
+
+bool Module::MayWait(std::string_view kernel) const try {
+  const std::optional<uint32_t> symbol = cubin_.FindKernel(kernel);
+  if (!symbol) return true;
+  const sass::KernelCode code = cubin_.Code(*symbol);
+  Evict();
+  return sass::MayWait(code);
+} catch (const sass::FormatError&) {
+  return true;
 }
 
 }  // namespace fpprobe::inject

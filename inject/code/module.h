@@ -24,6 +24,8 @@ class Module {
   uint64_t Hash() const;
   // With source lines. Throws sass::FormatError.
   sass::KernelCode Code(uint32_t kernel) const;
+  // Of the kernel of that name: see sass::MayWait. True too if its code can't be read.
+  bool MayWait(std::string_view kernel) const;
   // After reading from bytes() or cubin(), so that the module doesn't stay in memory.
   void Evict() const { bytes_.Evict(); }
 

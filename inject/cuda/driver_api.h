@@ -28,13 +28,19 @@ namespace fpprobe::inject {
   X(cuDeviceGetPCIBusId)                         \
   X(cuDeviceGetUuid)                             \
   X(cuDriverGetVersion)                          \
+  X(cuEventCreate)                               \
+  X(cuEventQuery)                                \
+  X(cuEventRecord)                               \
   X(cuFuncGetAttribute)                          \
   X(cuFuncGetModule)                             \
   X(cuFuncGetName)                               \
   X(cuFuncLoad)                                  \
   X(cuFuncSetAttribute)                          \
   X(cuGetErrorName)                              \
+  X(cuGraphClone)                                \
+  X(cuGraphDestroy)                              \
   X(cuGraphExecKernelNodeSetParams)              \
+  X(cuGraphExecUpdate)                           \
   X(cuGraphGetNodes)                             \
   X(cuGraphKernelNodeGetAttribute)               \
   X(cuGraphKernelNodeGetParams)                  \

@@ -1,6 +1,8 @@
 #include "inject/probe/graph_twins.h"
 
-#include <vector>
+#include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "inject/cuda/later_constants.h"
 #include "inject/host/process.h"
@@ -22,6 +24,17 @@ bool CanBeLaunchedFromDevice(const CUpti_CallbackData& instantiation) {
   return (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0;
 }
 
+// The others hold other graphs, or wait for the host.
+bool EndsByItself(CUgraphNodeType type) {
+  return type == CU_GRAPH_NODE_TYPE_EMPTY || type == CU_GRAPH_NODE_TYPE_MEMCPY ||
+         type == CU_GRAPH_NODE_TYPE_MEMSET || type == CU_GRAPH_NODE_TYPE_EVENT_RECORD ||
+         type == CU_GRAPH_NODE_TYPE_WAIT_EVENT || type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ||
+         type == CU_GRAPH_NODE_TYPE_MEM_FREE;
+}
+
+// Between the two callbacks of a launch of a graph with twins.
+thread_local std::optional<StreamKey> twins_on_thread;
+
 }  // namespace
 
 template <typename Handler>
@@ -33,41 +46,73 @@ void GraphTwins::OnSuccess(CallRouter& router, std::initializer_list<std::string
   });
 }
 
-GraphTwins::GraphTwins(Services& services, CountLog& log, CallRouter& router, Owner& owner)
-    : services_(services), log_(log), owner_(owner) {
+GraphTwins::GraphTwins(Services& services, CountLog& log, CallRouter& router, Owner& owner,
+                       WaiterWatch& waiters, WaiterCalls& waiter_calls)
+    : services_(services),
+      log_(log),
+      owner_(owner),
+      waiters_(waiters),
+      waiter_calls_(waiter_calls) {
   // Every variant begins with these two arguments.
   OnSuccess(router,
             {"cuGraphInstantiate", "cuGraphInstantiateWithFlags", "cuGraphInstantiateWithParams"},
             [this](const CUpti_CallbackData& call) {
               const auto& made = ParametersOf<cuGraphInstantiateWithFlags_params>(call);
+              graphs_.erase(*made.phGraphExec);
               if (CanBeLaunchedFromDevice(call)) return;
               const TimedSpan span(services_.writer, field::SpanKind::SPAN_KIND_TOOL);
               const RelaxedCapture relaxed(services_.driver);
               Instantiated(*made.phGraphExec, made.hGraph, call.context);
             });
-  if (services.settings.mode == Mode::kCount) WatchLaunchesAndChanges(router);
+  WatchLaunches(router);
+  WatchChanges(router);
 }
 
-void GraphTwins::WatchLaunchesAndChanges(CallRouter& router) {
+void GraphTwins::WatchLaunches(CallRouter& router) {
   router.OnEnter({"cuGraphLaunch"}, [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
     const auto& launch = ParametersOf<cuGraphLaunch_params>(call);
-    if (const auto lock = owner_.LockForGraphs()) {
-      BeforeLaunch(launch.hGraph, ExplicitStream(launch.hStream, call), call.correlationId);
-    }
+    const auto stream = StreamKey::Of(call.context, ExplicitStream(launch.hStream, call));
+    auto lock = owner_.LockForGraphs();
+    if (!lock || !BeforeLaunch(launch.hGraph, stream, call.correlationId)) return;
+    lock.unlock();
+    waiter_calls_.BeforeLaunch(stream);
   });
-  OnSuccess(router, {"cuGraphLaunch"}, [this](const CUpti_CallbackData& call) {
+  router.OnExit({"cuGraphLaunch"}, [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
+    waiter_calls_.AfterCall();
+    const std::optional<StreamKey> stream = std::exchange(twins_on_thread, std::nullopt);
+    if (!stream) return;
+    const RelaxedCapture relaxed(services_.driver);
+    waiters_.EndTwin(*stream);
+    if (!CallRouter::Succeeded(call)) return;
+    const auto lock = owner_.LockForGraphs();
     AfterLaunch(ParametersOf<CUgraphExec>(call));
     owner_.TwinsWereLaunched();
   });
-  OnSuccess(
-      router, {"cuGraphExecDestroy", "cuGraphExecUpdate"},
-      [this](const CUpti_CallbackData& call) { graphs_.erase(ParametersOf<CUgraphExec>(call)); });
-  OnSuccess(router, {"cuGraphExecKernelNodeSetParams", "cuGraphExecNodeSetParams"},
-            [this](const CUpti_CallbackData& call) {
-              // Both begin with these two arguments, and CUDA 12.0 has only this one.
-              const auto& change = ParametersOf<cuGraphExecKernelNodeSetParams_v2_params>(call);
-              ForgetNode(change.hGraphExec, change.hNode);
-            });
+}
+
+void GraphTwins::WatchChanges(CallRouter& router) {
+  // Each of the calls on an executable graph has that as its first argument.
+  OnSuccess(router, {"cuGraphExecDestroy", "cuGraphExecUpdate"},
+            [this](const CUpti_CallbackData& call) { Forget(ParametersOf<CUgraphExec>(call)); });
+  // The twins go before a node is changed, since putting the original back later would undo that.
+  router.OnEnterIf(
+      [](std::string_view name) {
+        return name.starts_with("cuGraphExec") && name.find("NodeSet") != std::string_view::npos;
+      },
+      [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
+        const auto lock = owner_.LockForGraphs();
+        const auto graph = lock ? graphs_.find(ParametersOf<CUgraphExec>(call)) : graphs_.end();
+        if (graph == graphs_.end()) return;
+        TakeTwinsOut(graph->first, graph->second);
+        graphs_.erase(graph);
+      });
+  // So they do while the original's kernels are all still there.
+  router.OnEnter({"cuModuleUnload", "cuLibraryUnload"},
+                 [this](CUpti_CallbackId, const CUpti_CallbackData&) {
+                   const auto lock = owner_.LockForGraphs();
+                   if (!lock) return;
+                   for (auto& [executable, graph] : graphs_) TakeTwinsOut(executable, graph);
+                 });
   OnSuccess(router, {"cuGraphNodeSetEnabled"}, [this](const CUpti_CallbackData& call) {
     const auto& change = ParametersOf<cuGraphNodeSetEnabled_params>(call);
     SetEnabled(change.hGraphExec, change.hNode, change.isEnabled != 0);
@@ -87,22 +132,89 @@ void GraphTwins::ExplainUnprobed() {
   }
 }
 
+GraphTwins::KernelNode GraphTwins::ReadKernelNode(CUgraphNode node, CUcontext context) {
+  KernelNode found{node};
+  const CUDA_KERNEL_NODE_PARAMS& parameters = found.parameters;
+  if (services_.driver.cuGraphKernelNodeGetParams(node, &found.parameters) != CUDA_SUCCESS ||
+      (parameters.ctx != nullptr && parameters.ctx != context)) {
+    return found;
+  }
+  ModuleRegistry::BeginCall();
+  found.kernel = services_.kernels.Resolve(
+      parameters.func != nullptr ? parameters.func : reinterpret_cast<CUfunction>(parameters.kern),
+      context);
+  return found;
+}
+
 void GraphTwins::Instantiated(CUgraphExec executable, CUgraph graph, CUcontext context) {
-  graphs_.erase(executable);
   const DriverApi& driver = services_.driver;
   size_t count = 0;
   if (driver.cuGraphGetNodes(graph, nullptr, &count) != CUDA_SUCCESS || count == 0) return;
   std::vector<CUgraphNode> nodes(count);
   driver.Check(driver.cuGraphGetNodes(graph, nodes.data(), &count), "cuGraphGetNodes");
-  std::vector<CUgraphNode> kernels;
+  std::vector<KernelNode> kernels;
   bool may_write_constants = false;
+  bool may_wait = false;
   for (CUgraphNode node : nodes) {
     CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
     driver.Check(driver.cuGraphNodeGetType(node, &type), "cuGraphNodeGetType");
-    if (type == CU_GRAPH_NODE_TYPE_KERNEL) kernels.push_back(node);
-    may_write_constants |= type != CU_GRAPH_NODE_TYPE_KERNEL && type != CU_GRAPH_NODE_TYPE_EMPTY;
+    if (type != CU_GRAPH_NODE_TYPE_KERNEL) {
+      may_write_constants |= type != CU_GRAPH_NODE_TYPE_EMPTY;
+      may_wait |= !EndsByItself(type);
+      continue;
+    }
+    const KernelNode found = ReadKernelNode(node, context);
+    may_wait |= found.kernel == nullptr || owner_.MayWait(*found.kernel);
+    if (found.kernel != nullptr) kernels.push_back(found);
   }
-  for (CUgraphNode node : kernels) Swap(executable, node, context, may_write_constants);
+  if (!may_wait) graphs_[executable] = {.context = context};
+  if (services_.settings.mode != Mode::kCount) return;
+  const char* refusal = nullptr;
+  if (may_wait) {
+    refusal = "other work in its graph may be waiting for it";
+  } else if (!KeepOriginal(executable, graph)) {
+    refusal = "its graph can't be copied, so its twin couldn't be taken out again";
+  }
+  for (const KernelNode& node : kernels) {
+    const char* reason = refusal != nullptr ? refusal : Swap(executable, node, may_write_constants);
+    if (reason != nullptr) log_.AddRefusal(node.kernel->function_id, reason);
+  }
+}
+
+bool GraphTwins::KeepOriginal(CUgraphExec executable, CUgraph graph) {
+  const DriverApi& driver = services_.driver;
+  CUgraph copy = nullptr;
+  if (driver.cuGraphClone(&copy, graph) != CUDA_SUCCESS) return false;
+  CUgraphExecUpdateResultInfo outcome{};
+  if (driver.cuGraphExecUpdate(executable, copy, &outcome) != CUDA_SUCCESS) {
+    driver.cuGraphDestroy(copy);
+    return false;
+  }
+  graphs_[executable].original = copy;
+  return true;
+}
+
+void GraphTwins::TakeTwinsOut(CUgraphExec executable, Graph& graph) {
+  if (graph.original == nullptr) return;
+  const DriverApi& driver = services_.driver;
+  const RelaxedCapture relaxed(driver);
+  CUgraphExecUpdateResultInfo outcome{};
+  const CUresult updated = driver.cuGraphExecUpdate(executable, graph.original, &outcome);
+  driver.cuGraphDestroy(std::exchange(graph.original, nullptr));
+  // Twins that stay in must still be given their constants.
+  driver.Check(updated, "cuGraphExecUpdate");
+  graph.nodes.clear();
+}
+
+void GraphTwins::Forget(CUgraphExec executable) {
+  const auto graph = graphs_.extract(executable);
+  if (graph && graph.mapped().original != nullptr) {
+    services_.driver.cuGraphDestroy(graph.mapped().original);
+  }
+}
+
+void GraphTwins::ForgetContext(CUcontext context) {
+  std::erase_if(graphs_, [&](const auto& item) { return item.second.context == context; });
 }
 
 bool GraphTwins::HasFlag(CUgraphNode node, CUkernelNodeAttrID flag) const {
@@ -112,68 +224,66 @@ bool GraphTwins::HasFlag(CUgraphNode node, CUkernelNodeAttrID flag) const {
          value.cooperative != 0;
 }
 
-void GraphTwins::Swap(CUgraphExec executable, CUgraphNode node, CUcontext context,
-                      bool may_write_constants) {
-  const DriverApi& driver = services_.driver;
-  CUDA_KERNEL_NODE_PARAMS parameters{};
-  if (driver.cuGraphKernelNodeGetParams(node, &parameters) != CUDA_SUCCESS ||
-      (parameters.ctx != nullptr && parameters.ctx != context)) {
-    return;
-  }
-  ModuleRegistry::BeginCall();
-  Kernel* kernel = services_.kernels.Resolve(
-      parameters.func != nullptr ? parameters.func : reinterpret_cast<CUfunction>(parameters.kern),
-      context);
-  if (kernel == nullptr) return;
-  const auto refuse = [&](const char* reason) { log_.AddRefusal(kernel->function_id, reason); };
-  if (HasFlag(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)) return refuse("it is a cooperative launch");
-  if (HasFlag(node, kDeviceUpdatableNode)) {
-    return refuse("its graph node can be changed from the device");
-  }
+const char* GraphTwins::Swap(CUgraphExec executable, KernelNode node, bool may_write_constants) {
+  auto& [handle, parameters, kernel] = node;
+  if (HasFlag(handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)) return "it is a cooperative launch";
+  if (HasFlag(handle, kDeviceUpdatableNode)) return "its graph node can be changed from the device";
   const LaunchShape shape = {
       .grid = {parameters.gridDimX, parameters.gridDimY, parameters.gridDimZ},
       .block = {parameters.blockDimX, parameters.blockDimY, parameters.blockDimZ},
       .dynamic_shared_bytes = parameters.sharedMemBytes};
   const std::shared_ptr<LoadedTwin> twin = owner_.TwinForNode(*kernel, shape);
-  if (twin == nullptr) return;
+  if (twin == nullptr) return nullptr;
   if (may_write_constants && !twin->code.constant_copies.empty()) {
-    return refuse("its graph may change the __constant__ data that it reads");
+    return "its graph may change the __constant__ data that it reads";
   }
   parameters.func = twin->function;
   parameters.kern = nullptr;
   parameters.ctx = nullptr;
-  if (driver.cuGraphExecKernelNodeSetParams(executable, node, &parameters) != CUDA_SUCCESS) {
-    return refuse("the driver didn't take its twin into the graph");
+  if (services_.driver.cuGraphExecKernelNodeSetParams(executable, handle, &parameters) !=
+      CUDA_SUCCESS) {
+    return "the driver didn't take its twin into the graph";
   }
-  graphs_[executable][node] = {twin, shape};
+  graphs_[executable].nodes[handle] = {twin, shape};
+  return nullptr;
 }
 
-void GraphTwins::BeforeLaunch(CUgraphExec executable, CUstream stream, uint32_t correlation) {
-  const auto graph = graphs_.find(executable);
-  if (graph == graphs_.end()) return;
-  for (const auto& [handle, node] : graph->second) {
+bool GraphTwins::BeforeLaunch(CUgraphExec executable, const StreamKey& stream,
+                              uint32_t correlation) {
+  const auto found = graphs_.find(executable);
+  if (found == graphs_.end()) return true;
+  Graph& graph = found->second;
+  if (graph.nodes.empty()) return false;
+  const RelaxedCapture relaxed(services_.driver);
+  for (const auto& [handle, node] : graph.nodes) {
     node.twin->overlapped = true;
-    node.twin->CopyConstants(services_, stream, correlation);
+    node.twin->CopyConstants(services_, stream.stream, correlation);
   }
+  if (waiters_.AdmitTwin(stream)) {
+    twins_on_thread = stream;
+  } else {
+    for (const auto& [handle, node] : graph.nodes) {
+      log_.AddRefusal(node.twin->function_id, kWaiterUnfinished);
+    }
+    TakeTwinsOut(executable, graph);
+  }
+  return false;
 }
 
 void GraphTwins::AfterLaunch(CUgraphExec executable) {
   const auto graph = graphs_.find(executable);
   if (graph == graphs_.end()) return;
   const uint64_t now = NowNs();
-  for (const auto& [handle, node] : graph->second) {
+  for (const auto& [handle, node] : graph->second.nodes) {
     if (node.enabled) node.twin->unread.Add({.launches = 1, .first_ns = now, .shape = node.shape});
   }
 }
 
-void GraphTwins::ForgetNode(CUgraphExec executable, CUgraphNode node) {
-  if (const auto graph = graphs_.find(executable); graph != graphs_.end())
-    graph->second.erase(node);
-}
-
 void GraphTwins::SetEnabled(CUgraphExec executable, CUgraphNode node, bool enabled) {
   const auto graph = graphs_.find(executable);
-  if (graph != graphs_.end() && graph->second.contains(node)) graph->second[node].enabled = enabled;
+  if (graph == graphs_.end()) return;
+  const auto found = graph->second.nodes.find(node);
+  if (found != graph->second.nodes.end()) found->second.enabled = enabled;
 }
 
 }  // namespace fpprobe::inject

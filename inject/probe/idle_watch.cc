@@ -86,9 +86,21 @@ void IdleWatch::Leave() {
   if (std::exchange(submitting_on_thread, false)) --submitting_;
 }
 
-bool IdleWatch::IsDrained(CUstream stream) const {
+bool IdleWatch::SaysItIsDone(CUstream stream) const {
   // Asking a stream that is being captured whether it is done would spoil the capture.
   return !driver_.IsBeingCaptured(stream) && driver_.cuStreamQuery(stream) == CUDA_SUCCESS;
+}
+
+bool IdleWatch::SaysItIsDone(const StreamKey& stream) const {
+  return stream.stream != nullptr && stream == StreamKey::Of(stream.context, stream.stream) &&
+         SaysItIsDone(stream.stream);
+}
+
+bool IdleWatch::IsDrained(const StreamKey& stream) {
+  const std::lock_guard gate(gate_mutex_);
+  // It may have been destroyed with work left, and its handle may have been used again.
+  if (busy_[{.context = stream.context}] != 0) return false;
+  return busy_[stream] == 0 || SaysItIsDone(stream);
 }
 
 void IdleWatch::NoteDestruction(CUstream stream) {
@@ -97,7 +109,7 @@ void IdleWatch::NoteDestruction(CUstream stream) {
   busy_.ForEach([&](const StreamKey& key, std::atomic<uint64_t>& last_work) {
     if (key.stream != stream || last_work.exchange(0) == 0) return;
     const RelaxedCapture relaxed(driver_);
-    if (!IsDrained(stream)) busy_[{.context = key.context}] = epoch_.load();
+    if (!SaysItIsDone(stream)) busy_[{.context = key.context}] = epoch_.load();
   });
 }
 
@@ -112,8 +124,7 @@ bool IdleWatch::AllStreamsDrained(CUcontext context) {
   bool drained = true;
   busy_.ForEach([&](const StreamKey& key, const std::atomic<uint64_t>& last_work) {
     if (!drained || key.context != context || last_work == 0) return;
-    drained =
-        key.stream != nullptr && key == StreamKey::Of(context, key.stream) && IsDrained(key.stream);
+    drained = SaysItIsDone(key);
   });
   if (drained) ForgetContext(context);
   return drained;

@@ -38,6 +38,10 @@ class IdleWatch {
   void Enter(CUcontext context, CUstream stream);
   void Leave();
 
+  // Whether all the work that the stream has been given is known to have ended. Its context must be
+  // current. Never waits for the GPU.
+  bool IsDrained(const StreamKey& stream);
+
   void ForgetContext(CUcontext context);
 
   // If it converts to true, the context, which must be current, is idle, and other threads wait
@@ -58,7 +62,8 @@ class IdleWatch {
   };
 
  private:
-  bool IsDrained(CUstream stream) const;
+  bool SaysItIsDone(CUstream stream) const;
+  bool SaysItIsDone(const StreamKey& stream) const;
   bool AllStreamsDrained(CUcontext context);
   void NoteDestruction(CUstream stream);
   void WatchSubmissions(CallRouter& router);

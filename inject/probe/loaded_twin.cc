@@ -100,8 +100,8 @@ std::string LoadedTwin::Prepare(const DriverApi& driver, CUfunction original,
   }
   if (!code.polls_memory) return "";
 
-  // Blocks that wait for each other must all be resident, and so must whatever they wait for in
-  // another stream, for which half the GPU is left.
+  // Blocks that wait for each other must all be resident. Half the GPU is left for another such
+  // kernel in another stream.
   CUdevice device = 0;
   driver.cuCtxGetDevice(&device);
   const uint64_t multiprocessors =

@@ -5,7 +5,6 @@
 #include "inject/host/guarded.h"
 #include "inject/host/process.h"
 #include "sass/instruction.h"
-#include "sass/rewrite/eligibility.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -92,13 +91,7 @@ void MetricsCounter::BeforeWaitingWork(CUcontext handle) {
 
 bool MetricsCounter::MayWait(const Kernel& kernel, const Module& module) {
   const auto [known, added] = may_wait_.try_emplace(kernel.function_id, true);
-  if (added) {
-    const sass::KernelCode code =
-        module.cubin().Code(module.cubin().FindKernel(kernel.name).value());
-    const std::vector<sass::Instruction> instructions = sass::Decode(code);
-    known->second =
-        sass::PollsMemory(instructions, sass::FindControlFlow(instructions, code.routines));
-  }
+  if (added) known->second = module.MayWait(kernel.name);
   return known->second;
 }
 

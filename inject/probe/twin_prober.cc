@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "inject/cuda/later_constants.h"
+#include "inject/probe/library_kernels.h"
 #include "inject/trace/timed_span.h"
 
 namespace fpprobe::inject {
@@ -30,8 +32,11 @@ TwinProber::TwinProber(Services& services, CountLog& log, IdleWatch& idle, CallR
       filter_(services.settings.kernels),
       idle_(idle),
       timing_(router),
+      waiters_(services.driver,
+               [&idle](const StreamKey& stream) { return idle.IsDrained(stream); }),
+      waiter_calls_(services, waiters_, router),
       budget_(services.settings.probe_budget_percent, NowNs()),
-      graphs_(services, log, router, *this) {
+      graphs_(services, log, router, *this, waiters_, waiter_calls_) {
   router.OnExit(
       {"cuCtxSynchronize", "cuStreamSynchronize", "cuEventSynchronize", "cuEventElapsedTime",
        "cuMemcpyDtoH", "cuMemcpy", "cuMemFree"},
@@ -61,6 +66,8 @@ std::unique_lock<std::mutex> TwinProber::Lock(bool wait) {
     TwinsOf(context).Harvest();
     services_.writer.AddLoss("unread_probed_launches", TwinsOf(context).UnreadLaunches());
     contexts_.erase(context);
+    waiters_.ForgetContext(context);
+    graphs_.ForgetContext(context);
     std::erase_if(awaiting_twin_, [&](const auto& item) { return item.first->context == context; });
   }
   return lock;
@@ -81,7 +88,7 @@ void TwinProber::ForgetContext(CUcontext context) {
   gone_contexts_.push_back(context);
 }
 
-std::string TwinProber::WhyRuledOut(const Kernel& kernel) const {
+std::string TwinProber::WhyRuledOut(const Kernel& kernel, bool may_wait) const {
   const std::shared_ptr<const Module> module = kernel.module.lock();
   if (!filter_.Matches(kernel.name)) return kLeftOut;
   if (module == nullptr || !kernel.module_is_certain) return kModuleUnknown;
@@ -90,6 +97,12 @@ std::string TwinProber::WhyRuledOut(const Kernel& kernel) const {
            "; FPPROBE_MODE=count gets counts from CUPTI";
   }
   if (kernel.name.find("nccl") != std::string::npos) return "NCCL's kernels wait for other GPUs";
+  if (may_wait) return "it may wait for another kernel, which might not fit beside its twin";
+  CUdevice device = 0;
+  services_.driver.cuCtxGetDevice(&device);
+  if (services_.driver.DeviceAttribute(device, kMpsEnabled).value_or(0) != 0) {
+    return "under MPS, another process's kernel may be waiting for it";
+  }
   return "";
 }
 
@@ -97,7 +110,12 @@ std::string TwinProber::WhyRuledOut(const Kernel& kernel) const {
 KernelProbes& TwinProber::ProbesOf(Kernel& kernel) {
   if (kernel.probes == nullptr) {
     KernelProbes& probes = probes_.emplace_back();
-    if (const std::string reason = WhyRuledOut(kernel); !reason.empty()) {
+    if (const std::shared_ptr<const Module> module = kernel.module.lock()) {
+      // Where there are no twins, nothing needs to know.
+      probes.may_wait = sass::CanMakeTwins(module->cubin().architecture()) &&
+                        module->MayWait(kernel.name) && !IsLibraryLaunch(kernel.name);
+    }
+    if (const std::string reason = WhyRuledOut(kernel, probes.may_wait); !reason.empty()) {
       probes.ruled_out = true;
       log_.AddRefusal(kernel.function_id, reason);
     }
@@ -112,10 +130,14 @@ void TwinProber::BeforeLaunch(const LaunchCall& call, Kernel* kernel) {
              [&](const std::string& error) {
                services_.writer.Notice(error + "; a launch went unprobed");
              });
+  const KernelProbes* probes = kernel != nullptr ? kernel->probes.load() : nullptr;
+  if (probes == nullptr || probes->may_wait) {
+    waiter_calls_.BeforeLaunch(StreamKey::Of(call.context, call.stream));
+  }
   idle_.Enter(call.context, call.stream);
 }
 
-void TwinProber::Consider(const LaunchCall& call, Kernel* kernel) {
+void TwinProber::Consider(const LaunchCall& call, Kernel*& kernel) {
   if (kernel == nullptr || kernel->probes == nullptr) {
     if (services_.driver.IsBeingCaptured(call.stream)) return;
     // The launch is about to load the kernel in any case.
@@ -248,6 +270,7 @@ std::string TwinProber::TrySwap(const LaunchCall& call, Kernel& kernel,
   // In auto mode each launch has counts of its own, so this one waits for a later turn.
   if (!counting_ && (unfinished || overlaps)) return "";
   twin->CopyConstants(services_, call.stream, call.correlation);
+  if (!waiters_.AdmitTwin(stream)) return kWaiterUnfinished;
 
   swap_on_thread = {*call.function, new std::shared_ptr(twin), turn.number};
   *call.function = twin->function;
@@ -261,19 +284,19 @@ std::string TwinProber::TrySwap(const LaunchCall& call, Kernel& kernel,
 
 void TwinProber::AfterLaunch(const LaunchCall& call, bool succeeded) {
   const SwapOnThread swap = std::exchange(swap_on_thread, {});
+  waiter_calls_.AfterCall();
   if (swap.twin == nullptr) return idle_.Leave();
   const std::unique_ptr<std::shared_ptr<LoadedTwin>> owner(swap.twin);
   *call.function = swap.original;
+  const RelaxedCapture relaxed(services_.driver);
+  waiters_.EndTwin(StreamKey::Of(call.context, call.stream));
   const auto lock = Lock();
   idle_.Leave();
   LoadedTwin& twin = **owner;
   --twin.being_launched;
   if (!succeeded) return;
   twin.unread.Add({1, swap.number, NowNs(), call.shape});
-  // Work queued behind a kernel that waits for the host could hold up the host's other streams.
-  if (!twin.overlapped && !twin.code.polls_memory &&
-      (!counting_ || std::has_single_bit(swap.number))) {
-    const RelaxedCapture relaxed(services_.driver);
+  if (!twin.overlapped && (!counting_ || std::has_single_bit(swap.number))) {
     TwinsOf(call.context).readback().Queue(*owner, call.stream, call.correlation);
   }
   if (twin.unread.launches != 0) wants_idle_ = true;
@@ -347,7 +370,7 @@ void TwinProber::Finish() {
 
 std::shared_ptr<LoadedTwin> TwinProber::TwinForNode(Kernel& kernel, const LaunchShape& shape) {
   std::shared_ptr<LoadedTwin> twin;
-  if (ProbesOf(kernel).ruled_out || !counting_) return twin;
+  if (ProbesOf(kernel).ruled_out) return twin;
   const std::string refusal = FindTwin(kernel, shape, twin);
   if (twin == nullptr) log_.AddRefusal(kernel.function_id, refusal);
   return twin;

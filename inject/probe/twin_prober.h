@@ -16,6 +16,8 @@
 #include "inject/probe/probe_budget.h"
 #include "inject/probe/schedule.h"
 #include "inject/probe/timing_watch.h"
+#include "inject/probe/waiter_calls.h"
+#include "inject/probe/waiter_watch.h"
 #include "inject/record/driver_watch.h"
 
 namespace fpprobe::inject {
@@ -27,6 +29,7 @@ struct KernelProbes {
   // After a launch that was due and couldn't be probed, the next few are let through quickly.
   std::atomic<uint64_t> next_attempt = 0;
   std::atomic<bool> timed_by_host = false;
+  bool may_wait = true;  // For anything but its own blocks.
 };
 
 class TwinProber : public LaunchHook, private GraphTwins::Owner {
@@ -51,8 +54,9 @@ class TwinProber : public LaunchHook, private GraphTwins::Owner {
   ContextTwins& TwinsOf(CUcontext context);
 
   KernelProbes& ProbesOf(Kernel& kernel);
-  std::string WhyRuledOut(const Kernel& kernel) const;
-  void Consider(const LaunchCall& call, Kernel* kernel);
+  std::string WhyRuledOut(const Kernel& kernel, bool may_wait) const;
+  // Finds the kernel, if it is null and can be found.
+  void Consider(const LaunchCall& call, Kernel*& kernel);
   // Both return the reason why not, or nothing.
   std::string TrySwap(const LaunchCall& call, Kernel& kernel, const Schedule::Turn& turn);
   std::string FindTwin(Kernel& kernel, const LaunchShape& shape, std::shared_ptr<LoadedTwin>& twin);
@@ -68,6 +72,7 @@ class TwinProber : public LaunchHook, private GraphTwins::Owner {
   std::unique_lock<std::mutex> LockForGraphs() override {
     return disabled_ ? std::unique_lock<std::mutex>() : Lock();
   }
+  bool MayWait(Kernel& kernel) override { return ProbesOf(kernel).may_wait; }
   std::shared_ptr<LoadedTwin> TwinForNode(Kernel& kernel, const LaunchShape& shape) override;
   void TwinsWereLaunched() override { wants_idle_ = true; }
 
@@ -77,6 +82,8 @@ class TwinProber : public LaunchHook, private GraphTwins::Owner {
   const NameFilter filter_;
   IdleWatch& idle_;
   TimingWatch timing_;
+  WaiterWatch waiters_;
+  WaiterCalls waiter_calls_;
   std::atomic<bool> disabled_ = false;
   std::atomic<bool> polling_ = false;
   // Whether a moment of idleness would be put to use.

@@ -9,6 +9,7 @@
 #include "sass/branch_target.h"
 #include "sass/data_flow.h"
 #include "sass/rewrite/refusal.h"
+#include "sass/waiting.h"
 
 namespace fpprobe::sass {
 namespace {
@@ -41,14 +42,7 @@ std::set<uint32_t> DriverCalls(const Cubin& cubin, uint32_t kernel) {
 
 void CheckMovable(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
                   std::span<const Instruction> instructions) {
-  const auto check_callee = [](const std::string& name) {
-    for (const char* part : {"cudaLaunchDevice", "cudaCDP", "cudaGraphLaunch", "cnpLaunch"}) {
-      if (name.find(part) != std::string::npos)
-        throw Refusal("it launches kernels from the device");
-    }
-  };
-  for (const Routine& routine : code.routines) check_callee(routine.name);
-  for (const std::string& name : code.external_functions) check_callee(name);
+  if (LaunchesFromDevice(code)) throw Refusal("it launches kernels from the device");
   for (const std::string& name : code.external_functions) {
     if (std::ranges::find(kHarmlessExternals, name) == kHarmlessExternals.end()) {
       throw Refusal("it calls " + name + ", which is not in its module");
@@ -91,21 +85,6 @@ void CheckNoInlineRecursion(std::span<const Instruction> instructions, const Con
   }
   if (!calls.empty())
     throw Refusal("it is recursive, and probes could change where its warps reconverge");
-}
-
-bool PollsMemory(std::span<const Instruction> instructions, const ControlFlow& flow) {
-  // A loop anywhere in the callers may repeat an access in a function.
-  return !flow.loops.empty() && std::ranges::any_of(flow.blocks, [&](const Block& block) {
-    if (!block.loop && block.routine == 0) return false;
-    return std::ranges::any_of(
-        instructions.subspan(block.begin, block.end - block.begin), [](const Instruction& access) {
-          const bool shared_by_all =
-              access.space == MemorySpace::kGlobal || access.space == MemorySpace::kGeneric;
-          // A fence makes plain loads see others' writes too.
-          return (shared_by_all && access.strong && access.destination.IsRegister()) ||
-                 access.mnemonic == "MEMBAR";
-        });
-  });
 }
 
 bool BankUse::Reads(uint64_t offset, uint64_t size) const {

@@ -1,4 +1,4 @@
-// What in a kernel's code rules a twin out, or restricts when it may run.
+// What in a kernel's code rules a twin out.
 #pragma once
 
 #include <cstdint>
@@ -19,9 +19,6 @@ void CheckMovable(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
 // such code, and then relies on warps coming back whole, which depends on timing.
 void CheckNoInlineRecursion(std::span<const Instruction> instructions, const ControlFlow& flow,
                             uint32_t architecture);
-
-// Whether it may wait, in a loop, for another block, another kernel or the host to write memory.
-bool PollsMemory(std::span<const Instruction> instructions, const ControlFlow& flow);
 
 // Errs on the side of more.
 struct BankUse {

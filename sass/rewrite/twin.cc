@@ -6,6 +6,7 @@
 #include "sass/rewrite/instrument.h"
 #include "sass/rewrite/traded_registers.h"
 #include "sass/rewrite/twin_linker.h"
+#include "sass/waiting.h"
 
 namespace fpprobe::sass {
 namespace {
@@ -49,7 +50,7 @@ Twin MakeTwin(const Cubin& cubin, uint32_t kernel, const TwinRequest& request) {
     section_sizes.push_back(cubin.elf().sections()[section].data.size() / kInstructionBytes);
   }
 
-  Twin twin{.polls_memory = PollsMemory(instructions, flow)};
+  Twin twin{.polls_memory = MayWait(code)};
   const uint32_t registers = RegistersOfAll(cubin, kernel);
   for (const bool check_values : {true, false}) {
     const uint32_t count =

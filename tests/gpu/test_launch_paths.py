@@ -24,6 +24,7 @@ PATHS = {
     "crowd": (["crowd"], [LAUNCHES] * WORKERS),
     "captured-graph": (["captured-graph"], [LAUNCHES]),
     "explicit-graph": (["explicit-graph"], [LAUNCHES]),
+    "changed-nodes": (["changed-nodes"], [LAUNCHES]),
     "child-graph": (["child-graph"], [LAUNCHES]),
     "device-graph": (["device-graph"], [LAUNCHES]),
     "updated-graph": (["updated-graph"], [LAUNCHES]),
@@ -37,8 +38,10 @@ PATHS = {
     "contexts": (["contexts", "short.cubin", "long.cubin"], [LAUNCHES] * 2),
 }
 CLOSED_GRAPHS = ["child-graph", "device-graph", "updated-graph"]
-GRAPHS = ["captured-graph", "explicit-graph", *CLOSED_GRAPHS]
-PROBED_IN_COUNT_MODE = [path for path in PATHS if path not in ["cooperative", *CLOSED_GRAPHS]]
+GRAPHS = ["captured-graph", "explicit-graph", "changed-nodes", *CLOSED_GRAPHS]
+PROBED_IN_COUNT_MODE = [
+    path for path in PATHS if path not in ["cooperative", "changed-nodes", *CLOSED_GRAPHS]
+]
 PROBED_IN_AUTO_MODE = [path for path in PROBED_IN_COUNT_MODE if path not in GRAPHS]
 
 
@@ -122,6 +125,13 @@ def test_count_mode_counts_every_thread(runs, path):
     assert sum(counts["launches"][0] for counts in trace.counts()) == launches
     entries = sum(executions(counts)[0].threads for counts in trace.counts())
     assert entries == launches * THREADS_PER_LAUNCH
+
+
+@pytest.mark.probes
+def test_a_graph_is_probed_until_the_program_changes_a_node(runs):
+    trace = runs["changed-nodes"].result().count.trace
+    assert [launch.probed for launch in trace.launches] == [True] * 3 + [False] * 3
+    assert sum(counts["launches"][0] for counts in trace.counts()) == 3
 
 
 @pytest.mark.probes

@@ -64,7 +64,7 @@ def test_samples_that_seem_to_poll_run_untouched(runs, name):
     result = runs[name].result()
     result.assert_same_output()
     (reasons,) = result.count.trace.unprobed_kernels().values()
-    assert set(reasons) == {"it polls memory, and fewer blocks of its twin would be resident"}
+    assert set(reasons) == {"it may wait for another kernel, which might not fit beside its twin"}
 
 
 @pytest.mark.parametrize("name", [*LIBRARIES, *WAITING])
@@ -74,5 +74,5 @@ def test_libraries_and_kernels_that_wait(runs, name):
     for recording in (result.auto, result.count):
         trace = recording.trace
         print(recording.path.name, len(trace.probed_kernels()), "probed;", trace.unprobed_kernels())
-        assert trace.probed_kernels()
+        assert bool(trace.probed_kernels()) == (name in LIBRARIES)
     assert all(result.count.trace.unprobed_kernels().values()), "a kernel lacks its reason"

@@ -229,6 +229,35 @@ void ExplicitGraph(const Files&) {
   values.Print();
 }
 
+// One node is given other data after the first replay, and the other is switched off and on.
+void ChangedNodes(const Files&) {
+  Values first;
+  Values second;
+  cudaKernelNodeParams parameters = {};
+  parameters.func = reinterpret_cast<void*>(Advance);
+  parameters.gridDim = kBlocks;
+  parameters.blockDim = kThreads;
+  parameters.kernelParams = first.arguments();
+  cudaGraph_t graph = nullptr;
+  cudaGraphNode_t switched = nullptr;
+  cudaGraphNode_t changed = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  CHECK_CUDA(cudaGraphCreate(&graph, 0));
+  CHECK_CUDA(cudaGraphAddKernelNode(&switched, graph, nullptr, 0, &parameters));
+  CHECK_CUDA(cudaGraphAddKernelNode(&changed, graph, &switched, 1, &parameters));
+  CHECK_CUDA(cudaGraphInstantiate(&executable, graph, 0));
+  CHECK_CUDA(cudaGraphLaunch(executable, nullptr));
+  CHECK_CUDA(cudaGraphNodeSetEnabled(executable, switched, 0));
+  CHECK_CUDA(cudaGraphLaunch(executable, nullptr));
+  parameters.kernelParams = second.arguments();
+  CHECK_CUDA(cudaGraphExecKernelNodeSetParams(executable, changed, &parameters));
+  CHECK_CUDA(cudaGraphLaunch(executable, nullptr));
+  CHECK_CUDA(cudaGraphNodeSetEnabled(executable, switched, 1));
+  CHECK_CUDA(cudaGraphLaunch(executable, nullptr));
+  first.Print();
+  second.Print();
+}
+
 std::string ReadFile(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), std::istreambuf_iterator<char>()};
@@ -323,6 +352,7 @@ int main(int argc, char** argv) {
       {"cooperative", Cooperative},
       {"crowd", Crowd},
       {"explicit-graph", ExplicitGraph},
+      {"changed-nodes", ChangedNodes},
       {"extended", Extended},
       {"large-shared", LargeShared},
       {"library", Library},

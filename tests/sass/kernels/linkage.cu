@@ -17,10 +17,6 @@ extern "C" __global__ void PointsAtConstants(float* p, const float* other, int i
 
 extern "C" __global__ void Asserts(const int* p) { assert(*p != 0); }
 
-extern "C" __global__ void Polls(volatile int* flag) {
-  while (flag[0] == 0) flag[1] = 1;
-}
-
 __device__ float Doubled(float x) { return 2 * x; }
 using Function = float (*)(float);
 __device__ Function chosen_function = Doubled;

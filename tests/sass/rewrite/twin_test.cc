@@ -147,12 +147,6 @@ TEST(Twins, CopyTheMathTablesButNoStringWhenTheDriverGivesNoAddress) {
   ExpectRefusal(asserts, "no address for its variable");
 }
 
-TEST(Twins, SayWhetherTheKernelPollsMemory) {
-  EXPECT_TRUE(Linkage("Polls").Make().polls_memory);
-  EXPECT_FALSE(Subject("math", "InvariantDivisor", "default").Make().polls_memory);
-  EXPECT_FALSE(Subject("math", "AddAtomically", "default").Make().polls_memory);
-}
-
 TEST(Twins, GiveUpValuesAndThenCountsAsRegistersRunOut) {
   Subject subject("math", "Divide", "default");
   subject.request.most_registers = subject.Make().registers - 1;
