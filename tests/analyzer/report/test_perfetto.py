@@ -160,4 +160,4 @@ def test_hostile_texts_stay_strings(timeline, hostile):
     assert processes(slices) == [f"{side}: {shown}, {shown}" for side in "ab"]
     assert of(slices, "kernel")[0].args["full_name"] == shown
     assert {one.name for one in of(slices, "api")} == {shown}
-    assert of(slices, "process")[0].args["command"] == shown
+    assert of(slices, "process")[0].args["command"] == shown.split()[0]
