@@ -53,7 +53,7 @@ int Record(const RecordOptions& options) {
   if (!other.empty() && other.filename() != "libfpprobe.so") {
     Say("the driver takes one tool, so " + other.string() + " is left out");
   }
-  const RecordedRun run = RecordOnce({.command = options.command}, options.folder);
+  const RecordedRun run = RecordOnce({.command = options.command, .is_last = true}, options.folder);
   SayWhatWasRecorded(options, run);
   if (WIFSIGNALED(run.ending.wait_status)) DieOfSignal(WTERMSIG(run.ending.wait_status));
   return WEXITSTATUS(run.ending.wait_status);

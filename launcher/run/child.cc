@@ -10,13 +10,16 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <system_error>
 
 #include "inject/host/hardware_counters.h"
 #include "inject/host/process.h"
+#include "launcher/run/signal_relay.h"
 
 namespace fpprobe::launcher {
 namespace {
@@ -25,33 +28,6 @@ namespace {
 constexpr int kExitNotExecutable = 126;
 constexpr int kExitNotFound = 127;
 constexpr int kExitSignalBase = 128;
-
-// Holds signals for sigwaitinfo while it lives. Those of job control act as usual, so that Ctrl-Z
-// stops the launcher with its command.
-class HeldSignals {
- public:
-  HeldSignals() {
-    sigfillset(&held_);
-    for (const int number : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&held_, number);
-    sigprocmask(SIG_BLOCK, &held_, &mask_);
-    // An ignored SIGCHLD would leave no exit status to wait for.
-    on_child_ = signal(SIGCHLD, SIG_DFL);
-  }
-  ~HeldSignals() { Restore(); }
-  HeldSignals(const HeldSignals&) = delete;
-  HeldSignals& operator=(const HeldSignals&) = delete;
-
-  const sigset_t& held() const { return held_; }
-  void Restore() const {
-    signal(SIGCHLD, on_child_);
-    sigprocmask(SIG_SETMASK, &mask_, nullptr);
-  }
-
- private:
-  sigset_t held_{};
-  sigset_t mask_{};
-  sighandler_t on_child_ = SIG_DFL;
-};
 
 bool Redirect(int stream, const std::string& path, int flags) {
   const int file = open(path.c_str(), flags, 0666);
@@ -69,7 +45,7 @@ bool RedirectStreams(const Child& child) {
 
 // Waits for a byte on `launcher`, so that counters can be opened first, and answers with the errno
 // if the command can't be started.
-[[noreturn]] void BecomeCommand(const Child& child, const HeldSignals& signals, int launcher) {
+[[noreturn]] void BecomeCommand(const Child& child, const SignalRelay& signals, int launcher) {
   // SIGKILL can't be caught and passed on, so the kernel is asked to do it.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (char go = 0; read(launcher, &go, 1) != 1) _exit(kExitNotExecutable);
@@ -81,39 +57,23 @@ bool RedirectStreams(const Child& child) {
   for (size_t i = 0; i < child.command.size(); ++i) {
     words[i] = const_cast<char*>(child.command[i].c_str());
   }
-  signals.Restore();
+  signals.RestoreSignals();
   if (RedirectStreams(child)) execvp(words[0], words.data());
   const int error = errno;
   send(launcher, &error, sizeof(error), MSG_NOSIGNAL);
   _exit(error == ENOENT ? kExitNotFound : kExitNotExecutable);
 }
 
-// A terminal signals the whole process group, and so the command has Ctrl-C already. Only a
-// hang-up goes to the session's leader alone.
-bool MustPassOn(const siginfo_t& signal, pid_t command) {
-  if (signal.si_code <= SI_USER) return signal.si_pid != command;
-  return signal.si_signo == SIGALRM || (signal.si_signo == SIGHUP && getsid(0) == getpid());
-}
-
-bool AsksToStop(int number) {
-  struct sigaction inherited {};
-  sigaction(number, nullptr, &inherited);
-  return inherited.sa_handler != SIG_IGN &&
-         (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT);
-}
-
-void AwaitEnd(const Child& child, const HeldSignals& signals, Ending& ending) {
-  const timespec limit{.tv_sec = child.limit_s};
+void AwaitEnd(const Child& child, SignalRelay& signals, Ending& ending) {
+  std::optional<SignalRelay::Clock::time_point> deadline;
+  if (child.limit_s > 0) deadline = SignalRelay::Clock::now() + std::chrono::seconds(child.limit_s);
   while (wait4(ending.process_id, &ending.wait_status, WNOHANG, &ending.host.usage) == 0) {
-    siginfo_t signal{};
-    const int number = sigtimedwait(&signals.held(), &signal, child.limit_s > 0 ? &limit : nullptr);
-    if (number < 0 && errno == EAGAIN) {
+    if (deadline && SignalRelay::Clock::now() >= *deadline) {
       ending.timed_out = true;
       kill(ending.process_id, SIGKILL);
+      deadline.reset();
     }
-    if (number < 0 || number == SIGCHLD) continue;
-    if (AsksToStop(number)) ending.stop_request = number;
-    if (MustPassOn(signal, ending.process_id)) kill(ending.process_id, number);
+    signals.Wait(deadline);
   }
 }
 
@@ -129,7 +89,7 @@ std::string Ending::Describe() const {
 }
 
 Ending RunChild(const Child& child) {
-  const HeldSignals signals;
+  SignalRelay signals(child.command);
   std::array<int, 2> link{};
   Ending ending;
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link.data()) != 0 ||
@@ -139,6 +99,7 @@ Ending RunChild(const Child& child) {
   close(link[ending.process_id == 0 ? 0 : 1]);
   if (ending.process_id == 0) BecomeCommand(child, signals, link[1]);
 
+  signals.Begin(ending.process_id);
   const inject::HardwareCounters counters(ending.process_id);
   ending.start_ns = inject::NowNs();
   send(link[0], "", 1, MSG_NOSIGNAL);
@@ -147,6 +108,8 @@ Ending RunChild(const Child& child) {
   AwaitEnd(child, signals, ending);
   ending.host.time_ns = inject::NowNs();
   ending.host.hardware = counters.Read();
+  ending.stop_request = signals.End();
+  if (child.is_last) signals.HoldForGood();
   return ending;
 }
 

@@ -20,6 +20,8 @@ struct Child {
   std::string output_path;
   std::string error_path;  // The same as `output_path`, if empty.
   unsigned limit_s = 0;    // It is killed after so long. 0 for never.
+  // The launcher is to end as this does, so a signal that comes later is for neither.
+  bool is_last = false;
 };
 
 struct Ending {
