@@ -101,6 +101,7 @@ class Hider {
     CopyUpTo(at_ + 3);
     in_url_ = true;
     std::string_view url = text_.substr(at_, kLongestAuthority);
+    url = url.substr(0, url.find("://"));
     url = url.substr(0, url.find_first_of(kBlanks));
     const size_t path = url.find('/');
     size_t last = url.substr(0, path).rfind('@');
@@ -171,7 +172,11 @@ class Hider {
   // The end of the quotes that the scan is in.
   size_t EndOfQuotes(size_t from) const {
     while (from < text_.size() && text_[from] != quote_) from += text_[from] == '\\' ? 2 : 1;
-    return std::min(from, text_.size());
+    if (from + 1 >= text_.size() || Find(" \t\r\n;&|),]}", from + 1) == from + 1) {
+      return std::min(from, text_.size());
+    }
+    // Either the word goes on, or an apostrophe was taken for a quote and this one opens a word.
+    return std::max(EndOfShellWord(from + 1, 0), EndOfShellWord(from, 0));
   }
 
   size_t EndOfAssignment(size_t begin) const {

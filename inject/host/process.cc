@@ -83,6 +83,7 @@ ProcessInfo DescribeProcess() {
   info.cpu_model = CpuModel();
   info.id = getpid();
   info.start_ns = ProcessStartNs();
+  info.command_id = ParseWhole(GetVariable("FPPROBE_COMMAND_ID"));
   for (const char* name : kRankVariables) {
     if (!info.rank) info.rank = ParseWhole(GetVariable(name));
   }

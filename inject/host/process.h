@@ -27,6 +27,7 @@ struct ProcessInfo {
   std::string cpu_model;
   uint32_t id = 0;
   std::optional<uint32_t> rank;
+  std::optional<uint32_t> command_id;  // From the launcher.
   std::optional<uint64_t> start_ns;
   // Only variables that affect speed: traces get attached to bug reports.
   std::vector<std::pair<std::string, std::string>> environment;

@@ -27,10 +27,11 @@ void Abandon() {
 
 // The driver's own exit handler is older, and so runs after this one. From then on it refuses every
 // call, so no static destructor can give the GPU work that this has missed.
-void FinishAtExit() {
+void FinishAtExit(int status, void* /*argument*/) {
   // A signal handler that exits may have interrupted a callback, whose locks this thread holds.
   if (CallRouter::OwnCalls::InProgress()) return Abandon();
   if (Session* session = the_session.exchange(nullptr)) {
+    the_writer->NoteExitStatus(static_cast<uint8_t>(status));
     RunGuarded([&] { session->Finish(); }, PrintLine);
   }
   Abandon();
@@ -80,7 +81,7 @@ void Attach() {
 
   if (failure.empty()) {
     the_session = session;
-    std::atexit(FinishAtExit);
+    on_exit(FinishAtExit, nullptr);
   } else {
     if (session != nullptr) session->Abandon();
     writer.Notice(failure + "; nothing is recorded, and the program runs on");

@@ -9,6 +9,8 @@
 #include <tuple>
 #include <vector>
 
+#include "base/command_title.h"
+#include "base/secrets.h"
 #include "inject/host/proc_files.h"
 #include "inject/host/settings.h"
 
@@ -59,13 +61,7 @@ std::vector<CtestCommand> ReadCtestList() {
 
 // Each word follows a space, so that a match begins where a word does.
 std::string WithoutFolders(const std::vector<std::string>& words) {
-  std::string line;
-  for (const std::string& word : words) {
-    for (const std::string& piece : SplitAt(word, ' ')) {
-      line.append(" ").append(piece, piece.rfind('/') + 1);
-    }
-  }
-  return line;
+  return words.empty() ? "" : " " + base::TitleOfCommand(words);
 }
 
 // How well a listed test fits a running process. More is better.
@@ -92,21 +88,22 @@ std::optional<CtestFit> FitOf(const CtestCommand& test, const CtestCommand& runn
 
 }  // namespace
 
-std::string CtestName() {
+CtestName FindCtestName() {
   const std::optional<pid_t> process = AncestorThatCtestStarted();
-  if (!process) return "";
-  const CtestCommand running{.words = ZeroEndedFields(ProcFile(*process, "cmdline")),
-                             .directory = ProcFile(*process, "cwd"),
-                             .environment = ZeroEndedFields(ProcFile(*process, "environ"))};
+  if (!process) return {};
+  const CtestCommand running{
+      .words = base::HideSecrets(ZeroEndedFields(ProcFile(*process, "cmdline"))),
+      .directory = ProcFile(*process, "cwd"),
+      .environment = base::HideSecrets(ZeroEndedFields(ProcFile(*process, "environ")))};
   std::optional<CtestFit> best;
-  std::string name = WithoutFolders(running.words).erase(0, 1);
+  std::string name = base::TitleOfCommand(running.words);
   for (const CtestCommand& test : ReadCtestList()) {
     const std::optional<CtestFit> fit = FitOf(test, running);
     if (!fit || (best && *fit < *best)) continue;
     name = best && *fit == *best ? name.append(" or ").append(test.name) : test.name;
     best = fit;
   }
-  return name;
+  return {name, /*is_command=*/!best};
 }
 
 }  // namespace fpprobe::inject

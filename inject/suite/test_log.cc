@@ -33,20 +33,23 @@ TestLog& TheTestLog() {
   return *log;
 }
 
-void WriteMark(TraceWriter& writer, std::optional<uint64_t> time_ns, const std::string& name) {
+void WriteMark(TraceWriter& writer, std::optional<uint64_t> time_ns, const std::string& name,
+               std::optional<bool> is_command = std::nullopt) {
   using F = field::TestMark;
-  writer.Add(field::Packet::test_mark,
-             Message<F>().Number(F::time_ns, time_ns).Text(F::name, name));
+  writer.Add(field::Packet::test_mark, Message<F>()
+                                           .Number(F::time_ns, time_ns)
+                                           .Text(F::name, name)
+                                           .Number(F::is_command, is_command));
 }
 
 void NameProcessAndCatchUp(TraceWriter& writer) {
   TestLog& log = TheTestLog();
-  std::string name = CtestName();
+  auto [name, is_command] = FindCtestName();
   log.recording_process = getpid();
   const std::lock_guard lock(log.mutex);
   const std::string inherited = log.inherited_name.value_or(GetVariable("FPPROBE_TEST"));
   name.append(name.empty() || inherited.empty() ? "" : ": ").append(inherited);
-  if (!name.empty()) WriteMark(writer, std::nullopt, name);
+  if (!name.empty()) WriteMark(writer, std::nullopt, name, is_command);
   if (log.time_ns) WriteMark(writer, log.time_ns, log.name);
   log.writer = &writer;
 }

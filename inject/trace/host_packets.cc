@@ -5,6 +5,7 @@
 #include <array>
 #include <string>
 
+#include "base/secrets.h"
 #include "proto/framing.h"
 
 namespace fpprobe::inject {
@@ -27,7 +28,7 @@ void WriteHeader(TraceWriter& writer, const Settings& settings, const ProcessInf
   header.Number(F::format_version, framing::kFormatVersion).Text(F::tool_version, FPPROBE_VERSION);
   if (attachment.cupti_version != 0) header.Number(F::cupti_version, attachment.cupti_version);
   if (attachment.driver_version != 0) header.Number(F::driver_version, attachment.driver_version);
-  for (const std::string& argument : process.command_line)
+  for (const std::string& argument : base::HideSecrets(process.command_line))
     header.Element(F::command_line, argument);
   header.Text(F::executable, process.executable)
       .Text(F::build_id, process.build_id)
@@ -35,6 +36,7 @@ void WriteHeader(TraceWriter& writer, const Settings& settings, const ProcessInf
       .Text(F::cpu_model, process.cpu_model)
       .Number(F::process_id, process.id)
       .Number(F::rank, process.rank)
+      .Number(F::command_id, process.command_id)
       .Text(F::label, settings.label)
       .Fixed64(F::run_id, NewRunId(process))
       .Number(F::mode, kModes[static_cast<size_t>(settings.mode)])

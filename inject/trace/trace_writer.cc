@@ -76,7 +76,9 @@ void TraceWriter::Flush() {
 }
 
 bool TraceWriter::Finish(uint64_t end_ns) {
-  Add(field::Packet::end, Message<field::End>().Number(field::End::time_ns, end_ns));
+  using F = field::End;
+  Add(field::Packet::end,
+      Message<F>().Number(F::time_ns, end_ns).Number(F::exit_status, exit_status_));
   Flush();
   const std::lock_guard lock(file_mutex_);
   file_.Close();

@@ -39,6 +39,8 @@ class TraceWriter {
   void Notice(const std::string& text);
 
   void Flush();
+  // For the end marker. From the thread that will call Finish.
+  void NoteExitStatus(uint8_t status) { exit_status_ = status; }
   // Writes the end marker. Returns whether everything reached the file.
   bool Finish(uint64_t end_ns);
   // For a forked child, in which any lock may be held for good.
@@ -58,6 +60,8 @@ class TraceWriter {
 
   std::mutex file_mutex_;  // Taken before `pending_mutex_`.
   TraceFile file_;
+
+  std::optional<uint8_t> exit_status_;
 };
 
 }  // namespace fpprobe::inject

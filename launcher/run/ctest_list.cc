@@ -7,6 +7,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/secrets.h"
 #include "launcher/run/child.h"
 
 namespace fpprobe::launcher {
@@ -32,18 +33,23 @@ std::vector<std::string> ListingCommand(const std::vector<std::string>& command)
   return listing;
 }
 
+// It has no secrets, as it stays among the traces if the launcher is killed.
 std::string ListFields(const nlohmann::json& listing) {
+  using Words = std::vector<std::string>;
   std::string fields;
   const auto add = [&](char letter, const std::string& text) {
     fields.append(1, letter).append(text).append(1, '\0');
   };
   for (const nlohmann::json& test : listing.at("tests")) {
     add('N', test.at("name"));
-    for (const nlohmann::json& word : test.value("command", nlohmann::json())) add('W', word);
+    for (const std::string& word : base::HideSecrets(test.value("command", Words())))
+      add('W', word);
     for (const nlohmann::json& property : test.value("properties", nlohmann::json())) {
       if (property.at("name") == "WORKING_DIRECTORY") add('D', property.at("value"));
       if (property.at("name") != "ENVIRONMENT") continue;
-      for (const nlohmann::json& assignment : property.at("value")) add('E', assignment);
+      for (const std::string& assignment : base::HideSecrets(property.at("value").get<Words>())) {
+        add('E', assignment);
+      }
     }
   }
   return fields;

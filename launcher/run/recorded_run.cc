@@ -4,14 +4,15 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <iterator>
 #include <optional>
+#include <random>
 #include <stdexcept>
 
 #include "inject/host/process.h"
 #include "inject/host/settings.h"
 #include "inject/trace/host_packets.h"
 #include "inject/trace/output_path.h"
+#include "launcher/run/command_exit.h"
 #include "launcher/run/ctest_list.h"
 #include "launcher/run/installation.h"
 #include "launcher/run/say.h"
@@ -50,7 +51,23 @@ bool WantsTestNames() {
   throw std::runtime_error("FPPROBE_TESTS=" + value + " is neither 0 nor 1");
 }
 
-void WriteHostTrace(const Child& child, const std::filesystem::path& folder, RecordedRun& run) {
+// Launchers that run side by side, one for each rank say, must not take each other's traces. A
+// trace without an id may be ours, from a process to which the variable was not passed on.
+void TakeIfOurs(const std::filesystem::path& trace, uint32_t command_id, RecordedRun& run) {
+  Header header;
+  AnyPacket(trace, [&](const Packet& packet) {
+    header = packet.header();
+    return true;
+  });
+  if (!header.has_attach_ns() || (header.has_command_id() && header.command_id() != command_id)) {
+    return;
+  }
+  run.traces.insert(trace);
+  if (header.has_command_id()) AppendCommandExit(run.ending, trace);
+}
+
+void WriteHostTrace(const Child& child, uint32_t command_id, const std::filesystem::path& folder,
+                    RecordedRun& run) {
   inject::Settings settings = inject::ReadSettings();
   // Nothing was probed, so the time is good whatever the mode.
   settings.mode = inject::Mode::kTiming;
@@ -58,6 +75,7 @@ void WriteHostTrace(const Child& child, const std::filesystem::path& folder, Rec
   process.command_line = child.command;
   process.executable = child.command.front();
   process.build_id.clear();
+  process.command_id = command_id;
   process.id = run.ending.process_id;
   process.start_ns = run.ending.start_ns;
   if (!settings.Records(process)) return;
@@ -65,6 +83,7 @@ void WriteHostTrace(const Child& child, const std::filesystem::path& folder, Rec
       inject::ExpandOutputPath(OutputPattern(folder), process), process.id));
   inject::WriteHeader(writer, settings, process, {});
   inject::WriteHostCounters(writer, run.ending.host, field::Moment::MOMENT_EXIT);
+  writer.Add(field::Packet::command_exit, CommandExitOf(run.ending));
   run.traces.insert(writer.path());
   // A command that was killed did only a part of its work.
   if (WIFSIGNALED(run.ending.wait_status)) return writer.Flush();
@@ -76,29 +95,23 @@ void WriteHostTrace(const Child& child, const std::filesystem::path& folder, Rec
 RecordedRun RecordOnce(Child child, const std::filesystem::path& folder) {
   const std::filesystem::path absolute = std::filesystem::canonical(folder);
   SwitchRecorderOn(absolute, child);
+  const uint32_t command_id = std::random_device()();
+  child.variables.emplace("FPPROBE_COMMAND_ID", std::to_string(command_id));
   std::optional<CtestList> ctest;
   if (WantsTestNames()) SwitchTestNamesOn(ctest.emplace(child.command, absolute), child);
 
   const Paths older = TracesIn(absolute);
   RecordedRun run{.ending = RunChild(child)};
-  std::ranges::set_difference(TracesIn(absolute), older,
-                              std::inserter(run.traces, run.traces.end()));
-  // Launchers that run side by side, one for each rank say, must not take each other's word.
-  std::erase_if(run.traces, [](const std::filesystem::path& trace) {
-    bool used_cuda = false;
-    AnyPacket(trace, [&](const Packet& packet) {
-      used_cuda = packet.header().has_attach_ns();
-      return true;
-    });
-    return !used_cuda;
-  });
+  for (const std::filesystem::path& trace : TracesIn(absolute)) {
+    if (!older.contains(trace)) TakeIfOurs(trace, command_id, run);
+  }
   run.used_cuda = !run.traces.empty();
   run.saw_kernel = std::ranges::any_of(run.traces, [](const std::filesystem::path& trace) {
     return AnyPacket(trace, [](const Packet& packet) { return packet.has_launches(); });
   });
   if (run.used_cuda || run.ending.start_error != 0) return run;
   try {
-    WriteHostTrace(child, absolute, run);
+    WriteHostTrace(child, command_id, absolute, run);
   } catch (const std::runtime_error& error) {
     // The command has run, and its exit status must still get through.
     Say(error.what());

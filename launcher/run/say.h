@@ -4,11 +4,14 @@
 #include <string_view>
 
 #include "analyzer/load/names.h"
+#include "base/secrets.h"
 #include "inject/host/quiet_io.h"
 
 namespace fpprobe::launcher {
 
 // One line on standard error.
-inline void Say(std::string_view text) { inject::PrintLine(analyzer::Printable(text)); }
+inline void Say(std::string_view text) {
+  inject::PrintLine(analyzer::Printable(base::HideSecretsInLine(text)));
+}
 
 }  // namespace fpprobe::launcher

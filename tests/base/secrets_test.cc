@@ -48,6 +48,8 @@ TEST(Secrets, AreHiddenInScripts) {
       {R"(./app --password "s3 \" s3" -v&& ls)", "./app --password *** -v&& ls"},
       {"./app --token \\\n s3\\ s3 -v", "./app --token \\\n *** -v"},
       {"./app '--token=s3 s3' -v", "./app '--token=***' -v"},
+      {R"(./app '--token=s3'"'"'s3 s3')", "./app '--token=***"},
+      {"it's ./app --token=s3 --pw 's3 s3'", "it's ./app --token=***"},
       {"./app '--token' 's3 s3' -v", "./app '--token' *** -v"},
       {R"(ssh h "./app --token \"s3 s3\" -v")", R"(ssh h "./app --token *** -v")"},
       {"curl -H 'X-Api-Key: s3' ftp://a:s3@h", "curl -H 'X-Api-Key: ***' ftp://***@h"},

@@ -91,6 +91,20 @@ TEST_F(RecordedTrace, DescribesTheProcessButNotItsWholeEnvironment) {
   EXPECT_THAT(test::ReadWholeFile(folder() / "run.pb"), testing::Not(HasSubstr("keep-this-out")));
 }
 
+TEST_F(RecordedTrace, HasNoSecretOfTheCommandLine) {
+  Record("", "run 'true --token=keep-this-out --tokens=512'");
+  EXPECT_THAT(Read().header.command_line(), testing::Contains("true --token=*** --tokens=512"));
+  EXPECT_THAT(test::ReadWholeFile(folder() / "run.pb"), testing::Not(HasSubstr("keep-this-out")));
+}
+
+TEST_F(RecordedTrace, EndsWithTheStatusThatAParentSees) {
+  for (const auto& [steps, status] : {std::pair("", 0), {"exit 42", 42}, {"exit -1", 255}}) {
+    EXPECT_EQ(test::RunShell(HostCommand("", steps), folder().path()).status, status);
+    EXPECT_TRUE(Read().end.has_exit_status());
+    EXPECT_EQ(Read().end.exit_status(), status);
+  }
+}
+
 TEST_F(RecordedTrace, LeavesOutWhatTheDriverWouldNotSay) {
   Record("");
   const Recording recording = Read();

@@ -43,6 +43,7 @@ Recording RecordingTest::Read(const std::string& name) const {
       throw std::runtime_error(name + " mixes two runs");
     }
     out.ended = packet.has_end();
+    out.end = packet.end();
     if (packet.has_header()) out.header = packet.header();
     if (packet.has_name()) names[packet.name().id()] = packet.name().text();
     if (packet.has_device()) out.devices.push_back(packet.device());

@@ -31,6 +31,7 @@ struct Recording {
   std::vector<Ranges> ranges;
   std::map<uint32_t, std::string> names;
   bool ended = false;
+  End end;
 
   struct Launch {
     std::string kernel;

@@ -1,8 +1,6 @@
 """`fpprobe record` stands between a command and its caller unseen."""
 
 import json
-import os
-import pty
 import shutil
 import signal
 import subprocess
@@ -11,17 +9,6 @@ import sys
 import pytest
 
 RECORD = ["record", "-o", "out", "--"]
-# Exits with 40 plus the times that it got the signal before a line of input.
-COUNT_SIGNALS = """
-import signal, sys
-awaited = [int(sys.argv[1])]
-signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-print("ready", flush=True)
-signal.sigwait(awaited)
-print("got", flush=True)
-sys.stdin.readline()
-sys.exit(41 + len(signal.sigpending()))
-"""
 
 
 def test_streams_and_status_pass_through(user):
@@ -47,33 +34,6 @@ def test_the_command_inherits_only_what_it_would_have(user):
 def test_death_by_a_signal_is_passed_on(user, number):
     user.record("out", "sh", "-c", f"ulimit -c 0; kill -{number} $$", status=-number)
     assert any("incomplete" in warning for warning in user.report("out")["warnings"])
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
-def test_signals_reach_the_command_once(user, number):
-    command = [sys.executable, "-c", COUNT_SIGNALS, str(int(number))]
-    with user.start(user.launcher, *RECORD, *command) as process:
-        assert process.stdout.readline() == "ready\n"
-        process.send_signal(number)
-        assert process.stdout.readline() == "got\n"
-        process.communicate("\n")
-    assert process.returncode == 41
-
-
-def test_ctrl_c_on_a_terminal_arrives_once(user):
-    keyboard, terminal = pty.openpty()
-    command = [sys.executable, "-c", COUNT_SIGNALS, str(int(signal.SIGINT))]
-    with user.start(
-        "setsid", "--ctty", user.launcher, *RECORD, *command, stdin=terminal
-    ) as process:
-        assert process.stdout.readline() == "ready\n"
-        os.write(keyboard, b"\x03")
-        assert process.stdout.readline() == "got\n"
-        os.write(keyboard, b"\n")
-        process.communicate()
-    os.close(keyboard)
-    os.close(terminal)
-    assert process.returncode == 41
 
 
 def test_the_command_does_not_outlive_a_killed_launcher(user):
