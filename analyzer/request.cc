@@ -17,6 +17,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "analyzer/load/input_file.h"
 #include "analyzer/load/invalid_trace.h"
 #include "analyzer/load/packet_store.h"
 #include "analyzer/load/progress.h"
@@ -88,14 +89,27 @@ absl::StatusOr<ParsedRequest> ParseRequest(const Request& request) {
   return parsed;
 }
 
-absl::Status CheckOutputIsNoSide(const Request& request) {
-  for (const std::string& path : request.sides) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(path, request.output, missing)) {
-      return absl::InvalidArgumentError(path + ": the report would overwrite this trace");
-    }
-  }
-  return absl::OkStatus();
+absl::Status WouldOverwrite(const Request& request) {
+  return absl::InvalidArgumentError(
+      request.output + ": the report would overwrite this trace; give -o another file");
+}
+
+// Only a regular file is looked into: reading would block on a pipe, or take its data.
+absl::Status CheckOutputIsNoTrace(const Request& request) {
+  std::error_code missing;
+  if (!std::filesystem::is_regular_file(request.output, missing)) return absl::OkStatus();
+  // To InputFile, a bare "-" is the standard input.
+  InputFile file(std::filesystem::path(".") / request.output);
+  // An empty line begins as a trace does.
+  return file.BeginsAsTrace() && file.Peek(2) != "\n" ? WouldOverwrite(request) : absl::OkStatus();
+}
+
+// An input may also be a printout of perf stat.
+absl::Status CheckOutputIsNot(const std::string& input, const Request& request) {
+  std::error_code missing;
+  return std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, request.output, missing)
+             ? WouldOverwrite(request)
+             : absl::OkStatus();
 }
 
 void TellGate(const Gate& gate, std::ostream& err) {
@@ -127,7 +141,10 @@ const Format& FormatOf(const Request& request) {
   return format == kFormats.rend() ? kFormats.front() : *format;
 }
 
-absl::Status CheckRequest(const Request& request) { return ParseRequest(request).status(); }
+absl::Status CheckRequest(const Request& request) {
+  const absl::Status status = ParseRequest(request).status();
+  return status.ok() ? CheckOutputIsNoTrace(request) : status;
+}
 
 absl::StatusOr<Result> Answer(const Request& request) try {
   const absl::StatusOr<ParsedRequest> parsed = ParseRequest(request);
@@ -139,10 +156,16 @@ absl::StatusOr<Result> Answer(const Request& request) try {
                             .kernels_only = !request.kernels.empty(),
                             .range = request.range,
                             .keeps_timeline = FormatOf(request).shows_timeline};
-  if (absl::Status status = CheckOutputIsNoSide(request); !status.ok()) return status;
+  absl::Status status = CheckOutputIsNoTrace(request);
+  for (const std::string& path : request.sides) status.Update(CheckOutputIsNot(path, request));
+  if (!status.ok()) return status;
   Progress progress(STDERR_FILENO);
   absl::StatusOr<std::vector<Side>> sides = LoadSides(request.sides, filter, progress);
   if (!sides.ok()) return sides.status();
+  for (const Side& side : *sides) {
+    for (const Run& run : side.runs) status.Update(CheckOutputIsNot(run.path, request));
+  }
+  if (!status.ok()) return status;
 
   const SuiteOptions options{
       .kernels_only = filter.kernels_only,
