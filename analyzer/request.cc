@@ -171,6 +171,7 @@ absl::StatusOr<Result> Answer(const Request& request) try {
       .kernels_only = filter.kernels_only,
       .per_process =
           request.per_process || !request.tests.empty() || !request.excluded_tests.empty(),
+      .looks = request.looks,
       .keeps_test = [&](const std::string& name, const std::string& whole_name) {
         return parsed->tests.Keeps({&name, &whole_name});
       }};

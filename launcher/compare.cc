@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
-#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -29,14 +28,12 @@
 #include "launcher/run/installation.h"
 #include "launcher/run/recorded_run.h"
 #include "launcher/run/say.h"
+#include "launcher/stopping_rule.h"
 
 namespace fpprobe::launcher {
 namespace {
 
 using analyzer::kSideNames;
-
-// Fewer give no spread to judge by, and let one cold run set the median.
-constexpr int kLeastRuns = 3;
 
 void ThrowUnlessOk(const absl::Status& status) {
   if (!status.ok()) throw std::runtime_error(absl::StrCat(status.message()));
@@ -70,27 +67,6 @@ void CheckReportPath(const std::filesystem::path& path) {
   if (!is_folder && access(target.c_str(), W_OK) == 0) return;
   throw std::system_error(is_folder ? EISDIR : errno, std::generic_category(),
                           path.string() + ": can't write the report");
-}
-
-// The noise floor shrinks with the root of the runs, so a steady change may yet rise above it.
-bool MayEmerge(const analyzer::Analysis& analysis, double share_of_runs) {
-  return std::ranges::any_of(analyzer::PartKinds(), [&](const analyzer::PartKind& kind) {
-    const analyzer::PartTimes& part = analysis.parts[kind.part];
-    const analyzer::Difference& time = part.difference;
-    return part.judged && part.Judge() == analyzer::Outcome::kSame &&
-           std::abs(time.delta_ns()) >
-               std::max(time.spread_ns, time.floor_ns * std::sqrt(share_of_runs));
-  });
-}
-
-bool IsSettled(const analyzer::Result& result, double share_of_runs) {
-  for (const analyzer::TestResult& test : result.suite.tests) {
-    if (test.Is(analyzer::Verdict::kInconclusive) && test.analysis.runs_needed > 0) return false;
-    if (test.Is(analyzer::Verdict::kSame) && MayEmerge(test.analysis, share_of_runs)) return false;
-  }
-  return std::ranges::none_of(result.gates, [](const analyzer::Gate& gate) {
-    return std::ranges::any_of(gate.Decisive(), &analyzer::Objection::more_runs_may_help);
-  });
 }
 
 RecordedRun RecordWithProgress(const std::string& stage, Child child, const std::string& folder) {
@@ -134,7 +110,7 @@ class Comparison {
     for (size_t side = 0; side < kSideNames.size(); ++side) {
       if (saw_kernel_[side] && !options_.no_counts) Count(side);
     }
-    const analyzer::Result result = Analyze();
+    const analyzer::Result result = Analyze(request_);
     for (size_t side = 0; side < kSideNames.size(); ++side) {
       if (saw_kernel_[side]) continue;
       Say(absl::StrCat("no kernel was seen in ", kSideNames[side]));
@@ -148,14 +124,19 @@ class Comparison {
 
  private:
   int TimeUntilSettled() {
-    for (int run = 1;; ++run) {
-      // a b, b a, and so on: a machine that drifts then favours neither.
-      for (const size_t side : {1 - run % 2, run % 2}) Time(side, run);
-      if (run == options_.most_runs ||
-          (run >= kLeastRuns && IsSettled(Analyze(), 1.0 * run / options_.most_runs))) {
-        return run;
+    const std::vector<int> looks = LooksUpTo(options_.most_runs);
+    analyzer::Request interim = request_;
+    interim.looks = looks.size();
+    int run = 0;
+    for (const int look : looks) {
+      while (run < look) {
+        ++run;
+        // a b, b a, and so on: a machine that drifts then favours neither.
+        for (const size_t side : {1 - run % 2, run % 2}) Time(side, run);
       }
+      if (run < options_.most_runs && IsSettled(Analyze(interim))) break;
     }
+    return run;
   }
 
   void Time(size_t side, int run) {
@@ -169,7 +150,7 @@ class Comparison {
     if (ending.Succeeded() || (options_.ignore_failure && ending.start_error == 0)) return;
     ShowEndOfLog(log);
     throw std::runtime_error(absl::StrFormat(
-        "'%s' %s%s", options_.commands[side], ending.Describe(),
+        "%s's command %s%s", kSideNames[side], ending.Describe(),
         ending.start_error != 0 ? "" : "; see " + log + ", or go on with --ignore-failure"));
   }
 
@@ -179,7 +160,7 @@ class Comparison {
     const std::string stage = absl::StrCat("counting the instructions of ", kSideNames[side]);
     const Ending ending = RecordSide(side, "count", log, stage).ending;
     if (ending.Succeeded() || options_.ignore_failure) return;
-    Say(absl::StrFormat("while counted, '%s' %s; see %s", options_.commands[side],
+    Say(absl::StrFormat("while counted, %s's command %s; see %s", kSideNames[side],
                         ending.Describe(), log));
   }
 
@@ -195,8 +176,8 @@ class Comparison {
     DieOfSignal(run.ending.stop_request);
   }
 
-  analyzer::Result Analyze() const {
-    absl::StatusOr<analyzer::Result> result = analyzer::Answer(request_);
+  static analyzer::Result Analyze(const analyzer::Request& request) {
+    absl::StatusOr<analyzer::Result> result = analyzer::Answer(request);
     ThrowUnlessOk(result.status());
     return *std::move(result);
   }

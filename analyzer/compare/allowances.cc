@@ -11,23 +11,8 @@ namespace {
 // Chance needn't be ruled out as strictly where counts, which don't vary, point the same way.
 constexpr double kCorroboratedFloorShare = 1.0 / 3;
 // Two machines of one kind differ by this much more, however often the runs are repeated.
-constexpr double kOtherGpuShare = 0.06;
-constexpr double kOtherHostShare = 1.0;
-
-void FitFloorToKernels(std::span<const KernelTimes> kernels, Difference& work) {
-  double unsteady_ns = 0;
-  Difference rebuilt;
-  for (const KernelTimes& kernel : kernels) {
-    work.stray_ns += kernel.difference.stray_ns;
-    unsteady_ns = std::hypot(unsteady_ns, kernel.unsteady_ns);
-    work.jitter_ns = std::hypot(work.jitter_ns, kernel.difference.jitter_ns);
-    if (kernel.rebuilt && kernel.difference.Judge() == Outcome::kChanged) {
-      rebuilt.Add(kernel.difference);
-    }
-  }
-  work.floor_ns += unsteady_ns;
-  work.NarrowTo(rebuilt);
-}
+constexpr Allowance kOtherGpu{.share = 0.06, .usual_share = 0.02};
+constexpr Allowance kOtherHost{.share = 1.0, .usual_share = 0.1};
 
 // The part of `delta_ns` that lies between 0 and `limit_ns`.
 double Toward(double limit_ns, double delta_ns) {
@@ -47,7 +32,7 @@ void DiscountDisplacedTime(const ProcessComparison& comparison, Parts& parts) {
   };
   for (const Part part : {Part::kCopies, Part::kGpuIdle}) {
     Difference& difference = parts[part].difference;
-    difference.stray_ns +=
+    difference.excused_ns +=
         Toward(difference.delta_ns(), -Toward(work_ns, hidden_ns(1, part) - hidden_ns(0, part)));
   }
 }
@@ -58,7 +43,7 @@ void DiscountTimeUnderTwins(const ProcessComparison& comparison, Difference& idl
     const Activity activity = comparison.TypicalRun(side, Part::kGpuIdle).activity;
     return std::min(activity.twin_ns, activity.code.In(Part::kTool));
   };
-  idle.stray_ns += Toward(idle.delta_ns(), hidden_ns(0) - hidden_ns(1));
+  idle.excused_ns += Toward(idle.delta_ns(), hidden_ns(0) - hidden_ns(1));
 }
 
 bool RanMoreInstructions(const Activity& more, const Activity& less) {
@@ -70,13 +55,15 @@ bool RanMoreInstructions(const Activity& more, const Activity& less) {
 
 void LowerCorroboratedFloors(const ProcessComparison& comparison, Parts& parts) {
   for (const Part part : {Part::kCopies, Part::kGpuIdle, Part::kHost}) {
+    // A loop's noise has been measured.
+    if (parts.step && parts[part].steady) continue;
     Difference& difference = parts[part].difference;
     const size_t slow = difference.delta_ns() > 0 ? 1 : 0;
     const ScaledRun more = comparison.TypicalRun(slow, part);
     const ScaledRun less = comparison.TypicalRun(1 - slow, part);
     if (part == Part::kHost ? RanMoreInstructions(more.activity, less.activity)
                             : HabitsOf(more, less).Any()) {
-      difference.floor_ns *= kCorroboratedFloorShare;
+      difference.noise.floor_ns *= kCorroboratedFloorShare;
     }
   }
 }
@@ -88,8 +75,8 @@ bool RanOnOtherMachines(const Sides<Process>& processes) {
   return a.gpu_uuids != b.gpu_uuids;
 }
 
-void AllowForOtherMachine(double share, Difference& difference) {
-  difference.floor_ns += share * std::ranges::min(difference.ns);
+void AllowForOtherMachine(const Allowance& allowance, Difference& difference) {
+  difference.noise.Add(allowance.For(std::ranges::min(difference.ns), 0));
 }
 
 void AllowForJit(const Sides<JitTimes>& jit, PartTimes& loading,
@@ -97,7 +84,7 @@ void AllowForJit(const Sides<JitTimes>& jit, PartTimes& loading,
   constexpr double kNoticeableNs = 2e6;
   // The same compilation takes up to three times as long when the compiler must be read from disk.
   if (jit[0].compilations == jit[1].compilations) {
-    loading.difference.floor_ns += std::min(jit[0].compile_ns, jit[1].compile_ns);
+    loading.difference.noise.floor_ns += std::min(jit[0].compile_ns, jit[1].compile_ns);
   }
   for (size_t cold = 0; cold < jit.size(); ++cold) {
     const JitTimes& other = jit[1 - cold];
@@ -110,7 +97,8 @@ void AllowForJit(const Sides<JitTimes>& jit, PartTimes& loading,
     } else if (other.compilations == 0) {
       // Compiling against not compiling is no accident of timing.
       Difference& difference = loading.difference;
-      difference.floor_ns = std::min(difference.floor_ns, difference.ns[1 - cold] + kNoticeableNs);
+      difference.noise.floor_ns =
+          std::min(difference.noise.floor_ns, difference.ns[1 - cold] + kNoticeableNs);
     }
   }
 }
@@ -134,8 +122,9 @@ void AllowForColdFiles(const Sides<Process>& processes, Parts& parts,
       continue;
     for (const PartKind& kind : PartKinds()) {
       PartTimes& part = parts[kind.part];
-      if (IsInLoop(kind.part) || part.Judge() == Outcome::kSame ||
-          part.difference.ns[cold] < part.difference.ns[1 - cold] ||
+      const double excess_ns = part.difference.ns[cold] - part.difference.ns[1 - cold];
+      if (IsInLoop(kind.part) || kind.part == Part::kSetUpWork || !part.judged ||
+          excess_ns < part.difference.noise.floor_ns / 4 ||
           (kind.part == Part::kCodeLoading && TypicalJit(processes[cold]).compilations >
                                                   TypicalJit(processes[1 - cold]).compilations)) {
         continue;
@@ -152,21 +141,19 @@ void AllowForColdFiles(const Sides<Process>& processes, Parts& parts,
 }  // namespace
 
 void AllowForOtherGpu(const Sides<Process>& processes, KernelTimes& times) {
-  if (RanOnOtherMachines(processes)) AllowForOtherMachine(kOtherGpuShare, times.difference);
+  if (RanOnOtherMachines(processes)) AllowForOtherMachine(kOtherGpu, times.difference);
 }
 
-void AllowForCircumstances(std::span<const KernelTimes> shared, Parts& parts,
-                           ProcessComparison& comparison) {
+void AllowForCircumstances(Parts& parts, ProcessComparison& comparison) {
   const Sides<Process>& processes = comparison.processes;
   if (RanOnOtherMachines(processes)) {
     for (const PartKind& kind : PartKinds()) {
-      AllowForOtherMachine(kind.part == Part::kGpuWork ? kOtherGpuShare : kOtherHostShare,
+      AllowForOtherMachine(kind.part == Part::kGpuWork ? kOtherGpu : kOtherHost,
                            parts[kind.part].difference);
     }
     comparison.warnings.emplace_back(
         "the sides didn't run on the same machine and GPU, so the noise floors are wider");
   }
-  FitFloorToKernels(shared, parts[Part::kGpuWork].difference);
   DiscountDisplacedTime(comparison, parts);
   DiscountTimeUnderTwins(comparison, parts[Part::kGpuIdle].difference);
   LowerCorroboratedFloors(comparison, parts);

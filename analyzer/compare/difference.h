@@ -1,56 +1,53 @@
-// Judges a change in time against its noise.
+// Judges a change in time against its noise, and says how large a change the noise could hide.
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <algorithm>
 #include <vector>
 
 #include "analyzer/match/processes.h"
 
 namespace fpprobe::analyzer {
 
-// How far two runs of one build may differ. It stands in for the spread that one run can't show,
-// and so shrinks as repeats are added.
-struct NoiseFloor {
-  double share = 0;  // Of the shorter time.
-  double per_event_ns = 0;
-  double fixed_ns = 0;
-};
+// How far two runs of one build differ.
+struct Noise {
+  double floor_ns = 0;   // Hardly ever by more. A change must exceed it.
+  double margin_ns = 0;  // Seldom by more. A change may be this much larger than it seems.
 
-enum class Outcome : uint8_t {
-  kSame,       // Within the floor.
-  kUnsettled,  // The repeats or the launches scatter too widely to tell.
-  kChanged,
+  // For noise that is roughly normal, with the floor at 3.5 standard deviations.
+  static Noise UpTo(double floor_ns);
+  void Add(const Noise& other);
 };
 
 struct Difference {
   Sides<double> ns = {};  // Medians of the repeats.
-  double floor_ns = 0;
-  double jitter_ns = 0;  // The part of the floor that comes from launch-to-launch changes.
-  double spread_ns = 0;  // Half the width of a 95% interval; 0 without repeats.
-  // The part of the change that is not to be held against a side, such as one outlying launch.
-  double stray_ns = 0;
+  Noise noise;
+  // How far the change's 95% interval reaches below it and above it. Both are 0 without repeats.
+  double below_ns = 0;
+  double above_ns = 0;
+  // The part of the change that is known to be no doing of the program's.
+  double excused_ns = 0;
+  // The part that came in bursts, as chance brings them too. It neither shows a change nor lets one
+  // be ruled out.
+  double bursts_ns = 0;
+  // Where the change rests on counts, how much slower than that the times allow b to be.
+  double uncounted_ns = 0;
+  // What was taken out of the change, so that `ns` is for equal speeds of the CPU and the bus.
+  double machine_ns = 0;
   size_t runs = 0;  // On the side with fewer.
 
   double delta_ns() const { return ns[1] - ns[0]; }
-  double noise_ns() const { return floor_ns > spread_ns ? floor_ns : spread_ns; }
-  Outcome Judge() const;
-  // A large change that is within the floor only because the launches scatter widely.
-  bool IsHiddenByJitter() const;
-  // How many runs a side would settle a change of this size, or 0 if no number would.
-  size_t RunsNeeded() const;
+  double spread_ns() const { return (below_ns + above_ns) / 2; }
+  // What a change in this direction must exceed.
+  double noise_ns() const { return std::max(noise.floor_ns, delta_ns() > 0 ? below_ns : above_ns); }
+  bool Changed() const;
   void Add(const Difference& other);
   // Where `changed`, a part of this whole, accounts for its change, the floors of the other parts
   // must not hide it.
   void NarrowTo(const Difference& changed);
 };
 
-// By how many times this many runs a side lower a floor.
-double FloorReduction(size_t runs);
-
-// Each side needs at least one run. The floor's share is of `at_stake_ns`, if that is more than the
-// shorter time.
-Difference Measure(const Sides<std::vector<double>>& runs_ns, const NoiseFloor& floor,
-                   double events, double at_stake_ns = 0);
+// Each side needs at least one run. `single` is the noise with one run a side. Repeats lower it,
+// and their own spread gradually takes its place.
+Difference Measure(const Sides<std::vector<double>>& runs_ns, const Noise& single);
 
 }  // namespace fpprobe::analyzer

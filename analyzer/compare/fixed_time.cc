@@ -44,12 +44,13 @@ bool FillsAFixedTime(const Sides<Process>& processes, const KernelMatch& match) 
   const bool smaller =
       often.shapes.rbegin()->first.Threads() < seldom.shapes.rbegin()->first.Threads();
   if (whole_ratio && (same_code || smaller)) return false;
-  // More trips at the same pace would have taken longer in proportion.
+  // More trips at the same pace would have taken longer in proportion. A harness that predicts is
+  // believed only if the code is new, and the launches differ far more than the spans do.
+  constexpr double kFarMore = 3;
   const double span_ratio = long_ns / short_ns;
-  if (span_ratio < kClockedSpanRatio)
-    return count_ratio > span_ratio || count_ratio < kClockedSpanRatio;
-  return !same_code && !whole_ratio && span_ratio < kPredictedSpanRatio &&
-         count_ratio > span_ratio * kClockedSpanRatio;
+  if (std::log(count_ratio) <= kFarMore * std::log(span_ratio)) return false;
+  return span_ratio < kClockedSpanRatio ||
+         (!same_code && !whole_ratio && span_ratio < kPredictedSpanRatio);
 }
 
 }  // namespace

@@ -38,6 +38,11 @@ double StallsOf(const Activity& activity) {
   return activity.Waits() + activity.Calls(CallKind::kCopy).stalls;
 }
 
+bool CopiesMoreBytes(const Activity& more, const Activity& less) {
+  constexpr double kMoreBytes = 1.02;
+  return more.HostCopies().bytes > kMoreBytes * less.HostCopies().bytes + kLeastMoreBytes;
+}
+
 bool BlocksLaunches(const Run& run) {
   const auto found = run.environment.find("CUDA_LAUNCH_BLOCKING");
   return found != run.environment.end() && found->second == "1";
@@ -72,7 +77,7 @@ Habits HabitsOf(const ScaledRun& more_run, const ScaledRun& less_run) {
                                                less.Calls(CallKind::kLaunch).calls),
                 .launches = ClearlyExceeds(more.launches, less.launches),
                 .copies = ClearlyExceeds(copies.count - awaited, fewer_copies.count) ||
-                          ClearlyExceeds(copies.bytes, fewer_copies.bytes, kLeastMoreBytes),
+                          CopiesMoreBytes(more, less),
                 .pageable = ClearlyExceeds(
                                 copies.pageable_bytes,
                                 fewer_copies.pageable_bytes *

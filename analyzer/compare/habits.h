@@ -43,6 +43,7 @@ CallTotals CounterpartOf(const ApiFunction& function, const Activity& activity);
 // Stalls in waits, read-backs and blocking copies.
 double StallsOf(const Activity& activity);
 
+bool CopiesMoreBytes(const Activity& more, const Activity& less);
 bool BlocksLaunches(const Run& run);
 
 }  // namespace fpprobe::analyzer

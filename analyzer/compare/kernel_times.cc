@@ -29,16 +29,6 @@ bool IsCutDifferently(const Sides<LaunchGroup>& group) {
   return more > kAboutAsMany * fewer;
 }
 
-// So do many short launches where the other side has a few long ones.
-bool IsSameWorkInPieces(const Sides<const KernelRun*>& runs) {
-  constexpr double kClearly = 1.5;
-  const size_t many = runs[1]->times.launches > runs[0]->times.launches ? 1 : 0;
-  const LaunchTimes& pieces = runs[many]->times;
-  const LaunchTimes& whole = runs[1 - many]->times;
-  return pieces.launches >= kClearly * whole.launches &&
-         whole.total_ns / whole.launches > kClearly * pieces.total_ns / pieces.launches;
-}
-
 // A group for each shape that both sides used, and a last one for all other shapes.
 std::vector<Sides<LaunchGroup>> GroupByShape(const Sides<const KernelRun*>& runs,
                                              bool counts_mean_nothing) {
@@ -59,22 +49,66 @@ std::vector<Sides<LaunchGroup>> GroupByShape(const Sides<const KernelRun*>& runs
 }
 
 // A long launch that the other side has too is the program's doing, not an accident.
-double StrayNs(double a_outlier_ns, double b_outlier_ns) {
+double TurnNs(double a_outlier_ns, double b_outlier_ns) {
   constexpr double kAlike = 0.2;
+  constexpr double kLongestTurnNs = 3e6;
   const auto [low, high] = std::minmax(a_outlier_ns, b_outlier_ns);
-  return low < kAlike * high ? b_outlier_ns - a_outlier_ns : 0;
+  return low < kAlike * high ? std::min(high - low, kLongestTurnNs) : 0;
+}
+
+// Two twins of one kernel are slowed alike. Of any other guess, little but its order is known.
+double GuessErrorNs(const LaunchTimes& a, const LaunchTimes& b, bool same_code) {
+  constexpr double kAlikeError = 0.15;
+  constexpr double kUnlikeError = 0.8;
+  const auto [low, high] = std::minmax(a.guessed_ns, b.guessed_ns);
+  return same_code && low > 0 ? kAlikeError * low : kUnlikeError * high;
+}
+
+// The twins of one kernel, at the same launches, should compare as their estimates do.
+double UnseenNs(const LaunchTimes& a, const LaunchTimes& b) {
+  constexpr double kShortestTwinsNs = 1e6;
+  constexpr double kAlike = 0.15;
+  if (std::min(a.twin_ns, b.twin_ns) < kShortestTwinsNs ||
+      std::min(a.estimated_ns, b.estimated_ns) <= 0 ||
+      a.launches - a.timed_launches != b.launches - b.timed_launches) {
+    return 0;
+  }
+  const auto [low, high] = std::minmax({a.twin_ns / a.estimated_ns, b.twin_ns / b.estimated_ns});
+  const double excess = high / low - 1;
+  return excess > kAlike ? excess * std::min(a.estimated_ns, b.estimated_ns) : 0;
 }
 
 }  // namespace
 
+bool IsSameWorkInPieces(const LaunchTimes& a, const LaunchTimes& b) {
+  constexpr double kClearly = 1.5;
+  const LaunchTimes& pieces = b.launches > a.launches ? b : a;
+  const LaunchTimes& whole = b.launches > a.launches ? a : b;
+  return pieces.launches >= kClearly * whole.launches &&
+         whole.total_ns / whole.launches > kClearly * pieces.total_ns / pieces.launches;
+}
+
+void Unsteadiness::Add(const Unsteadiness& other) {
+  jitter_ns = std::hypot(jitter_ns, other.jitter_ns);
+  faults_ns = std::hypot(faults_ns, other.faults_ns);
+  guess_ns += other.guess_ns;
+  turn_ns = std::max(turn_ns, other.turn_ns);
+  unseen_ns += other.unseen_ns;
+}
+
+Noise Unsteadiness::AsNoise() const {
+  Noise noise = Noise::UpTo(jitter_ns + faults_ns + guess_ns);
+  noise.Add({.floor_ns = turn_ns, .margin_ns = unseen_ns});
+  return noise;
+}
+
 std::optional<KernelTimes> CompareKernelTimes(const KernelMatch& match, bool counts_mean_nothing) {
   const auto& [a, b] = match.sides;
   if (!a || !b || a->launch_ns.empty() || b->launch_ns.empty()) return std::nullopt;
-  if (!counts_mean_nothing && IsSameWorkInPieces({&a->run, &b->run})) return std::nullopt;
+  if (!counts_mean_nothing && IsSameWorkInPieces(a->run.times, b->run.times)) return std::nullopt;
   KernelTimes result;
   Sides<double> total_ns = {};
-  double stray_ns = 0;
-  double jitter_ns = 0;
+  const bool same_code = a->run.kernel->code_hash == b->run.kernel->code_hash;
   double largest_ns = -1;
   for (const auto& [in_a, in_b] : GroupByShape({&a->run, &b->run}, counts_mean_nothing)) {
     const double launches = std::min(in_a.times.launches, in_b.times.launches);
@@ -82,9 +116,13 @@ std::optional<KernelTimes> CompareKernelTimes(const KernelMatch& match, bool cou
     const Sides<double> ns = {in_a.times.total_ns * share[0], in_b.times.total_ns * share[1]};
     total_ns = {total_ns[0] + ns[0], total_ns[1] + ns[1]};
     result.launches += launches;
-    stray_ns += StrayNs(in_a.times.outlier_ns * share[0], in_b.times.outlier_ns * share[1]);
-    jitter_ns = std::hypot(jitter_ns, kJitterSigmas * std::hypot(in_a.times.jitter_ns * share[0],
-                                                                 in_b.times.jitter_ns * share[1]));
+    result.unsteadiness.Add(
+        {.jitter_ns = kJitterSigmas *
+                      std::hypot(in_a.times.jitter_ns * share[0], in_b.times.jitter_ns * share[1]),
+         .guess_ns = GuessErrorNs(in_a.times, in_b.times, same_code),
+         .turn_ns = TurnNs(in_a.times.outlier_ns * share[0], in_b.times.outlier_ns * share[1]),
+         .unseen_ns =
+             same_code && in_a.shape == in_b.shape ? UnseenNs(in_a.times, in_b.times) : 0});
     if (std::abs(ns[1] - ns[0]) > largest_ns) {
       largest_ns = std::abs(ns[1] - ns[0]);
       result.shapes = {in_a.shape, in_b.shape};
@@ -99,18 +137,18 @@ std::optional<KernelTimes> CompareKernelTimes(const KernelMatch& match, bool cou
       runs_ns[side].push_back(total_ns[side] * (launch_ns / (typical.total_ns / typical.launches)));
     }
   }
-  result.difference = Measure(runs_ns, kGpuWorkFloor, result.launches);
-  result.difference.jitter_ns = jitter_ns / FloorReduction(result.difference.runs);
-  // The host serves page faults, so their time is as unsteady as its own.
   constexpr double kFaultVariation = 0.5;
-  result.unsteady_ns = result.difference.jitter_ns +
-                       kFaultVariation * std::min(a->run.migrating_ns, b->run.migrating_ns);
-  result.difference.floor_ns += result.unsteady_ns;
-  // A first launch that faults its pages in is no accident.
-  const double migrating_ns = b->run.migrating_ns - a->run.migrating_ns;
-  if (stray_ns != 0 && migrating_ns / stray_ns < 0.5) result.difference.stray_ns = stray_ns;
-  result.rebuilt =
-      a->run.kernel->code_hash != b->run.kernel->code_hash || result.shapes[0] != result.shapes[1];
+  result.unsteadiness.faults_ns =
+      kFaultVariation * std::min(a->run.migrating_ns, b->run.migrating_ns);
+  // What most repeats have is no accident, and nor is a first launch that faults its pages in.
+  if (std::min(runs_ns[0].size(), runs_ns[1].size()) > 1 ||
+      std::abs(b->run.migrating_ns - a->run.migrating_ns) > result.unsteadiness.turn_ns / 2) {
+    result.unsteadiness.turn_ns = 0;
+  }
+  Noise noise = kGpuWorkAllowance.For(std::ranges::min(total_ns), result.launches);
+  noise.Add(result.unsteadiness.AsNoise());
+  result.difference = Measure(runs_ns, noise);
+  result.rebuilt = !same_code || result.shapes[0] != result.shapes[1];
   return result;
 }
 

@@ -3,22 +3,34 @@
 
 #include <optional>
 
-#include "analyzer/compare/difference.h"
+#include "analyzer/compare/parts.h"
 #include "analyzer/match/kernels.h"
 
 namespace fpprobe::analyzer {
 
-inline constexpr NoiseFloor kGpuWorkFloor{.share = 0.03, .per_event_ns = 300, .fixed_ns = 3000};
+// What makes launches noisier than the GPU itself is.
+struct Unsteadiness {
+  double jitter_ns = 0;  // Three standard errors of the total, from launch-to-launch changes.
+  double faults_ns = 0;  // The host serves page faults, so their time is as unsteady as its own.
+  double guess_ns = 0;   // How far off the times may be that were guessed from twins.
+  double turn_ns = 0;    // How much of one long launch may be another process's turn on the GPU.
+  double unseen_ns = 0;  // A change that the twins show, and the launches beside them don't.
+
+  void Add(const Unsteadiness& other);
+  Noise AsNoise() const;
+};
 
 struct KernelTimes {
   // Over as many launches as both sides made, so that a change in their number is no part of it.
   Difference difference;
   double launches = 0;
-  // The part of the floor that comes from jitter and from page faults.
-  double unsteady_ns = 0;
+  Unsteadiness unsteadiness;
   bool rebuilt = false;  // It has other code or another shape.
   Sides<Shape> shapes;   // Those with the largest part in the change.
 };
+
+// Many short launches where the other side has a few long ones.
+bool IsSameWorkInPieces(const LaunchTimes& a, const LaunchTimes& b);
 
 // Absent unless both sides timed launches that can be taken to do the same work. With
 // `counts_mean_nothing`, as in a run that was cut short or lasted a fixed time, all do.

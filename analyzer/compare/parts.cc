@@ -2,24 +2,26 @@
 
 #include <algorithm>
 
-#include "analyzer/compare/kernel_times.h"
-
 namespace fpprobe::analyzer {
 namespace {
 
-// Whatever involves the host varies with its caches, its other work and its scheduler.
-// docs/accuracy.md has the recordings from which the floors were set.
+// Whatever involves the host varies with its caches, its other work and its scheduler, and what is
+// done once gives one sample a run. docs/accuracy.md says how these were set.
+constexpr Allowance kCopiesAllowance{0.6, 3e3, 10e6, 0.08};
 constexpr std::array<PartKind, kPartCount> kPartKinds = {{
-    {Part::kGpuWork, "gpu-work", "GPU work", kGpuWorkFloor},
-    {Part::kCopies, "copies", "copies", NoiseFloor{0.6, 3e3, 10e6}},
-    {Part::kGpuIdle, "gpu-idle", "GPU idle", NoiseFloor{0.6, 1e3, 6e6}},
-    {Part::kWarmUp, "warm-up", "warm-up and pauses", NoiseFloor{0.6, 2e6, 40e6}},
-    {Part::kHost, "host", "host before", NoiseFloor{0.3, 0, 50e6}},
-    {Part::kHostAfter, "host-after", "host after", NoiseFloor{0.6, 0, 25e6}},
-    {Part::kCodeLoading, "code-loading", "code loading", NoiseFloor{1.0, 1e6, 15e6}},
+    {Part::kGpuWork, "gpu-work", "GPU work", kGpuWorkAllowance},
+    {Part::kCopies, "copies", "copies", kCopiesAllowance},
+    {Part::kGpuIdle, "gpu-idle", "GPU idle", Allowance{0.6, 1e3, 6e6, 0.08}},
+    {Part::kWarmUp, "warm-up", "warm-up and pauses", Allowance{0.6, 2e6, 40e6, 0.05}},
+    {Part::kHost, "host", "host before", Allowance{0.6, 0, 50e6, 0.04}},
+    {Part::kHostAfter, "host-after", "host after", Allowance{0.6, 0, 25e6, 0.05}},
+    {Part::kCodeLoading, "code-loading", "code loading", Allowance{1.0, 1e6, 15e6, 0.1}},
     {Part::kDriverStartup, "driver-startup", "driver start-up", std::nullopt},
     {Part::kTool, "tool", "fpprobe itself", std::nullopt},
     {Part::kFilteredOut, "filtered-out", "filtered out", std::nullopt},
+    // An autotuner launches for as long as it likes.
+    {Part::kSetUpWork, "set-up-work", "set-up launches", Allowance{0.3, 0, 100e3, 0.05}},
+    {Part::kSetUpCopies, "set-up-copies", "set-up copies", kCopiesAllowance},
 }};
 
 }  // namespace
@@ -33,6 +35,10 @@ Parts Parts::Sum(std::span<const Parts* const> processes) {
     sum.shared_launches_only |= process->shared_launches_only;
     sum.fixed_time |= process->fixed_time;
     sum.wall_ns = {sum.wall_ns[0] + process->wall_ns[0], sum.wall_ns[1] + process->wall_ns[1]};
+    const auto loop_ns = [](const Step& step) { return step.LoopNs(0) + step.LoopNs(1); };
+    if (process->step && (!sum.step || loop_ns(*process->step) > loop_ns(*sum.step))) {
+      sum.step = process->step;
+    }
   }
   for (size_t i = 0; i < kPartCount; ++i) {
     PartTimes& whole = sum.parts_[i];
@@ -41,8 +47,9 @@ Parts Parts::Sum(std::span<const Parts* const> processes) {
     for (const Parts* process : processes) {
       const PartTimes& part = process->parts_[i];
       whole.judged &= part.judged;
+      whole.steady |= part.steady;
       whole.difference.Add(part.difference);
-      if (part.Judge() == Outcome::kChanged) changed.Add(part.difference);
+      if (part.Changed()) changed.Add(part.difference);
     }
     whole.difference.NarrowTo(changed);
   }

@@ -6,13 +6,12 @@
 
 #include "analyzer/compare/allowances.h"
 #include "analyzer/compare/fixed_time.h"
+#include "analyzer/compare/part_measurement.h"
+#include "analyzer/compare/steps.h"
 #include "analyzer/load/order_statistics.h"
 
 namespace fpprobe::analyzer {
 namespace {
-
-// Without the driver, its threads and its files, a process's time is far steadier.
-constexpr NoiseFloor kCpuOnlyFloor{.share = 0.1, .fixed_ns = 20e6};
 
 template <typename Figure>
 std::vector<double> OfEachRun(const Process& process, Figure figure) {
@@ -20,59 +19,6 @@ std::vector<double> OfEachRun(const Process& process, Figure figure) {
   values.reserve(process.timed.size());
   for (const Run* run : process.timed) values.push_back(figure(*run));
   return values;
-}
-
-double EventsIn(const ScaledRun& scaled, Part part) {
-  if (part == Part::kCopies) return scaled.activity.HostCopies().count;
-  if (!IsInLoop(part)) return static_cast<double>(scaled.run->kernels.size());
-  return scaled.activity.launches + scaled.activity.DeviceTransfers().count;
-}
-
-// The host's own work in the loop. When it runs slower, what the GPU used to hide comes into view.
-double HostWorkNs(const ScaledRun& scaled) {
-  constexpr double kLaunchCallNs = 3e3;
-  // Allocation and the like enter the kernel's driver, and vary more than the rest.
-  constexpr double kDriverWeight = 2;
-  return scaled.activity.code.Behind(Part::kGpuIdle) +
-         kDriverWeight * scaled.activity.Calls(CallKind::kOther).time.In(Part::kGpuIdle) +
-         kLaunchCallNs * scaled.activity.Calls(CallKind::kLaunch).calls;
-}
-
-bool UsedGpu(const Run& run) {
-  return !run.gpu_busy.empty() || run.PartNs(Part::kDriverStartup) > 0;
-}
-
-// `work_scale` is for GPU work, and the comparison's own scale for the rest of the loop.
-Parts MeasureParts(const ProcessComparison& comparison, const Sides<double>& work_scale) {
-  const Sides<Process>& processes = comparison.processes;
-  const Sides<ScaledRun> typical = {comparison.TypicalRun(0, Part::kGpuIdle),
-                                    comparison.TypicalRun(1, Part::kGpuIdle)};
-  const bool cpu_only = !UsedGpu(*typical[0].run) && !UsedGpu(*typical[1].run);
-  Parts parts;
-  for (const PartKind& kind : PartKinds()) {
-    Sides<std::vector<double>> runs_ns;
-    for (size_t side = 0; side < runs_ns.size(); ++side) {
-      runs_ns[side] =
-          OfEachRun(processes[side], [&](const Run& run) { return run.PartNs(kind.part); });
-      parts.wall_ns[side] += Median(runs_ns[side]).value_or(0);
-      if (!IsInLoop(kind.part)) continue;
-      for (double& ns : runs_ns[side]) {
-        ns *= (kind.part == Part::kGpuWork ? work_scale : comparison.scale)[side];
-      }
-    }
-    const NoiseFloor floor =
-        cpu_only && kind.part == Part::kHost ? kCpuOnlyFloor : kind.floor.value_or(NoiseFloor{});
-    const double events =
-        std::min(EventsIn(typical[0], kind.part), EventsIn(typical[1], kind.part));
-    const double at_stake_ns =
-        kind.part == Part::kGpuIdle ? std::min(HostWorkNs(typical[0]), HostWorkNs(typical[1])) : 0;
-    parts[kind.part] = {Measure(runs_ns, floor, events, at_stake_ns), kind.floor.has_value()};
-  }
-  // `perf stat -r` states the standard error of its mean.
-  double& spread_ns = parts[Part::kHost].difference.spread_ns;
-  spread_ns = std::max(spread_ns, 2 * std::hypot(typical[0].activity.stated_error_ns,
-                                                 typical[1].activity.stated_error_ns));
-  return parts;
 }
 
 // Scales each side to the launches that both made, and returns the scale of its GPU work.
@@ -85,8 +31,11 @@ Sides<double> ScaleToSharedLaunches(std::span<const KernelTimes> shared,
     for (size_t i = 0; i < comparison.kernels.size(); ++i) {
       const std::optional<KernelRecord>& record = comparison.kernels[i].sides[side];
       if (!record) continue;
-      all.Add(record->run.times);
-      if (!comparison.kernel_times[i]) kept.Add(record->run.times);
+      const LaunchTimes& set_up = comparison.set_up[i][side];
+      const LaunchTimes own{.launches = record->run.times.launches - set_up.launches,
+                            .total_ns = record->run.times.total_ns - set_up.total_ns};
+      all.Add(own);
+      if (!comparison.kernel_times[i]) kept.Add(own);
     }
     for (const KernelTimes& times : shared) {
       kept.Add({.launches = times.launches, .total_ns = times.difference.ns[side]});
@@ -132,7 +81,11 @@ ProcessComparison MeasureProcess(const Process& process) {
     comparison.kernels.push_back({.sides = {std::move(record), std::nullopt}});
   }
   comparison.kernel_times.resize(comparison.kernels.size());
-  if (!process.timed.empty()) comparison.parts = MeasureParts(comparison, {1, 1});
+  comparison.set_up.resize(comparison.kernels.size());
+  if (process.timed.empty()) return comparison;
+  // Without a step nothing is taken out of a part, nor is any noise measured.
+  comparison.parts = MeasureParts(comparison, std::nullopt, {1, 1});
+  comparison.parts->step = FindSharedStep(comparison, 1, /*fixed_time=*/false);
   return comparison;
 }
 
@@ -144,9 +97,17 @@ ProcessComparison CompareProcesses(const Sides<Process>& processes, bool kernels
   const bool complete = a.first().complete && b.first().complete;
   const bool fixed_time = timed && complete && RanForFixedTime(processes, comparison.kernels);
 
+  const std::optional<Step> step =
+      timed && complete ? FindSharedStep(comparison, 2, fixed_time) : std::nullopt;
   std::vector<KernelTimes> shared;
   for (const KernelMatch& match : comparison.kernels) {
-    comparison.kernel_times.push_back(CompareKernelTimes(match, fixed_time || !complete));
+    const Sides<LaunchTimes>& set_up =
+        comparison.set_up.emplace_back(step ? SetUpLaunches(match) : Sides<LaunchTimes>{});
+    const bool counts_mean_nothing = fixed_time || !complete;
+    comparison.kernel_times.push_back(
+        set_up[0].launches + set_up[1].launches > 0
+            ? CompareKernelTimes(LessSetUp(match, set_up), counts_mean_nothing)
+            : CompareKernelTimes(match, counts_mean_nothing));
     std::optional<KernelTimes>& times = comparison.kernel_times.back();
     if (!times) continue;
     AllowForOtherGpu(processes, *times);
@@ -156,17 +117,19 @@ ProcessComparison CompareProcesses(const Sides<Process>& processes, bool kernels
 
   const Sides<double> work_scale =
       fixed_time ? ScaleToSharedLaunches(shared, comparison) : Sides<double>{1, 1};
-  Parts& parts = comparison.parts.emplace(MeasureParts(comparison, work_scale));
+  Parts& parts = comparison.parts.emplace(MeasureParts(comparison, step, work_scale));
   parts.fixed_time = fixed_time;
-  AllowForCircumstances(shared, parts, comparison);
+  AllowForCircumstances(parts, comparison);
   if (!complete) {
     JudgeSharedLaunchesOnly(shared, parts);
     comparison.warnings.emplace_back(
         "a trace is incomplete, so only launches that both sides made were judged");
   }
   for (const PartKind& kind : PartKinds()) {
-    if (kernels_only && kind.part != Part::kGpuWork) parts[kind.part].judged = false;
+    parts[kind.part].judged &=
+        !kernels_only || kind.part == Part::kGpuWork || kind.part == Part::kSetUpWork;
   }
+  if (kernels_only) parts.step.reset();
   return comparison;
 }
 

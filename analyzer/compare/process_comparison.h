@@ -16,7 +16,8 @@ struct ProcessComparison {
   Sides<Process> processes;
   std::vector<KernelMatch> kernels;
   std::vector<std::optional<KernelTimes>> kernel_times;  // One for each of those.
-  std::optional<Parts> parts;                            // Absent unless both were timed.
+  std::vector<Sides<LaunchTimes>> set_up;  // Likewise: the launches that those times leave out.
+  std::optional<Parts> parts;              // Absent unless both were timed.
   // What brings a side's loop to the work that both did. 1 unless they ran for a fixed time.
   Sides<double> scale = {1, 1};
   std::vector<std::string> warnings;

@@ -29,7 +29,7 @@ std::vector<RankTimes> TimeRanks(const std::vector<ProcessComparison>& compariso
   std::vector<Part> counted;
   for (const PartKind& kind : PartKinds()) {
     if (kind.part == Part::kGpuWork || std::ranges::any_of(members, [&](size_t member) {
-          return (*comparisons[member].parts)[kind.part].Judge() == Outcome::kChanged;
+          return (*comparisons[member].parts)[kind.part].Changed();
         })) {
       counted.push_back(kind.part);
     }

@@ -8,6 +8,7 @@
 #include "analyzer/explain/caveats.h"
 #include "analyzer/explain/comparability.h"
 #include "analyzer/explain/findings.h"
+#include "analyzer/explain/kernel_changes.h"
 #include "analyzer/explain/kernel_titles.h"
 #include "analyzer/explain/side_findings.h"
 #include "analyzer/explain/verdict.h"
@@ -58,6 +59,7 @@ void ListKernels(Comparisons& comparisons, Analysis& analysis) {
     KernelEntry& entry = analysis.kernels.emplace_back();
     entry.process = comparison.processes[1].name;
     entry.times = comparison.kernel_times[place.match];
+    entry.set_up = comparison.set_up[place.match];
     entry.by_position = match.by_position;
     entry.swapped = match.swapped;
     for (size_t side = 0; side < match.sides.size(); ++side) {
@@ -69,6 +71,7 @@ void ListKernels(Comparisons& comparisons, Analysis& analysis) {
   for (ProcessComparison& comparison : comparisons.processes) {
     comparison.kernels = std::vector<KernelMatch>();
     comparison.kernel_times.clear();
+    comparison.set_up.clear();
   }
   ProfileKernels(profiles);
   GiveShortNames(analysis.kernels);
@@ -83,7 +86,7 @@ void AddUpJobs(const Comparisons& comparisons, Analysis& analysis) {
     std::pair<double, double> notable = {0, comparison.parts->WallNs(0)};
     for (const PartKind& kind : PartKinds()) {
       const PartTimes& part = (*comparison.parts)[kind.part];
-      if (part.Judge() == Outcome::kChanged) notable.first += std::abs(part.difference.delta_ns());
+      if (part.Changed()) notable.first += std::abs(part.difference.delta_ns());
     }
     for (size_t side = 0; side < analysis.SideCount(); ++side) {
       SideProfile& profile = analysis.sides[side];
@@ -103,26 +106,31 @@ void AddUpJobs(const Comparisons& comparisons, Analysis& analysis) {
   analysis.parts = Parts::Sum(parts);
 }
 
-void ScaleNoise(double factor, Comparisons& comparisons) {
+void ScaleNoise(Strictness strictness, Comparisons& comparisons) {
   for (ProcessComparison& comparison : comparisons.processes) {
     if (!comparison.parts) continue;
     for (const PartKind& kind : PartKinds()) {
       Difference& difference = (*comparison.parts)[kind.part].difference;
-      difference.floor_ns *= factor;
-      difference.jitter_ns *= factor;
-      difference.spread_ns *= factor;
+      difference.noise.floor_ns *= strictness.floor;
+      difference.noise.margin_ns *= strictness.margin;
+      difference.below_ns *= strictness.margin;
+      difference.above_ns *= strictness.margin;
     }
   }
 }
 
-void Conclude(Comparisons comparisons, bool kernels_only, double noise_factor, Analysis& analysis) {
+void Conclude(Comparisons comparisons, bool kernels_only, Strictness strictness,
+              Analysis& analysis) {
   comparisons.jobs = FindJobs(comparisons.processes, analysis.comparing, kernels_only);
-  ScaleNoise(noise_factor, comparisons);
+  ScaleNoise(strictness, comparisons);
   ListKernels(comparisons, analysis);
   AddUpJobs(comparisons, analysis);
   if (kernels_only && analysis.kernels.empty())
     analysis.why_inconclusive = "no kernel was selected";
-  if (analysis.comparing) ReachVerdict(comparisons, analysis);
+  if (analysis.comparing) {
+    TotalKernelChanges(comparisons, analysis);
+    ReachVerdict(comparisons, analysis);
+  }
   CollectSideFindings(comparisons, analysis);
   CollectFindings(analysis);
   AddCaveats(comparisons, analysis);
@@ -160,11 +168,11 @@ Analysis AnalyzeOne(const Side& side) {
   for (const Process& process : GroupRuns(side, analysis.warnings)) {
     comparisons.processes.push_back(MeasureProcess(process));
   }
-  Conclude(std::move(comparisons), /*kernels_only=*/false, /*noise_factor=*/1, analysis);
+  Conclude(std::move(comparisons), /*kernels_only=*/false, {}, analysis);
   return analysis;
 }
 
-Analysis AnalyzeTwo(const Side& a, const Side& b, bool kernels_only, double noise_factor) {
+Analysis AnalyzeTwo(const Side& a, const Side& b, bool kernels_only, Strictness strictness) {
   Analysis analysis = Begin({&a, &b});
   const Sides<std::vector<Process>> processes = {GroupRuns(a, analysis.warnings),
                                                  GroupRuns(b, analysis.warnings)};
@@ -174,7 +182,7 @@ Analysis AnalyzeTwo(const Side& a, const Side& b, bool kernels_only, double nois
     comparisons.processes.push_back(
         CompareProcesses({*pair.sides[0], *pair.sides[1]}, kernels_only));
   }
-  Conclude(std::move(comparisons), kernels_only, noise_factor, analysis);
+  Conclude(std::move(comparisons), kernels_only, strictness, analysis);
   WeighDoubts({&a, &b}, matching, kernels_only, analysis);
   return analysis;
 }

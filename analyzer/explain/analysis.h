@@ -34,6 +34,11 @@ struct KernelEntry {
   std::string process;  // That launched it.
   Sides<std::optional<KernelProfile>> sides;
   std::optional<KernelTimes> times;
+  Sides<LaunchTimes> set_up;  // The launches that `times` leaves out.
+  // In all its launches, and with each moment counted once where kernels overlap. Absent unless
+  // both sides were timed.
+  std::optional<double> delta_ns;
+  bool significant = false;
   bool by_position = false;  // See KernelMatch, for this and the next.
   bool swapped = false;
 
@@ -44,7 +49,8 @@ struct KernelEntry {
   std::optional<bool> IdenticalCode() const;
   // The best that every side with code has: counts on different bases can't share a scale.
   Basis SharedBasis() const;
-  bool Changed() const { return times && times->difference.Judge() == Outcome::kChanged; }
+  // Launch for launch.
+  bool Changed() const { return times && times->difference.Changed(); }
 };
 
 struct Finding {
@@ -68,9 +74,9 @@ struct Analysis {
   Verdict verdict = Verdict::kInconclusive;
   std::string why_inconclusive;
   std::vector<Doubt> doubts;
-  size_t runs_needed = 0;       // A side, where more would settle an inconclusive verdict.
-  bool other_hardware = false;  // The sides ran on different models of GPU.
-  double baseline_ns = 0;       // Side a's time in the parts that changed.
+  size_t runs_needed = 0;            // A side, where more would settle an inconclusive verdict.
+  bool other_hardware = false;       // The sides ran on different models of GPU.
+  std::optional<double> resolution;  // See ResolutionOf.
   // Whole nanoseconds, as are the causes', so that they add up exactly.
   double delta_ns = 0;
   double unexplained_ns = 0;
@@ -91,8 +97,13 @@ struct Analysis {
 };
 
 Analysis AnalyzeOne(const Side& side);
-// With `kernels_only`, nothing but GPU work is judged. Each part's noise counts `noise_factor`
-// times.
-Analysis AnalyzeTwo(const Side& a, const Side& b, bool kernels_only, double noise_factor = 1);
+// By how many times the noise counts, where one result among many might stand out by chance.
+struct Strictness {
+  double floor = 1;
+  double margin = 1;
+};
+
+// With `kernels_only`, nothing but GPU work is judged.
+Analysis AnalyzeTwo(const Side& a, const Side& b, bool kernels_only, Strictness strictness = {});
 
 }  // namespace fpprobe::analyzer

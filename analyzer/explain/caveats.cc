@@ -72,7 +72,11 @@ void RemarkOnPair(const KernelEntry& kernel, KernelRemarks& warnings, Analysis& 
   constexpr double kMoreThreads = 1.25;
   const auto [fewer, more] = std::minmax({a->run.LaunchedThreads(), b->run.LaunchedThreads()});
   if (a->run.times.launches != b->run.times.launches) {
-    if (!analysis.parts.fixed_time && fewer != more) {
+    const std::optional<Step>& step = analysis.parts.step;
+    // The headline tells of more steps, and the parts tell of set-up.
+    const bool is_told = analysis.parts.fixed_time || (step && step->count[0] != step->count[1]) ||
+                         kernel.set_up[0].launches + kernel.set_up[1].launches > 0;
+    if (!is_told && fewer != more) {
       warnings.Add(
           "launched a different number of times, so the sides may have done different work", *b);
     }
@@ -86,13 +90,6 @@ void RemarkOnPair(const KernelEntry& kernel, KernelRemarks& warnings, Analysis& 
     warnings.Add(absl::StrFormat("ran on different GPUs (%s and %s), which may be the whole cause",
                                  a->run.gpu.name, b->run.gpu.name),
                  *b);
-  }
-  if (!kernel.times || kernel.Changed()) return;
-  const Difference& difference = kernel.times->difference;
-  constexpr double kNotableShare = 0.1;
-  if (std::abs(difference.stray_ns) >
-      std::max(difference.floor_ns, kNotableShare * std::ranges::min(difference.ns))) {
-    warnings.Add("one launch took far longer than the rest, and was not held against its side", *b);
   }
 }
 
@@ -156,14 +153,14 @@ void WarnOfProcess(const ProcessComparison& comparison, std::vector<std::string>
 void WarnOfOtherRanks(const Comparisons& comparisons, std::vector<std::string>& warnings) {
   std::map<std::string, const ProcessComparison*> first_changed;
   for (const ProcessComparison& rank : comparisons.processes) {
-    if (rank.parts && (*rank.parts)[Part::kGpuWork].Judge() == Outcome::kChanged) {
+    if (rank.parts && (*rank.parts)[Part::kGpuWork].Changed()) {
       first_changed.try_emplace(rank.processes[1].job, &rank);
     }
   }
   for (const Job& job : comparisons.jobs) {
     const ProcessComparison& slowest = comparisons.processes[job.decisive];
     const std::string& name = slowest.processes[1].job;
-    if (name.empty() || (*slowest.parts)[Part::kGpuWork].Judge() == Outcome::kChanged) continue;
+    if (name.empty() || (*slowest.parts)[Part::kGpuWork].Changed()) continue;
     const ProcessComparison* other = first_changed[name];
     if (other == nullptr) continue;
     warnings.push_back(
@@ -188,6 +185,14 @@ void AddCaveats(const Comparisons& comparisons, Analysis& analysis) {
     for (const std::optional<KernelProfile>& profile : kernel.sides) {
       if (!profile) continue;
       RemarkOnSide(*profile, warnings, hints);
+      constexpr double kNotableGuess = 0.01;
+      if (profile->run.times.guessed_ns >
+          kNotableGuess * std::ranges::max(analysis.parts[Part::kGpuWork].difference.ns)) {
+        warnings.Add(
+            "a probed launch did other work than the launches beside it, so its time is a guess. "
+            "FPPROBE_MODE=timing measures it",
+            *profile);
+      }
       if (analysis.timed && profile->run.times.timed_launches == 0) {
         warnings.Add("no launch was timed", *profile);
       }

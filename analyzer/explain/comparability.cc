@@ -31,7 +31,7 @@ struct Endings {
   bool all_known = true;
 };
 
-Endings EndingsOf(const RunList& runs, std::optional<Exit> Run::* exit) {
+Endings EndingsOf(const RunList& runs, std::optional<Exit> Run::*exit) {
   Endings endings;
   for (const Run* run : RunsThatCount(runs)) {
     const std::optional<Exit>& ending = run->*exit;
@@ -105,7 +105,7 @@ std::optional<Exit> ExitOf(const RunList& runs) {
 }
 
 void CompareExits(const std::string& subject, const Sides<RunList>& runs,
-                  std::optional<Exit> Run::* exit, std::vector<Doubt>& doubts,
+                  std::optional<Exit> Run::*exit, std::vector<Doubt>& doubts,
                   std::vector<std::string>& warnings) {
   const Sides<Endings> endings = {EndingsOf(runs[0], exit), EndingsOf(runs[1], exit)};
   const auto& [a, b] = endings;
@@ -181,11 +181,12 @@ void WithdrawVerdict(std::string reason, Analysis& analysis) {
   analysis.why_inconclusive = std::move(reason);
   analysis.verdict = Verdict::kInconclusive;
   analysis.runs_needed = 0;
+  analysis.resolution.reset();
   for (const PartKind& kind : PartKinds()) {
     PartTimes& part = analysis.parts[kind.part];
     if (part.Judge() == Outcome::kChanged) part.judged = false;
   }
-  analysis.delta_ns = analysis.unexplained_ns = analysis.baseline_ns = analysis.spread_ns = 0;
+  analysis.delta_ns = analysis.unexplained_ns = analysis.spread_ns = 0;
   analysis.causes.clear();
   analysis.unexplained_notes.clear();
   analysis.ruled_out.clear();

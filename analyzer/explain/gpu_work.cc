@@ -43,13 +43,29 @@ bool ExplainsASwap(const Attribution& cause) {
 
 class GpuWorkExplainer {
  public:
-  GpuWorkExplainer(const ProcessComparison& comparison, std::span<const size_t> entries,
+  GpuWorkExplainer(const ProcessComparison& comparison, Part part, std::span<const size_t> entries,
                    std::span<const KernelEntry> kernels, SiteResolver& sites)
       : comparison_(comparison),
         entries_(entries),
         kernels_(kernels),
         settler_(comparison, Part::kGpuWork, sites, result_),
-        work_((*comparison.parts)[Part::kGpuWork].difference) {}
+        work_((*comparison.parts)[part].difference) {}
+
+  PartExplanation ExplainSetUp() {
+    Shares shares;
+    for (const size_t entry : entries_) {
+      const KernelEntry& kernel = kernels_[entry];
+      for (size_t side = 0; side < shares.size(); ++side) {
+        const LaunchTimes& times = kernel.set_up[side];
+        if (times.launches == 0) continue;
+        shares[side].push_back({entry, &*kernel.sides[side], times.launches, times.total_ns,
+                                !kernel.sides[1 - side] || kernel.swapped});
+      }
+    }
+    weight_ = SharesDeltaNs(shares) != 0 ? work_.delta_ns() / SharesDeltaNs(shares) : 0;
+    if (weight_ > 0) ExplainOthers(shares);
+    return std::move(result_);
+  }
 
   PartExplanation Explain() {
     const bool shared_only =
@@ -62,7 +78,7 @@ class GpuWorkExplainer {
       // Kernels that share the GPU slow each other down, so their own times follow the overlap.
       if (overlap_changed && kernel.times && !kernel.times->rebuilt) {
         overlap_ns_ += weight_ * kernel.times->difference.delta_ns();
-      } else if (kernel.Changed()) {
+      } else if (kernel.Changed() || (kernel.times && IsMuchOfChange(*kernel.times))) {
         ExplainShared(entry);
       }
       // Framework kernels and a program's own are fused into each other.
@@ -95,7 +111,7 @@ class GpuWorkExplainer {
         if (comparison_.parts->fixed_time && kernel.times) {
           sum_ns[side] += kernel.times->difference.ns[side];
         } else if (kernel.sides[side]) {
-          sum_ns[side] += kernel.sides[side]->run.times.total_ns;
+          sum_ns[side] += kernel.sides[side]->run.times.total_ns - kernel.set_up[side].total_ns;
         }
       }
       if (sum_ns[side] > work_.ns[side]) weights[side] = work_.ns[side] / sum_ns[side];
@@ -135,8 +151,10 @@ class GpuWorkExplainer {
     for (size_t side = 0; side < shares.size(); ++side) {
       if (!kernel.sides[side]) continue;
       const LaunchTimes& times = kernel.sides[side]->run.times;
-      const double launches = times.launches - (kernel.times ? kernel.times->launches : 0);
-      const double ns = times.total_ns - (kernel.times ? kernel.times->difference.ns[side] : 0);
+      const double launches = times.launches - kernel.set_up[side].launches -
+                              (kernel.times ? kernel.times->launches : 0);
+      const double ns = times.total_ns - kernel.set_up[side].total_ns -
+                        (kernel.times ? kernel.times->difference.ns[side] : 0);
       if (launches <= 0 || ns <= 0) continue;
       shares[side].push_back(
           {entry, &*kernel.sides[side], launches, ns, !kernel.sides[1 - side] || kernel.swapped});
@@ -153,6 +171,13 @@ class GpuWorkExplainer {
         SharesDeltaNs(library) * SharesDeltaNs(own) < 0) {
       AppendShares(std::exchange(library, {}), own);
     }
+  }
+
+  // Launches that differ within a step hide a kernel's change, where the steps don't hide the
+  // whole.
+  bool IsMuchOfChange(const KernelTimes& times) const {
+    constexpr double kMuch = 0.25;
+    return weight_ * times.difference.delta_ns() / work_.delta_ns() > kMuch;
   }
 
   bool IsTerm(double ns) const {
@@ -283,9 +308,11 @@ class GpuWorkExplainer {
 
 }  // namespace
 
-PartExplanation ExplainGpuWork(const ProcessComparison& comparison, std::span<const size_t> entries,
+PartExplanation ExplainGpuWork(const ProcessComparison& comparison, Part part,
+                               std::span<const size_t> entries,
                                std::span<const KernelEntry> kernels, SiteResolver& sites) {
-  return GpuWorkExplainer(comparison, entries, kernels, sites).Explain();
+  GpuWorkExplainer explainer(comparison, part, entries, kernels, sites);
+  return part == Part::kSetUpWork ? explainer.ExplainSetUp() : explainer.Explain();
 }
 
 }  // namespace fpprobe::analyzer

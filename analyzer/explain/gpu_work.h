@@ -9,8 +9,10 @@
 
 namespace fpprobe::analyzer {
 
-// `entries` are the indices of the comparison's kernels in `kernels`.
-PartExplanation ExplainGpuWork(const ProcessComparison& comparison, std::span<const size_t> entries,
+// `entries` are the indices of the comparison's kernels in `kernels`. `part` is GPU work or set-up
+// work.
+PartExplanation ExplainGpuWork(const ProcessComparison& comparison, Part part,
+                               std::span<const size_t> entries,
                                std::span<const KernelEntry> kernels, SiteResolver& sites);
 
 }  // namespace fpprobe::analyzer

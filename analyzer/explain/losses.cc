@@ -92,11 +92,12 @@ double LossSettler::Settle(Where where, double delta_ns, Sides<std::vector<Kerne
 PartExplanation ExplainHostPart(const ProcessComparison& comparison, const PartKind& kind,
                                 SiteResolver& sites) {
   Where where = Where::kGaps;
-  if (kind.part == Part::kCopies) where = Where::kCopies;
+  if (kind.part == Part::kCopies || kind.part == Part::kSetUpCopies) where = Where::kCopies;
   if (kind.part == Part::kCodeLoading) where = Where::kCodeLoading;
   const double delta_ns = (*comparison.parts)[kind.part].difference.delta_ns();
   PartExplanation result;
-  LossSettler settler(comparison, kind.part, sites, result);
+  LossSettler settler(comparison, where == Where::kCopies ? Part::kCopies : kind.part, sites,
+                      result);
   const double rest_ns = delta_ns - settler.Settle(where, delta_ns);
   // A change that barely clears the noise, and that no count supports, may still be noise.
   const double noise_ns = (*comparison.parts)[kind.part].difference.noise_ns();

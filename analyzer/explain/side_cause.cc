@@ -8,7 +8,7 @@ namespace fpprobe::analyzer {
 
 double ProcessView::JudgedNs() const {
   double ns = 0;
-  for (const PartKind& kind : PartKinds()) ns += kind.floor ? PartNs(kind.part) : 0;
+  for (const PartKind& kind : PartKinds()) ns += kind.allowance ? PartNs(kind.part) : 0;
   return ns;
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "analyzer/compare/resolution.h"
 #include "analyzer/explain/figures.h"
 #include "analyzer/explain/gpu_work.h"
 #include "analyzer/explain/losses.h"
@@ -75,25 +76,54 @@ bool AbsorbLoading(double delta_ns, const std::vector<size_t>& entries, const An
   return true;
 }
 
+// What the added steps cost at the price of the other side's, in every steady part.
+double MoreStepsShare(const ProcessComparison& comparison, const PartTimes& part) {
+  const Parts& parts = *comparison.parts;
+  if (!parts.step || parts.fixed_time || !part.steady) return 0;
+  const auto [fewer, more] = std::ranges::minmax(parts.step->count);
+  const size_t few = parts.step->count[0] == fewer ? 0 : 1;
+  const double added_ns = part.difference.ns[few] * (more / fewer - 1);
+  return (few == 0 ? added_ns : -added_ns) / part.difference.delta_ns();
+}
+
+// Where the steps' number accounts for a part's change, nothing else in the part needs explaining.
+std::optional<Attribution> AttributeToSteps(const ProcessComparison& comparison,
+                                            const PartTimes& part) {
+  constexpr double kLeftOver = 0.25;
+  if (std::abs(MoreStepsShare(comparison, part) - 1) > kLeftOver) return std::nullopt;
+  const Sides<double>& count = comparison.parts->step->count;
+  return Attribution{
+      "launch-count",
+      part.difference.delta_ns(),
+      Confidence::kHigh,
+      {.title = "more steps",
+       .evidence = {absl::StrFormat("%s → %s steps, each of which takes about as long",
+                                    FormatCount(count[0]), FormatCount(count[1]))},
+       .advice = "check that both sides were given the same problem; if so, look at what decides "
+                 "when the loop ends, such as a tolerance or the precision"}};
+}
+
 void ExplainJob(const Job& job, const Comparisons& comparisons, double& largest_ns,
                 Analysis& analysis) {
   const ProcessComparison& comparison = comparisons.processes[job.decisive];
   std::vector<Attribution> causes;
   for (const PartKind& kind : PartKinds()) {
     const PartTimes& part = (*comparison.parts)[kind.part];
-    if (analysis.parts[kind.part].Judge() != Outcome::kChanged ||
-        part.Judge() != Outcome::kChanged) {
-      continue;
-    }
+    if (!analysis.parts[kind.part].Counts() || !part.Changed()) continue;
     const double delta_ns = part.difference.delta_ns();
     if (kind.part == Part::kGpuWork && job.rebalanced) {
       causes.push_back(AbsorbIntoImbalance(job, delta_ns));
       continue;
     }
-    PartExplanation found = kind.part == Part::kGpuWork
-                                ? ExplainGpuWork(comparison, comparisons.entries[job.decisive],
-                                                 analysis.kernels, *analysis.sites)
-                                : ExplainHostPart(comparison, kind, *analysis.sites);
+    if (std::optional<Attribution> steps = AttributeToSteps(comparison, part)) {
+      causes.push_back(*std::move(steps));
+      continue;
+    }
+    PartExplanation found =
+        kind.part == Part::kGpuWork || kind.part == Part::kSetUpWork
+            ? ExplainGpuWork(comparison, kind.part, comparisons.entries[job.decisive],
+                             analysis.kernels, *analysis.sites)
+            : ExplainHostPart(comparison, kind, *analysis.sites);
     if (kind.part == Part::kCodeLoading && found.causes.empty() &&
         AbsorbLoading(delta_ns, comparisons.entries[job.decisive], analysis, causes)) {
       continue;
@@ -115,46 +145,66 @@ void ExplainJob(const Job& job, const Comparisons& comparisons, double& largest_
   }
 }
 
-std::string WhyUnsettled(const PartKind& kind, const Difference& difference, size_t runs) {
-  const bool jitters = difference.IsHiddenByJitter();
-  std::string text = absl::StrFormat(
-      "%s changed by %s, but %s by %s", kind.title, FormatTimeChange(difference.delta_ns()),
-      jitters ? "launches scatter so widely that their total varies" : "repeats vary",
-      FormatTime(jitters ? difference.jitter_ns : difference.spread_ns));
+std::string WhyUnsettled(const Parts& parts, const Reach& reach, size_t runs) {
+  const PartKind& kind = *reach.noisiest;
+  const Difference& time = parts[kind.part].difference;
+  std::string text =
+      absl::StrFormat("%s went from %s to %s, which its noise can neither confirm nor rule out",
+                      kind.title, FormatTime(time.ns[0]), FormatTime(time.ns[1]));
   if (runs > 0) absl::StrAppendFormat(&text, "; about %d runs a side would settle it", runs);
-  if (jitters) text += "; check that no other process uses the GPU";
+  if (kind.part == Part::kGpuWork) text += "; check that no other process uses the GPU";
   return text;
+}
+
+// Marks the part that is to blame if a scope could hide a change that matters.
+bool IsUnsettled(Scope scope, Analysis& analysis) {
+  if (!CouldHide(analysis.parts, scope, kLargestUnseenShare, /*losses_only=*/false)) return false;
+  const Reach reach = ReachOf(analysis.parts, scope);
+  analysis.parts[reach.noisiest->part].unsettled = true;
+  analysis.runs_needed = reach.RunsNeeded(kLargestUnseenShare * std::ranges::min(reach.ns));
+  analysis.why_inconclusive = WhyUnsettled(analysis.parts, reach, analysis.runs_needed);
+  return true;
 }
 
 void SayWhyUnsettled(Analysis& analysis) {
   if (!analysis.timed) {
     analysis.why_inconclusive = "no process was timed on both sides (a count trace has no times)";
-    return;
-  }
-  if (!analysis.parts[Part::kGpuWork].judged ||
-      (analysis.parts.shared_launches_only && analysis.kernels.empty())) {
+  } else if (!analysis.parts[Part::kGpuWork].judged ||
+             (analysis.parts.shared_launches_only && analysis.kernels.empty())) {
     analysis.why_inconclusive = "the traces have no timed launch in common";
-    return;
+  } else if (!IsUnsettled(Scope::kSteadyParts, analysis)) {
+    IsUnsettled(Scope::kWholeRun, analysis);
+  }
+}
+
+// What is done once never outweighs the steps, nor a change that their noise may be hiding.
+void SetOpposedPartsApart(Parts& parts) {
+  if (!parts.step) return;
+  double steady_ns = 0;
+  for (const PartKind& kind : PartKinds()) {
+    const PartTimes& part = parts[kind.part];
+    if (part.steady && part.Changed()) steady_ns += part.difference.delta_ns();
+  }
+  if (steady_ns == 0 &&
+      CouldHide(parts, Scope::kSteadyParts, kLargestUnseenShare, /*losses_only=*/false)) {
+    steady_ns = ReachOf(parts, Scope::kSteadyParts).delta_ns;
   }
   for (const PartKind& kind : PartKinds()) {
-    const PartTimes& part = analysis.parts[kind.part];
-    if (part.Judge() != Outcome::kUnsettled) continue;
-    const size_t runs = part.difference.RunsNeeded();
-    if (runs <= analysis.runs_needed && !analysis.why_inconclusive.empty()) continue;
-    analysis.runs_needed = runs;
-    analysis.why_inconclusive = WhyUnsettled(kind, part.difference, runs);
+    PartTimes& part = parts[kind.part];
+    part.set_apart = !part.steady && part.Changed() && part.difference.delta_ns() * steady_ns < 0;
   }
 }
 
 }  // namespace
 
 void ReachVerdict(const Comparisons& comparisons, Analysis& analysis) {
+  SetOpposedPartsApart(analysis.parts);
+  analysis.resolution = ResolutionOf(analysis.parts);
   for (const PartKind& kind : PartKinds()) {
     const PartTimes& part = analysis.parts[kind.part];
-    if (part.Judge() != Outcome::kChanged) continue;
-    analysis.baseline_ns += std::round(part.difference.ns[0]);
+    if (!part.Counts()) continue;
     analysis.delta_ns += std::round(part.difference.ns[1]) - std::round(part.difference.ns[0]);
-    analysis.spread_ns = std::hypot(analysis.spread_ns, part.difference.spread_ns);
+    analysis.spread_ns = std::hypot(analysis.spread_ns, part.difference.spread_ns());
   }
   double largest_ns = 0;
   for (const Job& job : comparisons.jobs) ExplainJob(job, comparisons, largest_ns, analysis);

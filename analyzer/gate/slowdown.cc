@@ -9,6 +9,7 @@
 #include <cmath>
 #include <optional>
 
+#include "analyzer/compare/resolution.h"
 #include "analyzer/explain/figures.h"
 #include "analyzer/gate/gate.h"
 
@@ -44,10 +45,20 @@ std::optional<std::string> WhyTooSlow(const Analysis& analysis, double share) {
     return LossOf(analysis.delta_ns, ReferenceNs(analysis)) +
            (analysis.causes.empty() ? "" : absl::StrCat(", ", analysis.causes.front().id));
   }
+  // A slower start is no verdict beside faster steps, but it does make the run longer.
+  double net_ns = analysis.delta_ns;
+  double of_ns = ReferenceNs(analysis);
+  for (const PartKind& kind : PartKinds()) {
+    const PartTimes& part = analysis.parts[kind.part];
+    if (!part.set_apart || part.difference.delta_ns() < 0) continue;
+    net_ns += part.difference.delta_ns();
+    of_ns += part.difference.ns[0];
+  }
+  if (net_ns > share * of_ns) return LossOf(net_ns, of_ns) + ", outside the steps";
   // A gain elsewhere doesn't excuse slower kernels.
   const PartTimes& work = analysis.parts[Part::kGpuWork];
   const Difference& time = work.difference;
-  if (work.Judge() == Outcome::kChanged && time.delta_ns() > share * time.ns[0]) {
+  if (work.Changed() && time.delta_ns() > share * time.ns[0]) {
     return "GPU work " + LossOf(time.delta_ns(), time.ns[0]);
   }
   return std::nullopt;
@@ -63,46 +74,32 @@ std::optional<std::string> WhyPartlyUntimed(const Analysis& analysis) {
   return std::nullopt;
 }
 
-// What the GPU's timestamps can't resolve, more runs can't either.
-double ResolutionNs(const Analysis& analysis) {
-  double launches = 0;
-  for (const KernelEntry& kernel : analysis.kernels) {
-    if (kernel.sides[1]) launches += kernel.sides[1]->run.times.launches;
-  }
-  return kGpuWorkFloor.fixed_ns + kGpuWorkFloor.per_event_ns * launches;
-}
-
 // Whether a loss beyond the limit may hide in the noise.
-std::optional<std::string> WhyTooNoisy(const Analysis& analysis, double share,
-                                       double noise_factor) {
-  const bool has_kernels = !analysis.kernels.empty();
-  double reference_ns = 0;
-  for (const PartKind& kind : PartKinds()) {
-    const PartTimes& part = analysis.parts[kind.part];
-    if (has_kernels ? kind.part == Part::kGpuWork : part.judged)
-      reference_ns += part.difference.ns[0];
-  }
-  for (const PartKind& kind : PartKinds()) {
-    const PartTimes& part = analysis.parts[kind.part];
-    const Difference& time = part.difference;
-    if (!part.judged || part.Judge() == Outcome::kChanged || time.ns[1] == 0) continue;
-    double worst_ns = time.delta_ns() - time.stray_ns;
-    double limit_ns = share * std::max(reference_ns, time.ns[0]);
-    if (!has_kernels) {
-      // This may also be a suite whose GPU tests were all skipped, so a pass must be earned.
-      worst_ns += time.noise_ns();
-    } else if (kind.part == Part::kGpuWork || part.Judge() == Outcome::kUnsettled) {
-      if (time.spread_ns > time.floor_ns) worst_ns += time.spread_ns;
-      limit_ns = std::max(limit_ns, noise_factor * ResolutionNs(analysis));
-    } else {
+std::optional<std::string> WhyTooNoisy(const Analysis& analysis, double share) {
+  for (const Scope scope : {Scope::kGpuWork, Scope::kSteadyParts, Scope::kWholeRun}) {
+    const Reach reach = ReachOf(analysis.parts, scope);
+    // This may be a suite whose GPU tests were all skipped, so nothing is too short to matter.
+    const bool no_kernels = analysis.kernels.empty() && scope == Scope::kWholeRun;
+    if (no_kernels
+            ? reach.noisiest == nullptr || reach.delta_ns + reach.floor_ns <= share * reach.ns[0]
+            : !CouldHide(analysis.parts, scope, share, /*losses_only=*/true)) {
       continue;
     }
-    if (worst_ns <= limit_ns) continue;
-    return absl::StrCat(has_kernels ? "" : "no kernel ran; ", kind.title, " changed by ",
+    const Difference& time = analysis.parts[reach.noisiest->part].difference;
+    return absl::StrCat(no_kernels ? "no kernel ran; " : "", reach.noisiest->title, " changed by ",
                         LossOf(time.delta_ns(), time.ns[0]), ", with noise of ±",
                         FormatTime(time.noise_ns()), ": add repeats, or raise the limit");
   }
   return std::nullopt;
+}
+
+// Fewer steps may be an algorithm's gain, or a benchmark that runs for about a given time.
+std::optional<std::string> WhyStepsDontCompare(const Analysis& analysis, double share) {
+  const std::optional<Step>& step = analysis.parts.step;
+  if (!step || analysis.parts.fixed_time || step->count[1] >= step->count[0]) return std::nullopt;
+  const Sides<double> ns = step->EvenNs();
+  if (ns[1] <= (1 + std::max(share, analysis.resolution.value_or(0))) * ns[0]) return std::nullopt;
+  return absl::StrCat("b takes fewer steps, but each changed by ", LossOf(ns[1] - ns[0], ns[0]));
 }
 
 }  // namespace
@@ -130,7 +127,9 @@ Gate JudgeSlowdown(const Suite& suite, double percent) {
       gate.objections.push_back({GateStatus::kTripped, test.name, *loss});
     } else if (const auto gap = WhyPartlyUntimed(test.analysis)) {
       gate.objections.push_back({GateStatus::kUnjudged, test.name, *gap});
-    } else if (const auto noise = WhyTooNoisy(test.analysis, share, suite.noise_factor)) {
+    } else if (const auto fewer = WhyStepsDontCompare(test.analysis, share)) {
+      gate.objections.push_back({GateStatus::kUnjudged, test.name, *fewer});
+    } else if (const auto noise = WhyTooNoisy(test.analysis, share)) {
       gate.objections.push_back({GateStatus::kUnjudged, test.name, *noise, true});
     }
   }

@@ -11,8 +11,6 @@
 namespace fpprobe::analyzer {
 namespace {
 
-// A kernel's time drifts as its data does, so the nearest launches stand in for a probed one.
-constexpr ptrdiff_t kNeighboursEachWay = 2;
 // The median distance between two draws of a normal variable, in standard deviations.
 constexpr double kMedianStepSigmas = 0.954;
 
@@ -60,15 +58,6 @@ LaunchTimes SummariseShape(const ShapeLaunches& launches, double median_ns) {
   return times;
 }
 
-double NeighboursNs(const std::vector<float>& timed, size_t before) {
-  const auto next = timed.begin() + static_cast<ptrdiff_t>(before);
-  std::vector<float> near(next - std::min(kNeighboursEachWay, next - timed.begin()),
-                          next + std::min(kNeighboursEachWay, timed.end() - next));
-  // The lower of two middle values, so that one slow launch is never counted twice.
-  std::ranges::sort(near);
-  return near[(near.size() - 1) / 2];
-}
-
 // For a shape without a timed launch: the timed shape nearest in size, scaled by threads.
 double OtherShapesNs(const std::map<Shape, LaunchTimes>& shapes, const Shape& shape) {
   double estimate_ns = 0;
@@ -88,12 +77,11 @@ void EstimateUntimed(const Shape& shape, ShapeLaunches& launches,
   if (launches.untimed == 0 && launches.probed.empty()) return;
   const double typical_ns = times.median_ns ? *times.median_ns : OtherShapesNs(shapes, shape);
   times.estimated_ns = static_cast<double>(launches.untimed) * typical_ns;
-  for (auto& [timed_before, ns] : launches.probed) {
-    // A twin is never faster than its kernel, which bounds the estimate.
-    ns = std::round(std::min(
-        launches.timed_ns.empty() ? typical_ns : NeighboursNs(launches.timed_ns, timed_before),
-        ns));
-    times.estimated_ns += ns;
+  EstimateProbed(launches.probed, launches.timed_ns, typical_ns);
+  for (const ProbedLaunch& launch : launches.probed) {
+    times.estimated_ns += launch.ns;
+    times.twin_ns += launch.twin_ns;
+    if (launch.is_guess) times.guessed_ns += launch.ns;
   }
   times.total_ns += times.estimated_ns;
 }
@@ -105,6 +93,10 @@ void LaunchTimes::Add(const LaunchTimes& other) {
   timed_launches += other.timed_launches;
   total_ns += other.total_ns;
   estimated_ns += other.estimated_ns;
+  guessed_ns += other.guessed_ns;
+  twin_ns += other.twin_ns;
+  outside_launches += other.outside_launches;
+  outside_ns += other.outside_ns;
   outlier_ns = std::max(outlier_ns, other.outlier_ns);
   jitter_ns = std::hypot(jitter_ns, other.jitter_ns);
 }
@@ -116,14 +108,23 @@ void LaunchTimes::Add(const LaunchTimes& other) {
 [[gnu::noinline]] void LaunchLedger::AddSlowPath(const Event& launch, uint32_t number) {
   const RecordedConfig& config = recording_.configs[launch.subject];
   KernelLaunches& kernel = kernels_[config.kernel];
-  if (number == configs_.size()) configs_.push_back({&kernel.shapes[config.shape]});
+  if (number == configs_.size()) {
+    ShapeLaunches& shape = kernel.shapes[config.shape];
+    for (Anchor** anchor : {&kernel.anchor, &shape.anchor}) {
+      if (*anchor == nullptr) *anchor = &anchors_.emplace_back();
+    }
+    configs_.push_back(
+        {&shape, kernel.anchor, config.in_graph ? &anchors_.emplace_back() : nullptr});
+  }
   ShapeLaunches& launches = *configs_[number].launches;
   if (launch.time.duration_ns == 0) {
     ++launches.untimed;
     return;
   }
   if (!std::exchange(kernel.placed, true)) launched_.push_back(config.kernel);
+  MarkAnchors(configs_[number], launch);
   if (config.probed) {
+    kernel.probed.emplace_back(&launches, launches.probed.size());
     launches.probed.push_back(
         {launches.timed_ns.size(), static_cast<double>(launch.time.duration_ns)});
   } else {
@@ -132,7 +133,31 @@ void LaunchTimes::Add(const LaunchTimes& other) {
   }
 }
 
+// A launch has no id in common with its counts, so they are paired only where none is missing.
+void LaunchLedger::BoundProbedTimes() {
+  // Each of an SM's four schedulers issues one instruction a cycle.
+  constexpr double kIssuesPerCycle = 4;
+  constexpr double kKilohertzInGigahertz = 1e6;
+  for (const auto& [index, kernel] : kernels_) {
+    const auto counted = recording_.issues_by_probe.find(index);
+    const Gpu& gpu = recording_.kernels[index].gpu;
+    const double issues_per_ns =
+        kIssuesPerCycle * gpu.sm_count * gpu.sm_clock_khz / kKilohertzInGigahertz;
+    if (counted == recording_.issues_by_probe.end() || issues_per_ns == 0 ||
+        counted->second.size() != kernel.probed.size()) {
+      continue;
+    }
+    auto probe = counted->second.begin();
+    for (const auto& [shape, place] : kernel.probed) {
+      shape->probed[place].least_ns = (probe++)->second / issues_per_ns;
+    }
+  }
+}
+
 void LaunchLedger::Close() {
+  if (recording_.run.timed) steps_ = FindSteps(anchors_);
+  anchors_ = {};
+  BoundProbedTimes();
   for (auto& [index, kernel] : kernels_) {
     if (!kernel.placed) launched_.push_back(index);
     kernel.run = recording_.kernels[index];

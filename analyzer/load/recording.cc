@@ -100,6 +100,7 @@ class Reducer {
     const auto& [launching, windows] = slice;
     Run run = recording_.run;
     if (run.timed) run.part_ns = tally.part_ns;
+    run.loop = std::move(tally.loop);
     run.jit = tally.jit;
     if (!windows.empty()) {
       const int64_t first_ns = windows.front().start_ns;

@@ -48,6 +48,12 @@ struct ClockReading {
   uint64_t reasons = 0;
 };
 
+struct PaceSample {
+  int64_t time_ns = 0;
+  double chain_ns = 0;  // As in the schema.
+  double wide_ns = 0;
+};
+
 struct RecordedRange {
   Interval time;
   uint32_t thread = 0;
@@ -66,7 +72,10 @@ struct Recording {
 
   EventLog events;
   std::vector<uint32_t> read_backs;  // Their correlations, sorted.
-  // These three are in order of time.
+  // For each kernel, by the time of each probed launch: how many instructions its warps issued.
+  std::map<size_t, std::multimap<int64_t, double>> issues_by_probe;
+  // These four are in order of time.
+  std::vector<PaceSample> pace;
   std::vector<RecordedProbe> probes;
   std::vector<SiteSample> site_samples;
   std::vector<ClockReading> clocks;

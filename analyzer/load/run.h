@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "analyzer/load/exit.h"
+#include "analyzer/load/loop.h"
 #include "analyzer/load/names.h"
 #include "sass/hardware.h"
 #include "sass/kernel_code.h"
@@ -77,8 +78,13 @@ struct LaunchTimes {
   double timed_launches = 0;
   double total_ns = 0;
   double estimated_ns = 0;  // The part of the total that stands in for launches without a time.
+  double guessed_ns = 0;    // The part of that which rests on nothing but a twin's time.
+  double twin_ns = 0;       // What the probed launches really took.
   double outlier_ns = 0;    // By how much the longest launch outlasted the next.
   double jitter_ns = 0;     // The standard error of the total, from launch-to-launch changes.
+  // Those before and after the program's loop, if it has one.
+  double outside_launches = 0;
+  double outside_ns = 0;
   std::optional<double> median_ns;
 
   // Leaves the median, which doesn't add up.
@@ -160,8 +166,11 @@ enum class Part : uint8_t {
   kWarmUp,     // Gaps before the first kernel, and before the first use of any kernel.
   kGpuIdle,    // All other gaps.
   kHostAfter,  // After the last GPU activity.
+  // A comparison takes these out of the first and the third, where they lie outside the loop.
+  kSetUpWork,
+  kSetUpCopies,
 };
-inline constexpr size_t kPartCount = static_cast<size_t>(Part::kHostAfter) + 1;
+inline constexpr size_t kPartCount = static_cast<size_t>(Part::kSetUpCopies) + 1;
 
 // Whether the part grows with the trips that a program makes round its main loop.
 inline bool IsInLoop(Part part) { return part <= Part::kCopies || part == Part::kGpuIdle; }
@@ -208,6 +217,7 @@ struct Run {
   std::vector<Run> tests;
 
   std::array<double, kPartCount> part_ns = {};
+  std::optional<Loop> loop;
   JitTimes jit;
   std::vector<KernelRun> kernels;  // In order of first launch.
 

@@ -97,6 +97,8 @@ void StreamReader::AddPacket(const Packet& packet) {
       return AddPcSamples(packet.pc_samples());
     case Packet::kClockSample:
       return AddClock(packet.clock_sample());
+    case Packet::kHostPace:
+      return AddPace(packet.host_pace());
     case Packet::kLibraries:
       return AddLibraries(packet.libraries());
     case Packet::kLoss:
@@ -146,6 +148,7 @@ Recording StreamReader::Take() {
   std::ranges::sort(recording_.ranges);
   std::ranges::stable_sort(recording_.probes, {}, &RecordedProbe::time_ns);
   std::ranges::sort(recording_.site_samples, {}, &SiteSample::time_ns);
+  std::ranges::sort(recording_.pace, {}, &PaceSample::time_ns);
   std::ranges::sort(recording_.clocks, {}, &ClockReading::time_ns);
   return std::move(recording_);
 }
@@ -315,6 +318,18 @@ void StreamReader::AddClock(const ClockSample& sample) {
                                sample.sm_clock_mhz(), sample.throttle_reasons()});
 }
 
+void StreamReader::AddPace(const HostPace& pace) {
+  RequireEqualColumns(pace.time_delta_ns(), pace.chain_ns(), pace.wide_ns());
+  uint64_t time_ns = 0;
+  for (int i = 0; i < pace.time_delta_ns_size(); ++i) {
+    time_ns += static_cast<uint64_t>(pace.time_delta_ns(i));
+    // A coarse clock may not have ticked.
+    if (pace.chain_ns(i) == 0 || pace.wide_ns(i) == 0) continue;
+    recording_.pace.push_back({CheckedTime(time_ns), static_cast<double>(pace.chain_ns(i)),
+                               static_cast<double>(pace.wide_ns(i))});
+  }
+}
+
 void StreamReader::AddLibraries(const Libraries& libraries) {
   std::vector<std::string>& names = recording_.platform->libraries;
   for (const std::string& path : libraries.path()) {
@@ -335,6 +350,12 @@ void StreamReader::AddProbe(const ProbeCounts& counts) {
   if (!counts.has_first_launch_ns()) return;
   recording_.probes.push_back(
       {kernel, CheckedTime(counts.first_launch_ns()), counts.SerializeAsString()});
+  if (counts.launches() != 1) return;
+  double issues = 0;
+  for (int i = 0; i < counts.run_warps_size(); ++i) {
+    issues += static_cast<double>(counts.run_warps(i)) * counts.run_instructions(i);
+  }
+  recording_.issues_by_probe[kernel].emplace(recording_.probes.back().time_ns, issues);
 }
 
 void StreamReader::AddPcSamples(const PcSamples& samples) {

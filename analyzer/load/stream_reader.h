@@ -47,6 +47,7 @@ class StreamReader {
   void AddSite(const CallSite& site);
   void AddSiteSamples(const CallSamples& samples);
   void AddClock(const ClockSample& sample);
+  void AddPace(const HostPace& pace);
   void AddLibraries(const Libraries& libraries);
   void AddPcSamples(const PcSamples& samples);
   void AddRefusal(const ProbeRefusal& refusal);

@@ -1,9 +1,12 @@
 #include "analyzer/load/tally.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <utility>
 
 #include "analyzer/load/invalid_trace.h"
+#include "analyzer/load/loop_meter.h"
 #include "analyzer/load/numbering.h"
 #include "analyzer/load/time_split.h"
 #include "proto/fpprobe.pb.h"
@@ -30,7 +33,7 @@ constexpr int kPollsInAWait = 16;
 class Tallier {
  public:
   Tallier(const TallyTerms& terms, std::vector<Interval> windows, LaunchLedger& ledger)
-      : terms_(terms), ledger_(ledger), split_(std::move(windows)) {}
+      : terms_(terms), ledger_(ledger), split_(std::move(windows)), meter_(ledger.steps()) {}
 
   void Add(const Event& event) {
     if (event.kind == Event::Kind::kCall) return AddCall(event);
@@ -42,6 +45,8 @@ class Tallier {
 
   [[gnu::noinline]] Tally Finish() {
     split_.Finish();
+    tally_.loop = meter_.Finish(split_, terms_.recording.pace);
+    if (tally_.loop) NoteLaunchesOutsideLoop();
     tally_.part_ns = split_.PartNs();
     Activity& activity = tally_.activity;
     activity.code = split_.CodeTime();
@@ -70,6 +75,9 @@ class Tallier {
   // What a launch needs to know of its configuration.
   struct Config {
     uint64_t launches = 0;
+    uint64_t launches_outside = 0;
+    int64_t outside_ns = 0;
+    const Shape* shape = nullptr;
     uint32_t kernel = 0;
     uint32_t span = 0;
     Part part = Part::kGpuWork;
@@ -88,7 +96,8 @@ class Tallier {
     const uint32_t span = kernel_numbers_.Add(config.kernel);
     if (span == spans_.size())
       spans_.push_back({terms_.recording.kernels[config.kernel].kernel.get()});
-    configs_.push_back({.kernel = static_cast<uint32_t>(config.kernel),
+    configs_.push_back({.shape = &config.shape,
+                        .kernel = static_cast<uint32_t>(config.kernel),
                         .span = span,
                         .part = terms_.kept[config.kernel] ? Part::kGpuWork : Part::kFilteredOut,
                         .probed = config.probed,
@@ -110,6 +119,8 @@ class Tallier {
     // Capturing and instantiating a graph is warm-up too, although its kernels have run before.
     split_.BeginGpuWork(event.time.start_ns,
                         kRouteCount + 2 * config.span + (config.in_graph ? 1 : 0), true);
+    if (meter_.IsDue(event.time.start_ns)) [[unlikely]]
+      ReadMeter();
     int64_t own_ns = event.time.duration_ns;
     if (config.probed) {
       // What a twin took beyond the kernel's own time falls to the tool.
@@ -117,9 +128,45 @@ class Tallier {
       own_ns = ledger_.TakeEstimateNs(event.subject);
       tally_.activity.twin_ns += static_cast<double>(event.time.duration_ns - own_ns);
     }
+    if (!in_loop_) {
+      ++config.launches_outside;
+      config.outside_ns += own_ns;
+    }
     running_ = {event.time.start_ns, own_ns};
     running_kernel_ = config.kernel;
     split_.Cover(config.part, running_);
+  }
+
+  [[gnu::noinline]] void ReadMeter() {
+    meter_.Read(split_, tally_.activity.HostCopies().bytes);
+    in_loop_ = meter_.IsInLoop();
+  }
+
+  // The meter reads from the start of a step to the start of another, so that the last step at
+  // least lies outside what it measured. The launches of such steps are the loop's all the same.
+  void NoteLaunchesOutsideLoop() {
+    std::map<size_t, std::map<Shape, LaunchTimes>> kernels;
+    for (const Config& config : configs_) {
+      kernels[config.kernel][*config.shape].Add(
+          {.launches = static_cast<double>(config.launches),
+           .outside_launches = static_cast<double>(config.launches_outside),
+           .outside_ns = static_cast<double>(config.outside_ns)});
+    }
+    for (const auto& [kernel, shapes] : kernels) {
+      KernelRun& run = ledger_.RunOf(kernel);
+      LaunchTimes all;
+      for (const auto& [shape, times] : shapes) all.Add(times);
+      const double outside = std::floor(
+          all.launches - (all.launches - all.outside_launches) * meter_.StepsOverMeasured() + 0.5);
+      if (outside <= 0 || all.outside_launches == 0) continue;
+      for (const auto& [shape, times] : shapes) {
+        LaunchTimes& noted = run.shapes[shape];
+        noted.outside_launches = times.outside_launches * outside / all.outside_launches;
+        noted.outside_ns = times.outside_ns * outside / all.outside_launches;
+      }
+      run.times.outside_launches = outside;
+      run.times.outside_ns = all.outside_ns * outside / all.outside_launches;
+    }
   }
 
   [[gnu::noinline]] void AddTransfer(const Event& event) {
@@ -131,6 +178,7 @@ class Tallier {
       tally_.activity.transfers[event.subject].Add(
           {1, bytes, event.pageable ? bytes : 0, static_cast<double>(event.time.duration_ns)});
     }
+    if (in_loop_ && route < Route::kMigration) meter_.NoteCopy(event);
     if (route == Route::kMigration && event.time.start_ns < running_.end_ns()) {
       ledger_.RunOf(running_kernel_).migrating_ns +=
           static_cast<double>(std::exchange(running_, {}).duration_ns);
@@ -206,6 +254,8 @@ class Tallier {
   const TallyTerms& terms_;
   LaunchLedger& ledger_;
   TimeSplit split_;
+  LoopMeter meter_;
+  bool in_loop_ = false;
   Tally tally_;
   Numbering thread_numbers_;
   std::vector<Thread> threads_;

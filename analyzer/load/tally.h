@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -15,6 +16,7 @@ namespace fpprobe::analyzer {
 
 struct Tally {
   std::array<double, kPartCount> part_ns = {};
+  std::optional<Loop> loop;
   JitTimes jit;
   Activity activity;  // Without what isn't in the events.
   std::vector<Interval> gpu_busy;
@@ -28,7 +30,8 @@ struct TallyTerms {
   bool kernels_only = false;
 };
 
-// These also note in the ledgers' runs how long they waited for managed memory.
+// These also note in the ledgers' runs how long they waited for managed memory, and which launches
+// were outside the loop.
 Tally TallyProcess(const TallyTerms& terms, Interval life, LaunchLedger& ledger);
 // With a ledger for each slice.
 std::vector<Tally> TallySlices(const TallyTerms& terms, const Slicer& slicer,

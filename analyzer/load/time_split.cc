@@ -1,5 +1,6 @@
 #include "analyzer/load/time_split.h"
 
+#include <cmath>
 #include <functional>
 #include <limits>
 
@@ -57,6 +58,10 @@ void TimeSplit::RememberGap(Key& key) {
   constexpr auto kNegligibleNs = static_cast<int64_t>(kShortestPauseNs / kPauseOverUsualGap);
   key.unremarkable_ns = std::max(key.unremarkable_ns, kNegligibleNs);
   if (gap_ns_ <= key.unremarkable_ns) return;
+  if (keeps_pauses_) {
+    key.in_loop_ns = gap_ns_;
+    return;
+  }
   List(0);
   List(call_.row);
   Gap gap{gap_ns_};
@@ -70,15 +75,32 @@ void TimeSplit::RememberGap(Key& key) {
 
 void TimeSplit::SetPausesApart() {
   for (const Key& key : keys_) {
-    const int64_t usual_ns = key.longest.size() > kMostPausesAKey ? key.longest.back().ns : 0;
+    const int64_t usual_ns =
+        std::max(key.in_loop_ns, key.longest.size() > kMostPausesAKey ? key.longest.back().ns : 0);
     for (const Gap& gap : key.longest) {
       if (gap.ns <= std::max(kShortestPauseNs, kPauseOverUsualGap * usual_ns)) break;
-      for (const auto& [row, ns] : gap.ns_by_row) {
-        rows_[row].ns[static_cast<size_t>(Part::kGpuIdle)] -= ns;
-        rows_[row].ns[static_cast<size_t>(Part::kWarmUp)] += ns;
-      }
+      for (const auto& [row, ns] : gap.ns_by_row) MoveToWarmUp(row, ns);
     }
   }
+}
+
+TimeSplit::IdleByRow TimeSplit::IdleSoFar() const {
+  IdleByRow idle;
+  idle.reserve(rows_.size());
+  for (const Row& row : rows_) idle.push_back(row.ns[static_cast<size_t>(Part::kGpuIdle)]);
+  return idle;
+}
+
+void TimeSplit::CountAsWarmUp(const IdleByRow& from, const IdleByRow& to, double share) {
+  for (size_t row = 0; row < to.size(); ++row) {
+    const int64_t between_ns = to[row] - (row < from.size() ? from[row] : 0);
+    MoveToWarmUp(row, std::llround(share * static_cast<double>(between_ns)));
+  }
+}
+
+void TimeSplit::MoveToWarmUp(size_t row, int64_t ns) {
+  rows_[row].ns[static_cast<size_t>(Part::kGpuIdle)] -= ns;
+  rows_[row].ns[static_cast<size_t>(Part::kWarmUp)] += ns;
 }
 
 void TimeSplit::AdvanceStepByStep(int64_t time_ns) {

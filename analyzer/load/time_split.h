@@ -46,7 +46,15 @@ class TimeSplit {
     }
   }
 
+  // Within the program's loop a long gap is part of its pace, and no warm-up.
+  void KeepPauses(bool keep) { keeps_pauses_ = keep; }
+
   void Finish();
+
+  using IdleByRow = std::vector<int64_t>;
+  IdleByRow IdleSoFar() const;
+  // Moves that share of the idle time between two readings.
+  void CountAsWarmUp(const IdleByRow& from, const IdleByRow& to, double share);
 
   std::array<double, kPartCount> PartNs() const;
   HostTime CodeTime() const { return TimeOfRow(0); }
@@ -73,6 +81,7 @@ class TimeSplit {
 
   struct Key {
     int64_t unremarkable_ns = -1;  // A gap of up to this length is not among the longest.
+    int64_t in_loop_ns = 0;        // The last gap of note within the loop.
     bool seen = false;
     std::vector<Gap> longest;  // A few, longest first.
   };
@@ -122,6 +131,7 @@ class TimeSplit {
   void CountLaunchingAsLoading();
   void RememberGap(Key& key);
   void SetPausesApart();
+  void MoveToWarmUp(size_t row, int64_t ns);
   HostTime TimeOfRow(size_t row) const;
 
   std::vector<Interval> windows_;
@@ -138,6 +148,7 @@ class TimeSplit {
   int64_t gap_ns_ = 0;
   std::vector<size_t>
       gap_rows_;  // With row 0 and the latest call's, all that have time in the gap.
+  bool keeps_pauses_ = false;
   bool seen_work_ = false;
   bool seen_kernel_ = false;
   std::vector<Key> keys_;

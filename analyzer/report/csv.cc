@@ -106,8 +106,9 @@ class CsvWriter {
   }
 
   void WriteVerdict(const CsvSubject& subject, const Json& analysis) {
-    Fields(subject, analysis,
-           {"verdict", "why_inconclusive", "delta_ns", "interval_ns", "unexplained_ns"});
+    Fields(
+        subject, analysis,
+        {"verdict", "why_inconclusive", "delta_ns", "interval_ns", "unexplained_ns", "resolution"});
   }
 
   void WriteGate(const Json& gate) {
@@ -132,6 +133,13 @@ class CsvWriter {
   }
 
   void WriteFigures(const Json& analysis, const std::string& test) {
+    for (const auto& side : report_["sides"].items()) {
+      const Json& step = analysis["step"];
+      if (step.is_null()) continue;
+      const CsvSubject subject{.record = "step", .test = test, .side = side.key()};
+      Row(subject, "step_ns", step[side.key() + "_ns"]);
+      Row(subject, "steps", step[side.key() + "_steps"]);
+    }
     for (const Json& part : analysis["parts"]) {
       CsvSubject subject{.record = "part", .test = test, .name = CsvCell(part["name"])};
       if (IsComparison()) Fields(subject, part, {"noise_ns", "interval_ns", "significant"});

@@ -1,9 +1,12 @@
 #include "analyzer/report/headline.h"
 
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 
 #include "analyzer/explain/figures.h"
 
@@ -16,31 +19,150 @@ std::string PartChange(const Analysis& analysis, const PartKind& kind) {
                          FormatTime(ns[1]));
 }
 
-// The factor is over the parts that changed, which the line then names.
-std::string ChangeHeadline(const Analysis& analysis) {
-  constexpr double kLargestUsefulFactor = 1000;
-  Sides<double> ns = {};
-  std::vector<std::string> parts;
+template <typename Wanted>
+std::string PartChanges(const Analysis& analysis, Wanted wanted) {
+  std::vector<std::string> changes;
   for (const PartKind& kind : PartKinds()) {
-    const PartTimes& part = analysis.parts[kind.part];
-    if (part.Judge() != Outcome::kChanged) continue;
-    ns = {ns[0] + part.difference.ns[0], ns[1] + part.difference.ns[1]};
-    parts.push_back(PartChange(analysis, kind));
+    if (wanted(analysis.parts[kind.part])) changes.push_back(PartChange(analysis, kind));
   }
+  return absl::StrJoin(changes, ", ");
+}
+
+template <typename Wanted>
+Sides<double> TimeOfParts(const Analysis& analysis, Wanted wanted) {
+  Difference sum;
+  for (const PartKind& kind : PartKinds()) {
+    if (wanted(analysis.parts[kind.part])) sum.Add(analysis.parts[kind.part].difference);
+  }
+  return sum.ns;
+}
+
+bool CountsInSteps(const PartTimes& part) { return part.Counts() && part.steady; }
+
+// "1.41× slower", or without a factor "4.00 ms slower".
+std::string Slower(const Sides<double>& ns, bool as_factor) {
+  constexpr double kLargestUsefulFactor = 1000;
   const auto [low, high] = std::ranges::minmax(ns);
-  // A factor over gaps alone would say little of the run.
-  const bool has_factor =
-      HasOnlyHostTime(analysis) ||
-      (parts.size() == 1 && analysis.parts[Part::kGpuWork].Judge() == Outcome::kChanged);
-  const std::string size = has_factor && high < kLargestUsefulFactor * low
-                               ? absl::StrFormat("%.*f×", high < 2 * low ? 2 : 1, high / low)
-                               : FormatTime(high - low);
+  const int decimals = high < 1.005 * low ? 3 : high < 2 * low ? 2 : 1;
+  return absl::StrCat(as_factor && high < kLargestUsefulFactor * low
+                          ? absl::StrFormat("%.*f×", decimals, high / low)
+                          : FormatTime(high - low),
+                      ns[1] > ns[0] ? " slower" : " faster");
+}
+
+std::string FromTo(const Sides<double>& ns) {
+  return absl::StrCat(FormatTime(ns[0]), " → ", FormatTime(ns[1]));
+}
+
+bool TakesOtherSteps(const Parts& parts) {
+  return parts.step && !parts.fixed_time && parts.step->count[0] != parts.step->count[1];
+}
+
+// Of the steps, at equal speeds of the machine, and as many of them as the verdict is for.
+Sides<double> LoopNs(const Parts& parts) {
+  const Sides<double> ns = parts.step->EvenNs();
+  const Sides<double>& count = parts.step->count;
+  const double fewer = std::ranges::min(count);
+  return parts.fixed_time ? Sides<double>{ns[0] * fewer, ns[1] * fewer}
+                          : Sides<double>{ns[0] * count[0], ns[1] * count[1]};
+}
+
+// Not where the steps changed mostly by noise, or where the work that changed lies outside them.
+bool LeadsWithStep(const Analysis& analysis) {
+  if (!analysis.parts.step) return false;
+  const Sides<double> loop_ns = LoopNs(analysis.parts);
+  const Sides<double> parts_ns = TimeOfParts(analysis, CountsInSteps);
+  const double ratio = (loop_ns[1] - loop_ns[0]) / (parts_ns[1] - parts_ns[0]);
+  return ratio > 0.5 && ratio < 2;
+}
+
+std::string StepsOf(const Parts& parts) {
+  const Step& step = *parts.step;
+  if (!TakesOtherSteps(parts)) return FromTo(step.EvenNs());
+  return absl::StrFormat("%s → %s steps of %s", FormatCount(step.count[0]),
+                         FormatCount(step.count[1]), FromTo(step.EvenNs()));
+}
+
+const char* PerStep(const Parts& parts) {
+  return TakesOtherSteps(parts) ? "over all its steps" : "per step";
+}
+
+// A factor is always of the thing that the line names.
+std::string ChangeHeadline(const Analysis& analysis) {
+  const Parts& parts = analysis.parts;
+  if (LeadsWithStep(analysis)) {
+    return absl::StrFormat("b is %s than a %s: %s", Slower(LoopNs(parts), true), PerStep(parts),
+                           StepsOf(parts));
+  }
+  const Sides<double> ns = TimeOfParts(analysis, std::mem_fn(&PartTimes::Counts));
+  const char* manner = parts.fixed_time ? ", launch for launch" : "";
+  if (parts[Part::kGpuWork].Counts() && ns == parts[Part::kGpuWork].difference.ns) {
+    return absl::StrFormat("b's GPU work is %s than a's%s: %s", Slower(ns, true), manner,
+                           FromTo(ns));
+  }
+  if (parts.step && TimeOfParts(analysis, CountsInSteps) == Sides<double>{}) {
+    manner = " outside its steps";
+  }
+  return absl::StrFormat("b is %s than a%s: %s", Slower(ns, HasOnlyHostTime(analysis)), manner,
+                         PartChanges(analysis, std::mem_fn(&PartTimes::Counts)));
+}
+
+std::string SameHeadline(const Analysis& analysis) {
+  const Parts& parts = analysis.parts;
+  const bool identical =
+      !analysis.kernels.empty() && std::ranges::all_of(analysis.kernels, [](const KernelEntry& k) {
+        return k.IdenticalCode() == true;
+      });
+  const char* code = identical ? ", identical machine code" : "";
+  if (parts.step)
+    return absl::StrFormat("Same time %s%s: %s", PerStep(parts), code, StepsOf(parts));
+  const Part main = HasOnlyHostTime(analysis) ? Part::kHost : Part::kGpuWork;
   return absl::StrFormat(
-      "b is %s %s than a%s: %s", size, analysis.verdict == Verdict::kSlower ? "slower" : "faster",
-      analysis.parts.fixed_time ? ", launch for launch" : "", absl::StrJoin(parts, ", "));
+      "Same time%s: %s", code,
+      PartChange(analysis, *std::ranges::find(PartKinds(), main, &PartKind::part)));
+}
+
+std::string ResolutionRemark(const Analysis& analysis) {
+  const Parts& parts = analysis.parts;
+  const char* subject = "in the GPU's work and the gaps between";
+  if (!parts[Part::kGpuIdle].judged) subject = "in GPU work";
+  if (parts.step) subject = "in the steps";
+  if (parts[Part::kGpuWork].difference.ns == Sides<double>{}) subject = "in the run";
+  return absl::StrFormat("A slowdown of %.0f%% %s would have been seen.",
+                         std::ceil(100 * *analysis.resolution - kLeastVisibleShare), subject);
 }
 
 }  // namespace
+
+std::vector<std::string> HeadlineRemarks(const Analysis& analysis) {
+  std::vector<std::string> remarks;
+  if (!analysis.comparing) return remarks;
+  const Parts& parts = analysis.parts;
+  const bool has_led =
+      analysis.verdict == Verdict::kSame || (analysis.delta_ns != 0 && LeadsWithStep(analysis));
+  if (parts.step && !has_led) {
+    remarks.push_back(
+        absl::StrCat(TakesOtherSteps(parts) ? "It takes " : "A step takes ", StepsOf(parts), "."));
+  }
+  if (analysis.verdict == Verdict::kSame && analysis.resolution) {
+    remarks.push_back(ResolutionRemark(analysis));
+  }
+  const auto is_untold = [&](const PartTimes& part) {
+    return part.Changed() && !part.steady && (part.set_apart || has_led);
+  };
+  if (const Sides<double> ns = TimeOfParts(analysis, is_untold); ns[0] != ns[1]) {
+    remarks.push_back(absl::StrFormat(
+        "Outside the steps, %s takes %s longer: %s.", kSideNames[ns[1] > ns[0] ? 1 : 0],
+        FormatTime(std::abs(ns[1] - ns[0])), PartChanges(analysis, is_untold)));
+  }
+  if (parts.step && parts.step->machine_ns != 0) {
+    remarks.push_back(absl::StrFormat(
+        "The CPU or the bus was slower for %s, so times are given at equal speeds. As measured, a "
+        "step took %s.",
+        kSideNames[parts.step->machine_ns > 0 ? 1 : 0], FromTo(parts.step->ns)));
+  }
+  return remarks;
+}
 
 bool HasOnlyHostTime(const Analysis& analysis) {
   const Sides<double>& ns = analysis.parts[Part::kHost].difference.ns;
@@ -62,7 +184,14 @@ std::string Setting(const Analysis& analysis) {
     if (side) launches += side->run.times.launches;
   }
   const std::string& gpu = analysis.kernels.front().any().run.gpu.name;
-  return interval + FormatCountOf(launches, "launch", "launches") + (gpu.empty() ? "" : ", " + gpu);
+  std::string steps;
+  if (const std::optional<Step>& step = analysis.parts.step;
+      step && !TakesOtherSteps(analysis.parts)) {
+    steps = (step->count[0] != step->count[1] ? FormatCount(step->count[0]) + " → " : "") +
+            FormatCount(step->count[1]) + " steps, ";
+  }
+  return interval + steps + FormatCountOf(launches, "launch", "launches") +
+         (gpu.empty() ? "" : ", " + gpu);
 }
 
 std::string Headline(const Analysis& analysis) {
@@ -70,23 +199,15 @@ std::string Headline(const Analysis& analysis) {
     if (!analysis.timed) return "Executed counts only: a count trace has no times";
     if (HasOnlyHostTime(analysis))
       return "No GPU work: the host took " + FormatTime(analysis.parts.WallNs(0));
-    return absl::StrFormat("GPU work took %s of %s",
+    const std::optional<Step>& step = analysis.parts.step;
+    return absl::StrFormat("%sGPU work took %s of %s",
+                           step ? "A step takes " + FormatTime(step->ns[0]) + "; " : "",
                            FormatTime(analysis.parts[Part::kGpuWork].difference.ns[0]),
                            FormatTime(analysis.parts.WallNs(0)));
   }
   if (analysis.verdict == Verdict::kInconclusive)
     return "Inconclusive: " + analysis.why_inconclusive;
-  if (analysis.verdict != Verdict::kSame) return ChangeHeadline(analysis);
-  const bool identical =
-      !analysis.kernels.empty() && std::ranges::all_of(analysis.kernels, [](const KernelEntry& k) {
-        return k.IdenticalCode() == true;
-      });
-  return absl::StrFormat(
-      "%s: %s", identical ? "Same time, identical machine code" : "Same time",
-      PartChange(
-          analysis,
-          *std::ranges::find(PartKinds(), HasOnlyHostTime(analysis) ? Part::kHost : Part::kGpuWork,
-                             &PartKind::part)));
+  return analysis.verdict == Verdict::kSame ? SameHeadline(analysis) : ChangeHeadline(analysis);
 }
 
 }  // namespace fpprobe::analyzer

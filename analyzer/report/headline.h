@@ -2,12 +2,16 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "analyzer/explain/analysis.h"
 
 namespace fpprobe::analyzer {
 
 std::string Headline(const Analysis& analysis);
+
+// Sentences on what it leaves out: what could have been seen, and what was set apart.
+std::vector<std::string> HeadlineRemarks(const Analysis& analysis);
 
 // What the headline rests on: "±40.0 µs, 12 launches, NVIDIA H200".
 std::string Setting(const Analysis& analysis);

@@ -43,7 +43,7 @@ Json InstructionsJson(const KernelMix& mix, Basis basis) {
 }
 
 Json ValueCountsJson(const ValueCounts* counts) {
-  const auto field = [&](double ValueCounts::* of) {
+  const auto field = [&](double ValueCounts::*of) {
     return counts != nullptr ? Number(counts->*of) : Json();
   };
   return {{"inputs", field(&ValueCounts::inputs)},
@@ -162,11 +162,10 @@ Json KernelsJson(const Analysis& analysis) {
                  {"test", kernel.process},
                  {"process", kernel.process}};
     if (analysis.comparing) {
-      json.update(
-          {{"identical_code", OrNull(kernel.IdenticalCode())},
-           {"swapped", kernel.swapped},
-           {"delta_ns", kernel.times ? Nanoseconds(kernel.times->difference.delta_ns()) : Json()},
-           {"significant", kernel.times ? Json(kernel.Changed()) : Json()}});
+      json.update({{"identical_code", OrNull(kernel.IdenticalCode())},
+                   {"swapped", kernel.swapped},
+                   {"delta_ns", Nanoseconds(kernel.delta_ns)},
+                   {"significant", kernel.delta_ns ? Json(kernel.significant) : Json()}});
     }
     for (size_t side = 0; side < analysis.SideCount(); ++side) {
       json[kSideNames[side]] = kernel.sides[side] ? KernelSideJson(*kernel.sides[side]) : Json();
@@ -185,9 +184,21 @@ Json PartsJson(const Analysis& analysis) {
             {"b_ns", Nanoseconds(part.difference.ns[1], compared)},
             {"noise_ns", Nanoseconds(part.difference.noise_ns(), compared && part.judged)},
             {"interval_ns",
-             Nanoseconds(part.difference.spread_ns, compared && part.difference.spread_ns > 0)},
-            {"significant", compared ? Json(part.Judge() == Outcome::kChanged) : Json()}};
+             Nanoseconds(part.difference.spread_ns(), compared && part.difference.spread_ns() > 0)},
+            {"machine_ns", Nanoseconds(part.difference.machine_ns, compared)},
+            {"significant", compared ? Json(part.Counts()) : Json()},
+            {"set_apart", compared ? Json(part.set_apart) : Json()}};
   });
+}
+
+Json StepJson(const Analysis& analysis) {
+  const std::optional<Step>& step = analysis.parts.step;
+  if (!step) return nullptr;
+  return {{"a_ns", Nanoseconds(step->ns[0])},
+          {"b_ns", Nanoseconds(step->ns[1], analysis.comparing)},
+          {"a_steps", Number(step->count[0])},
+          {"b_steps", analysis.comparing ? Number(step->count[1]) : Json()},
+          {"machine_ns", Nanoseconds(step->machine_ns, analysis.comparing)}};
 }
 
 Json UsageJson(const HostUsage& usage) {
@@ -286,6 +297,8 @@ Json AnalysisJson(const Analysis& analysis) {
           {"delta_ns", Nanoseconds(analysis.delta_ns, compared)},
           {"interval_ns", Nanoseconds(analysis.spread_ns, compared && analysis.spread_ns > 0)},
           {"runs_needed", analysis.runs_needed > 0 ? Json(analysis.runs_needed) : Json()},
+          {"resolution", OrNull(analysis.resolution)},
+          {"step", StepJson(analysis)},
           {"fixed_time", analysis.parts.fixed_time},
           {"unexplained_ns", Nanoseconds(analysis.unexplained_ns, compared)},
           {"unexplained_notes", analysis.unexplained_notes},

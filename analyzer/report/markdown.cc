@@ -8,6 +8,7 @@
 #include "analyzer/explain/figures.h"
 #include "analyzer/report/digest.h"
 #include "analyzer/report/formats.h"
+#include "analyzer/report/headline.h"
 #include "analyzer/report/markdown_text.h"
 #include "analyzer/report/result.h"
 #include "analyzer/report/suite_digest.h"
@@ -115,6 +116,11 @@ std::string ResultAsMarkdown(const Result& result) {
   const Suite& suite = result.suite;
   const Analysis* program = suite.by_test ? nullptr : &suite.tests.front().analysis;
   std::string page = absl::StrCat("### ", MarkdownProse(HeadlineOf(suite)), "\n");
+  if (program != nullptr) {
+    Lines remarks = HeadlineRemarks(*program);
+    for (std::string& remark : remarks) remark = MarkdownProse(remark);
+    AddSection("", remarks, kMostListItems, page);
+  }
   AddGates(result.gates, page);
   if (program != nullptr) {
     AddProgram(*program, page);

@@ -27,11 +27,16 @@ void ShiftKernelIds(Json& account, size_t by) {
 
 void AddTotals(const Json& report, Json& joined) {
   for (const char* field : {"delta_ns", "unexplained_ns"}) AddTime(joined[field], report[field]);
+  // The coarsest test's. A null is less than any number.
+  joined["resolution"] = std::max(joined["resolution"], report["resolution"]);
   for (size_t i = 0; i < report["parts"].size(); ++i) {
     const Json& part = report["parts"][i];
     Json& total = joined["parts"][i];
     for (const char* field : {"a_ns", "b_ns"}) AddTime(total[field], part[field]);
-    if (total["significant"] != true) total["significant"] = part["significant"];
+    AddTime(total["machine_ns"], part["machine_ns"]);
+    for (const char* flag : {"significant", "set_apart"}) {
+      if (total[flag] != true) total[flag] = part[flag];
+    }
   }
   for (const auto& [name, side] : report["sides"].items()) {
     Json& total = joined["sides"][name];
@@ -47,6 +52,10 @@ void PutOnItsSide(const TestResult& test, Json& report) {
     if (test.ran[1]) holder[a].swap(holder[b]);
   };
   for (Json& part : report["parts"]) place(part, "a_ns", "b_ns");
+  if (!report["step"].is_null()) {
+    place(report["step"], "a_ns", "b_ns");
+    place(report["step"], "a_steps", "b_steps");
+  }
   for (Json& kernel : report["kernels"]) {
     for (const char* field : {"identical_code", "delta_ns", "significant"}) kernel[field] = nullptr;
     place(kernel, "a", "b");

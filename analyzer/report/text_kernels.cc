@@ -37,8 +37,8 @@ std::string Cell(const Analysis& analysis, const KernelEntry& kernel, Describe d
 }
 
 std::string ChangeOf(const KernelEntry& kernel) {
-  if (!kernel.times) return "";
-  return kernel.Changed() ? FormatTimeChange(kernel.times->difference.delta_ns()) : "~";
+  if (!kernel.delta_ns) return "";
+  return kernel.significant ? FormatTimeChange(*kernel.delta_ns) : "~";
 }
 
 Page::Row KernelRow(const Analysis& analysis, const KernelEntry& kernel, const std::string& name) {
@@ -71,8 +71,8 @@ Page::Row FoldedRow(const Analysis& analysis, std::span<const KernelEntry* const
       if (kernel->sides[side]) launches[side] += kernel->sides[side]->run.times.launches;
     }
     total_ns += kernel->LongestNs();
-    if (kernel->Changed()) change_ns += kernel->times->difference.delta_ns();
-    any_compared |= kernel->times.has_value();
+    if (kernel->significant) change_ns += kernel->delta_ns.value_or(0);
+    any_compared |= kernel->delta_ns.has_value();
   }
   const bool one_count = !analysis.comparing || launches[0] == launches[1];
   const std::string change = change_ns != 0 ? FormatTimeChange(change_ns) : any_compared ? "~" : "";
@@ -251,7 +251,7 @@ void WriteKernels(const Analysis& analysis, Page& page) {
   kernels.reserve(analysis.kernels.size());
   for (const KernelEntry& kernel : analysis.kernels) kernels.push_back(&kernel);
   std::ranges::stable_sort(kernels, std::greater(), [](const KernelEntry* kernel) {
-    return kernel->Changed() ? std::abs(kernel->times->difference.delta_ns()) : 0;
+    return kernel->significant ? std::abs(kernel->delta_ns.value_or(0)) : 0;
   });
   std::vector<std::vector<std::string>> rows = {{"Kernel", "launches", "median",
                                                  analysis.comparing ? "change" : "total",

@@ -152,6 +152,7 @@ void WriteAnalysis(const Analysis& analysis, Page& page) {
     page.Paragraph("", headline, tones);
     page.Paragraph("", setting);
   }
+  for (const std::string& remark : HeadlineRemarks(analysis)) page.Paragraph("  ", remark);
   page.Some("  Warning: ", analysis.warnings, {.lead = Tone::kCaution});
   page.Gap();
   if (analysis.delta_ns != 0) WriteCauses(analysis, page);

@@ -35,6 +35,11 @@ double NoiseFactor(size_t tests) {
   return sigmas_for(kChance / std::max<size_t>(tests, 1)) / sigmas_for(kChance);
 }
 
+// More tests give more chances to cry wolf. More looks give more chances to pass one as well.
+Strictness StrictnessFor(size_t tests, const SuiteOptions& options) {
+  return {.floor = NoiseFactor(tests * options.looks), .margin = NoiseFactor(options.looks)};
+}
+
 bool TestUsedGpu(const std::vector<TestRun>& runs, bool kernels_only) {
   return std::ranges::any_of(runs, [&](const TestRun& test) {
     return !test.run->kernels.empty() || (!kernels_only && !test.run->gpu_busy.empty());
@@ -87,7 +92,7 @@ void SettleSidesOfFindings(std::vector<TestResult>& tests) {
   }
 }
 
-void WarnOfTests(bool TestResult::* flag, std::string_view remark, Suite& suite) {
+void WarnOfTests(bool TestResult::*flag, std::string_view remark, Suite& suite) {
   constexpr size_t kMostNames = 3;
   std::vector<std::string> names;
   for (const TestResult& test : suite.tests) {
@@ -114,7 +119,7 @@ void AnalyzeEachTest(const std::vector<Side>& sides, const SuiteOptions& options
               return !run.run->complete && !run.IsBetweenTests();
             }));
   };
-  suite.noise_factor = NoiseFactor(std::ranges::count_if(tests, is_wanted));
+  const Strictness strictness = StrictnessFor(std::ranges::count_if(tests, is_wanted), options);
   progress.Begin("Analysing tests", tests.size());
   for (size_t index = 0; index < tests.size(); ++index) {
     progress.Advance(1);
@@ -136,7 +141,7 @@ void AnalyzeEachTest(const std::vector<Side>& sides, const SuiteOptions& options
       if (test.gpu_work_only && !TestUsedGpu(runs.sides[0], true) &&
           !TestUsedGpu(runs.sides[1], true) && !test.incomplete[1])
         continue;
-      CompareTest(own, suite.noise_factor, runs, order, test);
+      CompareTest(own, strictness, runs, order, test);
       test.gpu_work_only &= !options.kernels_only && !runs.sides[1][0].IsBetweenTests();
     } else if (test.ran[0] || test.ran[1]) {
       test.analysis = AnalyzeOne(own[test.ran[0] ? 0 : 1]);
@@ -190,7 +195,8 @@ Suite AnalyzeSuite(std::vector<Side> sides, const SuiteOptions& options, Progres
     TestResult& whole = suite.tests.emplace_back();
     whole.ran = {true, suite.comparing};
     whole.incomplete = {IsCutShort(sides[0].runs), suite.comparing && IsCutShort(sides[1].runs)};
-    whole.analysis = suite.comparing ? AnalyzeTwo(sides[0], sides[1], options.kernels_only)
+    whole.analysis = suite.comparing ? AnalyzeTwo(sides[0], sides[1], options.kernels_only,
+                                                  StrictnessFor(1, options))
                                      : AnalyzeOne(sides[0]);
     return suite;
   }
@@ -215,8 +221,7 @@ double ReferenceNs(const Analysis& analysis) {
   double ns = 0;
   for (const PartKind& kind : PartKinds()) {
     const PartTimes& part = analysis.parts[kind.part];
-    if (kind.part == Part::kGpuWork || part.Judge() == Outcome::kChanged)
-      ns += part.difference.ns[0];
+    if (kind.part == Part::kGpuWork || part.Counts()) ns += part.difference.ns[0];
   }
   return ns;
 }

@@ -34,7 +34,6 @@ struct Suite {
   // If it is by test, these are of the whole, and the tests have their own.
   Sides<std::optional<Exit>> exits;
   std::vector<Doubt> doubts;
-  double noise_factor = 1;  // By how much the number of tests raises the bar for each.
 
   size_t Count(Verdict verdict) const;
   // One slower test makes the suite slower, whatever the others gained.
@@ -47,6 +46,7 @@ struct Suite {
 struct SuiteOptions {
   bool kernels_only = false;
   bool per_process = false;  // Each command is a test, even if no trace names one.
+  size_t looks = 1;          // How often the same comparison may be judged, as repeats are added.
   // Is given the name that reports show, and the one with all of a command.
   std::function<bool(const std::string&, const std::string&)> keeps_test =
       [](const std::string&, const std::string&) { return true; };

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "analyzer/explain/comparability.h"
 #include "analyzer/explain/figures.h"
@@ -22,25 +23,28 @@ bool IsBorneOutByCode(const Analysis& analysis) {
   return analysis.delta_ns != 0 && explained_ns / analysis.delta_ns >= 0.5;
 }
 
+// It could neither give a verdict nor keep a gate from passing.
+bool IsQuiet(const PartTimes& part) {
+  return part.Judge() == Outcome::kSame &&
+         std::abs(part.difference.delta_ns()) <= part.difference.noise_ns() / 2;
+}
+
 bool HostTimeIsItsOwn(const Analysis& analysis, const TestRuns& test, TestOrder& order) {
   return std::ranges::all_of(PartKinds(), [&](const PartKind& kind) {
     const PartTimes& part = analysis.parts[kind.part];
-    return kind.part == Part::kGpuWork || part.Judge() == Outcome::kSame ||
+    return kind.part == Part::kGpuWork || !part.judged || IsQuiet(part) ||
            order.HadEveryWarmUp(test, part.difference.delta_ns() > 0 ? 1 : 0);
   });
 }
 
 }  // namespace
 
-void CompareTest(const Sides<Side>& sides, double noise_factor, const TestRuns& runs,
+void CompareTest(const Sides<Side>& sides, Strictness strictness, const TestRuns& runs,
                  TestOrder& order, TestResult& test) {
-  const auto analyze = [&](double factor) {
-    test.analysis = AnalyzeTwo(sides[0], sides[1], test.gpu_work_only, factor);
-  };
-  analyze(noise_factor);
+  test.analysis = AnalyzeTwo(sides[0], sides[1], test.gpu_work_only, strictness);
   if (!HostTimeIsItsOwn(test.analysis, runs, order)) {
     test.gpu_work_only = true;
-    analyze(noise_factor);
+    test.analysis = AnalyzeTwo(sides[0], sides[1], test.gpu_work_only, strictness);
   }
   if (test.shared_gpu && test.analysis.delta_ns != 0 && !IsBorneOutByCode(test.analysis)) {
     WithdrawVerdict(
@@ -51,7 +55,7 @@ void CompareTest(const Sides<Side>& sides, double noise_factor, const TestRuns& 
   const auto rebuilt = [](const KernelEntry& kernel) {
     return kernel.Changed() && kernel.times->rebuilt;
   };
-  if (test.Is(Verdict::kSame) && std::ranges::any_of(test.analysis.kernels, rebuilt)) {
+  if (test.analysis.delta_ns == 0 && std::ranges::any_of(test.analysis.kernels, rebuilt)) {
     Analysis alone = AnalyzeTwo(sides[0], sides[1], /*kernels_only=*/true);
     if (IsBorneOutByCode(alone)) test.analysis = std::move(alone);
   }

@@ -9,7 +9,7 @@
 namespace fpprobe::analyzer {
 
 // Sets the test's analysis, and `gpu_work_only` too if its time on the host is not its own.
-void CompareTest(const Sides<Side>& sides, double noise_factor, const TestRuns& runs,
+void CompareTest(const Sides<Side>& sides, Strictness strictness, const TestRuns& runs,
                  TestOrder& order, TestResult& test);
 
 }  // namespace fpprobe::analyzer

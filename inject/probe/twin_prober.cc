@@ -305,7 +305,9 @@ void TwinProber::AfterLaunch(const LaunchCall& call, bool succeeded) {
 void TwinProber::AfterHostWaited(const CUpti_CallbackData& call) {
   constexpr uint64_t kTidyPeriodNs = 100'000'000;
   constexpr uint64_t kRunTimePerTidyTime = 10;
-  if (!wants_idle_ || call.context == nullptr || !CallRouter::Succeeded(call)) return;
+  if (call.context == nullptr || !CallRouter::Succeeded(call)) return;
+  waiters_.ForgetFinishedWaiters(call.context);
+  if (!wants_idle_) return;
   const auto lock = Lock(/*wait=*/false);
   if (!lock) return;
   ContextTwins& twins = TwinsOf(call.context);

@@ -16,6 +16,7 @@ constexpr std::chrono::microseconds kPollingPeriod(50);
 void WaiterWatch::BeginWaiter(const StreamKey& stream) {
   const std::lock_guard lock(mutex_);
   Context& context = contexts_[stream.context];
+  has_had_waiters_ = true;
   ++context.being_submitted;
   if (std::ranges::count(context.waiting_streams, stream) != 0) return;
   // A program that makes a stream for each piece of work must not make the list grow.
@@ -26,6 +27,15 @@ void WaiterWatch::BeginWaiter(const StreamKey& stream) {
 void WaiterWatch::EndWaiter(CUcontext context) {
   const std::lock_guard lock(mutex_);
   --contexts_[context].being_submitted;
+}
+
+void WaiterWatch::ForgetFinishedWaiters(CUcontext context) {
+  if (!has_had_waiters_) return;
+  const std::lock_guard lock(mutex_);
+  Context& known = contexts_[context];
+  if (known.being_submitted != 0 || known.waiting_streams.empty()) return;
+  const RelaxedCapture relaxed(driver_);
+  std::erase_if(known.waiting_streams, is_drained_);
 }
 
 bool WaiterWatch::IsFinished(const Twins& twins) const {

@@ -8,6 +8,7 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -22,7 +23,8 @@ namespace fpprobe::inject {
 inline constexpr const char* kWaiterUnfinished =
     "unfinished work may be waiting for it, and its twin might not fit beside that";
 
-// Thread-safe. Each call needs the stream's context current, and a RelaxedCapture.
+// Thread-safe. Each call needs the stream's context current, and those around a launch need a
+// RelaxedCapture.
 class WaiterWatch {
  public:
   using DrainedTest = std::function<bool(const StreamKey&)>;
@@ -33,6 +35,8 @@ class WaiterWatch {
   // Around the call that submits a waiter.
   void BeginWaiter(const StreamKey& stream);
   void EndWaiter(CUcontext context);
+  // After the host has waited. A stream may not be found drained again before its next work.
+  void ForgetFinishedWaiters(CUcontext context);
 
   // Whether a twin is unfinished that a kernel in this stream could keep from running.
   bool HasTwinsBeside(const StreamKey& stream);
@@ -66,6 +70,7 @@ class WaiterWatch {
 
   const DriverApi& driver_;
   const DrainedTest is_drained_;
+  std::atomic<bool> has_had_waiters_ = false;
   // Held during driver calls, so never taken by a callback from inside the driver.
   std::mutex mutex_;
   std::map<CUcontext, Context> contexts_;

@@ -53,6 +53,7 @@ void Session::Start(uint64_t attach_ns) {
                         .work_awaited = [this] { NoteWorkAwaited(); }});
   if (services_.settings.pc_sampling && !counting) sampler_.emplace(services_).Watch(router_);
   activity_.api_calls().WatchExits(router_);
+  if (!counting) pace_.Watch(router_);
   router_.Subscribe();
   if (!counting) activity_.Start();
   if (sampler_) sampler_->Start();
@@ -88,6 +89,7 @@ void Session::FlushEarly() {
   if (early_flushes_ns_ > kGraceNs + (NowNs() - attach_ns_) / 100) return;
   const TimedSpan span(services_.writer, field::SpanKind::SPAN_KIND_TOOL);
   activity_.Flush(/*forced=*/false);
+  pace_.Flush();
   services_.writer.Flush();
   early_flushes_ns_ += span.ElapsedNs();
 }
@@ -98,6 +100,7 @@ void Session::FlushPeriodically() {
   if (hook_ != nullptr) Guarded([&] { hook_->Poll(); });
   Guarded([&] {
     host_.Write(field::Moment::MOMENT_PERIODIC);
+    pace_.Flush();
     RangeLog::OfProcess().Flush(services_.writer, /*all=*/false);
     services_.writer.Flush();
   });
@@ -126,6 +129,7 @@ void Session::Finish() {
   if (hook_ != nullptr) Guarded([&] { hook_->Finish(); });
   if (sampler_) Guarded([&] { sampler_->Finish(); });
   Guarded([&] { call_sites_.Flush(); });
+  Guarded([&] { pace_.Flush(); });
   WriteLibraries(services_.writer);
   if (services_.writer.Finish(exit_ns) && !services_.settings.quiet) PrintClosingLine();
 }

@@ -15,6 +15,7 @@
 #include "inject/record/clock_log.h"
 #include "inject/record/driver_watch.h"
 #include "inject/record/host_log.h"
+#include "inject/record/pace_log.h"
 #include "inject/record/pc_sampler.h"
 #include "inject/record/rival_watch.h"
 #include "inject/record/services.h"
@@ -52,6 +53,7 @@ class Session {
   CallRouter router_;
   ActivityReader activity_;
   HostLog host_{services_.writer};
+  PaceLog pace_{services_.writer};
   ClockLog clocks_{services_};
   CallSiteLog call_sites_{services_.cupti, services_.writer};
   RivalWatch rivals_{services_.writer};

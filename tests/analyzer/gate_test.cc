@@ -29,7 +29,7 @@ TEST(FailIfSlower, TripsAboveTheLimitOnly) {
   EXPECT_EQ(SlowdownStatus(a, b, "19"), 1);
   EXPECT_EQ(SlowdownStatus(a, b, "21"), 0);
   EXPECT_EQ(SlowdownStatus(b, a, "0"), 0);
-  EXPECT_EQ(SlowdownStatus(a, a, "0"), 0);
+  EXPECT_EQ(SlowdownStatus(a, a, "2"), 0);
   const test::ShellResult result = InvokeOn({a, b}, {"--fail-if-slower=5", "--format=json"});
   EXPECT_THAT(result.err, HasSubstr("--fail-if-slower 5: tripped\n  +2.00 ms on 10.0 ms (+20.0%)"));
   EXPECT_EQ(Report::parse(result.out)["gates"][0]["status"], "tripped");
@@ -60,6 +60,7 @@ TEST(FailIfSlower, NoiseThatCouldHideTheLossIsNoPass) {
   const std::string a = TraceTaking(1'000'000);
   EXPECT_EQ(SlowdownStatus(a, TraceTaking(1'020'000), "1"), 3);
   EXPECT_EQ(SlowdownStatus(a, TraceTaking(1'020'000), "5"), 0);
+  EXPECT_EQ(SlowdownStatus(a, a, "0"), 3);
   const std::string erratic = TraceTaking(700'000) + a + TraceTaking(1'500'000);
   EXPECT_EQ(SlowdownStatus(erratic, erratic, "5"), 3);
   // A tenth of a microsecond is beyond the timestamps, however many percent it is.

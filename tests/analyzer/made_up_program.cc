@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "proto/framing.h"
 
@@ -130,6 +131,14 @@ MadeUpProgram& MadeUpProgram::Migrate(uint64_t bytes) {
   transfers.add_start_delta_ns(last_start_ns_ + 1);
   transfers.add_duration_ns(kMicro);
   transfers.add_bytes(bytes);
+  return *this;
+}
+
+MadeUpProgram& MadeUpProgram::NotePace(double clock, double crowding) {
+  HostPace& pace = *AddPacket().mutable_host_pace();
+  pace.add_time_delta_ns(now_ns_);
+  pace.add_chain_ns(std::llround(2000 * clock));
+  pace.add_wide_ns(std::llround(1600 * clock * crowding));
   return *this;
 }
 

@@ -41,6 +41,8 @@ class MadeUpProgram {
                       uint32_t stream = 0);
   // Within the last launch.
   MadeUpProgram& Migrate(uint64_t bytes);
+  // How long code takes now, where 1 is usual: all code, and on top of that the wide code.
+  MadeUpProgram& NotePace(double clock = 1, double crowding = 1);
   MadeUpProgram& Repeat(int times, const std::function<void(MadeUpProgram&)>& body);
   MadeUpProgram& InRange(const std::string& name, const std::function<void(MadeUpProgram&)>& body);
   MadeUpProgram& MarkTest(const std::string& name);

@@ -22,18 +22,18 @@ MadeUpProgram Paced(int trips, int64_t host_ns, const MadeUpLaunch& launch = {})
       .Wait();
 }
 
-TEST(Noise, AHostThatRunsAThirdSlowerIsNoChange) {
-  EXPECT_EQ(Compare(Paced(1000, 300 * kMicro), Paced(1000, 400 * kMicro))["verdict"], "same");
+TEST(Noise, AHostThatRunsAThirdSlowerIsSlower) {
+  EXPECT_EQ(Compare(Paced(1000, 300 * kMicro), Paced(1000, 400 * kMicro))["verdict"], "slower");
   // Here the same third brings the GPU from busy to waiting.
-  EXPECT_EQ(Compare(Paced(1000, 90 * kMicro), Paced(1000, 120 * kMicro))["verdict"], "same");
+  EXPECT_EQ(Compare(Paced(1000, 90 * kMicro), Paced(1000, 120 * kMicro))["verdict"], "slower");
 }
 
-TEST(Noise, APauseIsSetApartFromTheLoopsPace) {
+TEST(Noise, OnePauseInTheLoopIsNoVerdictAndIsNotLost) {
   MadeUpProgram pausing = Paced(100, 0);
   pausing.Compute(30 * kMilli).Repeat(100, [](MadeUpProgram& p) { p.Launch(); }).Wait();
   const Report report = Compare(Paced(200, 0), pausing);
-  EXPECT_EQ(report["verdict"], "same");
-  EXPECT_GE(PartNamed(report, "warm-up")["b_ns"], 30 * kMilli);
+  EXPECT_EQ(report["verdict"], "inconclusive");
+  EXPECT_GE(PartNamed(report, "gpu-idle")["b_ns"], 30 * kMilli);
 }
 
 TEST(Noise, LoadingIsTheSameInALaunchAsInACallOfItsOwn) {
@@ -51,7 +51,7 @@ TEST(Noise, AKernelThatFillsIdleTimeIsStillSlower) {
 }
 
 TEST(Noise, AnotherMachineWidensTheFloors) {
-  MadeUpProgram slower = Paced(100, 0, {.ns = 1070 * kMicro});
+  MadeUpProgram slower = Paced(100, 0, {.ns = 1050 * kMicro});
   EXPECT_EQ(Compare(Paced(100, 0, {.ns = kMilli}), slower)["verdict"], "slower");
   slower.device().set_uuid("two");
   const Report report = Compare(Paced(100, 0, {.ns = kMilli}), slower);
@@ -76,14 +76,14 @@ TEST(Repeats, GiveAnIntervalAndSetAColdRunApart) {
   const Report report =
       ReportOn({RunsOf({5000, 990, 1000, 1010}, 900 * kMilli), RunsOf({1490, 1500, 1510})});
   EXPECT_EQ(report["delta_ns"], 5 * kMilli);
-  // Student's t of 2.78, times a deviation of 0.1 ms, times the root of 2/3.
-  EXPECT_NEAR(report["interval_ns"].get<double>(), 227e3, 1e3);
+  // Three runs a side give the whole range of their differences: 4.8 to 5.2 ms.
+  EXPECT_EQ(report["interval_ns"], 200 * kMicro);
   EXPECT_EQ(report["sides"]["a"]["runs"], 3);
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("warm-up run"));
 }
 
 TEST(Repeats, ThatScatterWidelyDoNotShowThatNothingChanged) {
-  const Report report = ReportOn({RunsOf({700, 1000, 1300}), RunsOf({650, 1000, 1400})});
+  const Report report = ReportOn({RunsOf({900, 1000, 1100}), RunsOf({880, 1000, 1150})});
   EXPECT_EQ(report["verdict"], "inconclusive");
   EXPECT_GT(report["runs_needed"], 3);
 }
@@ -103,7 +103,7 @@ TEST(FixedTime, ASlowerKernelOrHostShowsAsFewerLaunches) {
             700 * kMicro * kernel["kernels"][0]["b"]["launches"].get<int64_t>());
   EXPECT_THAT(Ids(Compare(base, ForFixedTime({.ns = kMilli}, 700 * kMicro))["causes"]),
               ElementsAre("host-code"));
-  EXPECT_EQ(Compare(ForFixedTime({}, 300 * kMicro), ForFixedTime({}, 380 * kMicro))["verdict"],
+  EXPECT_EQ(Compare(ForFixedTime({}, 300 * kMicro), ForFixedTime({}, 305 * kMicro))["verdict"],
             "same");
 }
 

@@ -2,6 +2,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <random>
+
 #include "tests/analyzer/reports.h"
 
 namespace fpprobe::analyzer {
@@ -68,15 +71,51 @@ TEST(Verdict, ARebuiltKernelIsNotLostAmongUnchangedOnes) {
             "slower");
 }
 
-TEST(Verdict, OneStrayLaunchIsNoChangeUnlessBothSidesHaveIt) {
-  MadeUpKernel stray;
-  stray.launch_ns[4] = 30 * kMs;
-  const Report report = Compare(MadeUpKernel{}, stray);
-  EXPECT_EQ(report["verdict"], "same");
-  EXPECT_THAT(report["warnings"].dump(), HasSubstr("one launch took far longer"));
-  MadeUpKernel longer = stray;
-  longer.launch_ns[4] = 60 * kMs;
-  EXPECT_EQ(Compare(stray, longer)["verdict"], "slower");
+TEST(Verdict, OneHeavyLaunchCountsUnlessItMayBeAnotherProcesssTurn) {
+  const auto with_one_of = [](uint64_t ns) {
+    MadeUpKernel kernel;
+    kernel.launch_ns[4] = ns;
+    return MadeUpTrace(kernel).Bytes();
+  };
+  const std::string a = with_one_of(kMs);
+  const Report heavy = ReportOn({a, with_one_of(30 * kMs)});
+  EXPECT_EQ(heavy["delta_ns"], 29 * kMs);
+  EXPECT_THAT(Ids(heavy["causes"]), testing::Not(testing::Contains("environment")));
+  const std::string b = with_one_of(3 * kMs);
+  EXPECT_EQ(ReportOn({a, b})["verdict"], "inconclusive");
+  EXPECT_EQ(ReportOn({a + a, b + b})["verdict"], "slower");
+}
+
+// A launch to warm up, and the real one, which is probed and takes ten times as long for it.
+MadeUpKernel WarmedUp(uint64_t real_ns) {
+  return MadeUpKernel{.launch_ns = {50'000, real_ns}}.Probed({.trips = 1});
+}
+
+TEST(Verdict, AProbedLaunchThatDidOtherWorkIsNotGivenItsNeighboursTime) {
+  const Report report = Compare(WarmedUp(100 * kMs), WarmedUp(300 * kMs));
+  EXPECT_EQ(report["verdict"], "slower");
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("its time is a guess"));
+  EXPECT_EQ(Compare(WarmedUp(100 * kMs), WarmedUp(100 * kMs))["verdict"], "same");
+  const std::string a = MadeUpTrace(WarmedUp(100 * kMs)).Bytes();
+  EXPECT_EQ(InvokeOn({a, a}, {"--fail-if-slower=5"}).status, 3);
+}
+
+TEST(Verdict, CountsShowOtherWorkThatTheTwinsTimeDoesNot) {
+  const auto total_ns = [](uint64_t trips) -> int64_t {
+    MadeUpTrace trace(MadeUpKernel{.launch_ns = {kMs, 2 * kMs}}.Probed({.trips = trips}));
+    trace.Edit(Packet::kProbeCounts,
+               [](Packet& packet) { packet.mutable_probe_counts()->set_first_launch_ns(1); });
+    return ReportOn({trace.Bytes()})["kernels"][0]["a"]["total_ns"];
+  };
+  EXPECT_EQ(total_ns(100), 2 * kMs);
+  EXPECT_GT(total_ns(5000), 4 * kMs);
+}
+
+TEST(Verdict, TwinsThatDifferKeepTwoEstimatesFromBeingTheSame) {
+  const auto probed = [](uint64_t ns) {
+    return MadeUpKernel{.launch_ns = {kMs, ns}}.Probed({.trips = 1});
+  };
+  EXPECT_EQ(Compare(probed(kMs), probed(2 * kMs))["verdict"], "inconclusive");
 }
 
 TEST(Verdict, RepeatsSettleSmallChangesOrSayHowManyWould) {
@@ -90,35 +129,24 @@ TEST(Verdict, RepeatsSettleSmallChangesOrSayHowManyWould) {
   EXPECT_THAT(noisy["why_inconclusive"].dump(), HasSubstr("runs a side would settle it"));
 }
 
-// As beside another program, whose turns on the GPU stretch every other launch.
-MadeUpKernel Stretched(uint64_t own_ns, uint64_t turn_ns) {
+// As beside another program, whose turns on the GPU stretch half of the launches.
+MadeUpKernel Stretched(uint64_t own_ns, unsigned seed) {
   MadeUpKernel kernel{.launch_ns = std::vector<uint64_t>(100, own_ns)};
-  for (size_t i = 0; i < kernel.launch_ns.size(); i += 2) kernel.launch_ns[i] += turn_ns;
+  for (size_t i = 0; i < kernel.launch_ns.size(); i += 2) kernel.launch_ns[i] += (i % 7) * 2 * kMs;
+  std::ranges::shuffle(kernel.launch_ns, std::minstd_rand(seed));
   return kernel;
 }
 
-TEST(Verdict, JitterDoesNotPassALargeChangeOffAsNone) {
-  const std::string a = MadeUpTrace(Stretched(kMs, 6 * kMs)).Bytes();
-  const std::string b = MadeUpTrace(Stretched(5 * kMs / 2, 6 * kMs)).Bytes();
-  for (const Report& report : {ReportOn({a, b}), ReportOn({b, a})}) {
-    EXPECT_EQ(report["verdict"], "inconclusive");
-    EXPECT_THAT(report["why_inconclusive"].dump(), HasSubstr("launches scatter so widely"));
-    EXPECT_THAT(report["why_inconclusive"].dump(), HasSubstr("about 4 runs a side"));
-  }
-  EXPECT_EQ(ReportOn({a + a + a, b + b + b})["verdict"], "inconclusive");
-  EXPECT_EQ(ReportOn({a + a + a + a, b + b + b + b})["verdict"], "slower");
-}
-
-TEST(Verdict, JitterExcusesASmallChange) {
-  const Report report = Compare(Stretched(kMs, 6 * kMs), Stretched(5 * kMs / 4, 6 * kMs));
-  EXPECT_EQ(report["verdict"], "same");
-}
-
-TEST(Verdict, NoRunsAreAskedForWhereNoneWouldOutweighTheJitter) {
-  const Report report = Compare(Stretched(kMs, 40 * kMs), Stretched(5 * kMs, 40 * kMs));
+TEST(Verdict, JitterDoesNotPassAChangeOffAsNone) {
+  const Report report = Compare(Stretched(kMs, 1), Stretched(3 * kMs / 2, 2));
   EXPECT_EQ(report["verdict"], "inconclusive");
+  EXPECT_THAT(report["why_inconclusive"].dump(), HasSubstr("runs a side would settle it"));
   EXPECT_THAT(report["why_inconclusive"].dump(), HasSubstr("no other process uses the GPU"));
-  EXPECT_THAT(report["why_inconclusive"].dump(), testing::Not(HasSubstr("runs a side")));
+  EXPECT_EQ(Compare(Stretched(kMs, 1), Stretched(4 * kMs, 2))["verdict"], "slower");
+}
+
+TEST(Verdict, LaunchesThatDifferAlikeInBothRunsAreNoJitter) {
+  EXPECT_EQ(Compare(Stretched(kMs, 1), Stretched(5 * kMs / 4, 1))["verdict"], "slower");
 }
 
 TEST(Verdict, ASlowerHostIsFoundUnlessItWaitedForTheDisk) {
@@ -144,7 +172,7 @@ TEST(Verdict, MoreLaunchesAreNotBlamedOnTheCode) {
   const Report report =
       Compare(MadeUpKernel{}, {.source = "Promoted", .launch_ns = std::vector<uint64_t>(20, kMs)});
   EXPECT_THAT(Ids(report["causes"]), testing::ElementsAre("launch-count"));
-  EXPECT_THAT(report["warnings"].dump(), HasSubstr("different number of times"));
+  EXPECT_EQ(report["step"]["b_steps"], 20);
 }
 
 TEST(Verdict, ACountTraceGivesCountsButNoTimes) {

@@ -32,11 +32,11 @@ def test_every_kernels_output_is_unchanged(runs, name):
 
 
 @pytest.mark.parametrize("mode", ["auto", "count"])
-def test_290_kernels_were_probed_and_the_rest_have_reasons(runs, mode):
+def test_300_kernels_were_probed_and_the_rest_have_reasons(runs, mode):
     traces = {name: getattr(job.result(), mode).trace for name, job in runs.items()}
     for name, trace in traces.items():
         reasons = Counter("; ".join(found) for found in trace.unprobed_kernels().values())
         print(f"{name}: {len(trace.probed_kernels())} probed; {dict(reasons)}")
-    assert sum(len(trace.probed_kernels()) for trace in traces.values()) >= 290
+    assert sum(len(trace.probed_kernels()) for trace in traces.values()) >= 300
     assert all(all(trace.unprobed_kernels().values()) for trace in traces.values())
     assert all(trace.probed_kernels() for trace in traces.values())

@@ -18,6 +18,7 @@ class WaiterWatchTest : public testing::Test {
   WaiterWatchTest() {
     queries_until_twins_end = 0;
     driver_.cuEventCreate = [](CUevent*, unsigned) { return CUDA_SUCCESS; };
+    driver_.cuThreadExchangeStreamCaptureMode = [](CUstreamCaptureMode*) { return CUDA_SUCCESS; };
     driver_.cuEventRecord = [](CUevent, CUstream) { return CUDA_SUCCESS; };
     driver_.cuEventQuery = [](CUevent) {
       return queries_until_twins_end-- > 0 ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
@@ -65,6 +66,14 @@ TEST_F(WaiterWatchTest, AdmitsNoTwinWhileAnotherThreadSubmitsAWaiter) {
 TEST_F(WaiterWatchTest, AdmitsNoTwinBehindAWaiterEither) {
   LaunchWaiter(Stream(0));
   EXPECT_FALSE(LaunchTwin(Stream(0)));
+}
+
+TEST_F(WaiterWatchTest, ForgetsAWaiterThatTheHostHasWaitedFor) {
+  LaunchWaiter(Stream(0));
+  busy_.clear();
+  watch_.ForgetFinishedWaiters(Stream(0).context);
+  busy_.push_back(Stream(0));
+  EXPECT_TRUE(LaunchTwin(Stream(0)));
 }
 
 TEST_F(WaiterWatchTest, HoldsAWaiterBackUntilTheTwinsOfOtherStreamsHaveEnded) {

@@ -50,7 +50,7 @@ def test_earlier_traces_are_kept(user):
 
 def test_a_failing_command_stops_it_with_the_end_of_its_output(user):
     _, err = user.fpprobe("compare", "true", "echo broken; exit 5", status=2)
-    assert err.startswith("broken\nfpprobe: 'echo broken; exit 5' exited with status 5; see ")
+    assert err.startswith("broken\nfpprobe: b's command exited with status 5; see ")
     user.fpprobe("compare", "--runs=1", "--ignore-failure", "true", "exit 5")
 
 

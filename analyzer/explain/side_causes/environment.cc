@@ -169,7 +169,7 @@ std::optional<Bid> BidForOtherHost(const Loss& loss) {
 
 std::optional<Bid> BidForUnchangedKernels(const Loss& loss) {
   constexpr double kSameCounts = 0.01;
-  constexpr double kSameMedian = 1.1;
+  constexpr double kMediansShare = 0.25;
   const KernelProfile& slow = *loss.slow.kernels[0].profile;
   const KernelProfile& fast =
       *std::ranges::find(loss.fast.kernels, loss.slow.kernels[0].entry, &KernelShare::entry)
@@ -183,9 +183,13 @@ std::optional<Bid> BidForUnchangedKernels(const Loss& loss) {
                             run.command == loss.fast.run->command;
   // The GPU takes turns between programs every few milliseconds, which stretches only the launches
   // that are running then.
-  const bool interrupted =
-      slow.run.times.median_ns.value_or(0) < kSameMedian * fast.run.times.median_ns.value_or(0);
-  if (loss.habits.Any() || !(counted ? same_counts : same_command || interrupted))
+  const double more_by_median_ns =
+      loss.slow.kernels[0].launches *
+      (slow.run.times.median_ns.value_or(0) - fast.run.times.median_ns.value_or(0));
+  const bool interrupted = more_by_median_ns < kMediansShare * loss.ns;
+  // Counts are of a few launches, and say nothing of one that was not among them.
+  if (loss.habits.Any() || slow.run.times.outlier_ns > loss.ns / 2 ||
+      !(counted ? same_counts : same_command || interrupted))
     return std::nullopt;
   Bid bid = BidOfEnvironment(
       interrupted ? "another program on the GPU" : "the same code in more time",

@@ -44,6 +44,13 @@ Account AccountOfWaits(const Loss& loss) {
                 FormatCountOf(loss.slow.activity.launches, "launch", "launches"))},
             .advice = kBlockingAdvice};
   }
+  if (!loss.habits.waits && !loss.habits.fewer_streams && loss.where == Where::kOverlap) {
+    return {.title = "work that overlapped now takes turns",
+            .evidence = {"the host waits no more often, and uses as many streams"},
+            .advice =
+                "look for added dependencies between kernels, or a lost programmatic dependent "
+                "launch (cudaLaunchAttributeProgrammaticStreamSerialization)"};
+  }
   if (!loss.habits.waits) {
     return {.title = "work that overlapped now takes turns",
             .evidence = {"streams that run kernels: " + loss.FromTo([](const ProcessView& view) {

@@ -32,6 +32,11 @@ bool OnlyFaultsShowMigration(const Loss& loss) {
   return loss.habits.migrations && loss.slow.activity.By(Route::kMigration).count == 0;
 }
 
+double Growth(const Loss& loss, double TransferTotals::*figure) {
+  return loss.slow.activity.HostCopies().*figure /
+         std::max(1.0, loss.fast.activity.HostCopies().*figure);
+}
+
 Account AccountOfTransfers(const Loss& loss) {
   if (OnlyFaultsShowMigration(loss)) {
     return {.title = "managed memory migrating",
@@ -50,7 +55,7 @@ Account AccountOfTransfers(const Loss& loss) {
             })},
             .advice = kMigrationAdvice};
   }
-  constexpr double kMoreBytes = 1.2;
+  constexpr double kAboutAsMany = 1.2;
   Account account{.title = "slower copies to and from the host",
                   .evidence = {"copies: " + loss.FromTo([](const ProcessView& view) {
                     return DescribeTransfers(view.activity.HostCopies());
@@ -64,8 +69,9 @@ Account AccountOfTransfers(const Loss& loss) {
     account.evidence.push_back("pageable: " + loss.FromTo([](const ProcessView& view) {
       return FormatDataSize(view.activity.HostCopies().pageable_bytes);
     }));
-  } else if (loss.slow.activity.HostCopies().bytes >
-             kMoreBytes * loss.fast.activity.HostCopies().bytes) {
+  } else if (CopiesMoreBytes(loss.slow.activity, loss.fast.activity) &&
+             (Growth(loss, &TransferTotals::bytes) > kAboutAsMany ||
+              Growth(loss, &TransferTotals::count) < kAboutAsMany)) {
     account.title = "more data copied to and from the host";
     account.advice = "keep the data on the GPU between kernels, and copy only what changed";
   } else if (loss.habits.copies) {

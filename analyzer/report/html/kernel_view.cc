@@ -177,18 +177,16 @@ Json KernelViews(const Analysis& analysis) {
     for (size_t side = 0; side < analysis.SideCount(); ++side) {
       sides.push_back(KernelSideView(kernel.sides[side], basis));
     }
-    const bool compared = analysis.comparing && kernel.times;
-    views.push_back(
-        {{"name", kernel.any().short_name},
-         {"process", kernel.process},
-         {"deltaNs", compared ? Nanoseconds(kernel.times->difference.delta_ns()) : Json()},
-         {"changed", compared && kernel.Changed()},
-         {"identical", OrNull(kernel.IdenticalCode())},
-         {"basis", NameOf(basis)},
-         {"lines", LineViews(analysis, kernel, basis, own.lines)},
-         {"causes", std::move(own.causes)},
-         {"findings", std::move(own.findings)},
-         {"sides", std::move(sides)}});
+    views.push_back({{"name", kernel.any().short_name},
+                     {"process", kernel.process},
+                     {"deltaNs", Nanoseconds(kernel.delta_ns)},
+                     {"changed", kernel.significant},
+                     {"identical", OrNull(kernel.IdenticalCode())},
+                     {"basis", NameOf(basis)},
+                     {"lines", LineViews(analysis, kernel, basis, own.lines)},
+                     {"causes", std::move(own.causes)},
+                     {"findings", std::move(own.findings)},
+                     {"sides", std::move(sides)}});
   }
   return views;
 }

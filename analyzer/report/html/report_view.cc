@@ -78,6 +78,7 @@ Json TestView(const TestResult& test) {
           {"verdict", VerdictJson(analysis.comparing, analysis.verdict)},
           {"headline", Headline(analysis)},
           {"setting", Setting(analysis)},
+          {"remarks", HeadlineRemarks(analysis)},
           {"deltaNs", Nanoseconds(analysis.delta_ns, compared && !test.Is(Verdict::kInconclusive))},
           {"referenceNs", Nanoseconds(ReferenceNs(analysis), compared)},
           {"workNs",

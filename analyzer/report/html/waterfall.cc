@@ -57,7 +57,7 @@ Json WaterfallView(const std::vector<const Analysis*>& analyses) {
     for (const PartKind& kind : PartKinds()) {
       // Parts that stayed the same would dwarf the steps. GPU work is the yardstick.
       const PartTimes& part = analysis->parts[kind.part];
-      if (kind.part != Part::kGpuWork && part.Judge() != Outcome::kChanged) continue;
+      if (kind.part != Part::kGpuWork && !part.Counts()) continue;
       const Sides<double>& ns = part.difference.ns;
       ends_ns = {ends_ns[0] + ns[0], ends_ns[1] + ns[1]};
       const std::string title = PartTitle(*analysis, kind);

@@ -113,6 +113,16 @@ void ProducersFirst(const Rig& rig) {
   rig.Consumer(rig.consuming);
 }
 
+void BehindCopy(const Rig& rig) {
+  constexpr size_t kBytes = 256 << 20;
+  static const sample::DeviceArray<char> target(kBytes);
+  static void* source = nullptr;
+  if (source == nullptr) CHECK_CUDA(cudaMallocHost(&source, kBytes));
+  CHECK_CUDA(cudaMemcpyAsync(target.data(), source, kBytes, cudaMemcpyDefault, rig.producing));
+  rig.Producers(rig.producing);
+  rig.Consumer(rig.consuming);
+}
+
 void BehindHostFunction(const Rig& rig) {
   static std::atomic<bool> open;
   open = false;
@@ -199,6 +209,7 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)(const Rig&)> cases = {
       {"consumer-first", ConsumerFirst},
       {"producers-first", ProducersFirst},
+      {"behind-copy", BehindCopy},
       {"behind-host-function", BehindHostFunction},
       {"handshake", Handshake},
       {"destroyed-stream", DestroyedStream},

@@ -33,6 +33,7 @@
  * @property {Verdict?} verdict
  * @property {string} headline
  * @property {string} setting
+ * @property {string[]} remarks What the headline leaves out.
  * @property {number?} deltaNs
  * @property {number?} referenceNs What the change is a percentage of.
  * @property {(number | null)[]} workNs By side, as are the next three.

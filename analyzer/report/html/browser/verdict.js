@@ -33,11 +33,11 @@ function gateRow({ flag, status, summary, reasons }) {
 }
 
 /**
- * @param {{verdict: Verdict?, headline: string, warnings: string[]}} judged
+ * @param {{verdict: Verdict?, headline: string, remarks?: string[], warnings: string[]}} judged
  * @param {string} setting
  * @param {Gate[]} gates
  */
-export function verdictCard({ verdict, headline, warnings }, setting, gates) {
+export function verdictCard({ verdict, headline, remarks = [], warnings }, setting, gates) {
   // A headline is the answer, and after a colon the figures that bear it out.
   const [answer, ...rest] = headline.split(": ");
   const grounds = rest.join(": ");
@@ -51,6 +51,7 @@ export function verdictCard({ verdict, headline, warnings }, setting, gates) {
       grounds && element("span", "", grounds),
       element("span", "muted", setting),
     ),
+    ...remarks.map((remark) => element("p", "", remark)),
     ...gates.map(gateRow),
     warnings.length > 0 &&
       element("div", "warnings", element("strong", "", "Warning"), foldedList(warnings)),

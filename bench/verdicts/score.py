@@ -1,0 +1,96 @@
+#!/usr/bin/env python3
+"""Scores the verdict and the gate on the traces that record.py saved. Needs no GPU.
+
+Each run of a program is compared with its next, and each slowed run with the one just before it.
+"""
+
+import argparse
+import itertools
+import json
+import statistics
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from kinds import COMMANDS, HERE, ROOT, SLOWDOWNS, trace_path
+
+GATE_PERCENT = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: str
+    gate: str
+    resolution: float | None
+    first_cause: str
+
+
+def compare(analyzer: Path, a: Path, b: Path) -> Outcome:
+    options = ["--format=json", f"--fail-if-slower={GATE_PERCENT}"]
+    result = subprocess.run([str(analyzer), str(a), str(b), *options], capture_output=True)
+    if not result.stdout:
+        raise OSError(f"{analyzer} {a} {b}: {result.stderr.decode()}")
+    report = json.loads(result.stdout)
+    cause = report["causes"][0]["id"] if report["causes"] else "unexplained"
+    return Outcome(report["verdict"], report["gates"][0]["status"], report["resolution"], cause)
+
+
+def runs_of(traces: Path, program: str, work: str = "") -> Iterator[Path]:
+    paths = (trace_path(traces, program, number, work) for number in itertools.count(1))
+    return itertools.takewhile(Path.exists, paths)
+
+
+def against_itself(analyzer: Path, traces: Path) -> dict[str, list[Outcome]]:
+    return {
+        program: [compare(analyzer, a, b) for a, b in pairs]
+        for program in COMMANDS
+        if (pairs := list(itertools.pairwise(runs_of(traces, program))))
+    }
+
+
+def against_slowed(analyzer: Path, traces: Path) -> dict[str, list[Outcome]]:
+    return {
+        f"{program}, {work} work": [compare(analyzer, a, b) for a, b in pairs]
+        for program, work in SLOWDOWNS
+        if (pairs := list(zip(runs_of(traces, program), runs_of(traces, program, work), strict=False)))
+    }
+
+
+def tally(words: Iterator[str]) -> str:
+    return ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
+
+
+def print_table(title: str, table: dict[str, list[Outcome]]) -> None:
+    print(title)
+    for name, outcomes in {**table, "all": list(itertools.chain(*table.values()))}.items():
+        seen = [o.resolution for o in outcomes if o.verdict == "same" and o.resolution]
+        causes = tally(o.first_cause for o in outcomes if o.verdict == "slower")
+        cells = [
+            tally(o.verdict for o in outcomes),
+            "gate: " + tally(o.gate for o in outcomes),
+            f"would have seen {statistics.median(seen):.0%}" if seen else "",
+            causes,
+        ]
+        print(f"  {name:24}", "; ".join(filter(None, cells)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("traces", type=Path, nargs="?", default=HERE / "traces")
+    parser.add_argument("--analyzer", type=Path, default=ROOT / "build/bin/fpprobe-analyze")
+    arguments = parser.parse_args()
+    itself = against_itself(arguments.analyzer, arguments.traces)
+    if not itself:
+        raise OSError(f"{arguments.traces} has no program with two runs")
+    print_table("Against itself", itself)
+    print_table("Against a step 10% slower", against_slowed(arguments.analyzer, arguments.traces))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except OSError as error:
+        sys.exit(f"score.py: {error}")

@@ -1,0 +1,66 @@
+#include "inject/record/pace_log.h"
+
+#include <array>
+
+#include "inject/host/process.h"
+#include "inject/record/launch_calls.h"
+
+namespace fpprobe::inject {
+namespace {
+
+// A sample takes about 4 µs. The gaps grow, so that an hour has some 60,000 samples.
+constexpr uint64_t kFirstGapNs = 1'000'000;
+constexpr uint64_t kGapGrowthNs = 2'000;
+
+// These two are as the schema defines them. In assembly, so that no compiler changes them.
+void RunChain() {
+  uint64_t value = 3;
+  uint64_t rounds = 512;
+  asm volatile("1: .rept 4; imul %0, %0; .endr; dec %1; jnz 1b" : "+r"(value), "+r"(rounds)::"cc");
+}
+
+void RunWide() {
+  std::array<uint64_t, 5> series = {};
+  uint64_t rounds = 512;
+  asm volatile(
+      ".p2align 6; 1: .rept 8; xor %5, %0; xor %5, %1; xor %5, %2; xor %5, %3; xor %5, %4; .endr;"
+      "dec %5; jnz 1b"
+      : "+r"(series[0]), "+r"(series[1]), "+r"(series[2]), "+r"(series[3]), "+r"(series[4]),
+        "+r"(rounds)::"cc");
+}
+
+}  // namespace
+
+void PaceLog::Watch(CallRouter& router) {
+  router.OnExitIf(
+      [](std::string_view name) { return IsKernelLaunch(name) || name == "cuGraphLaunch"; },
+      [this](CUpti_CallbackId, const CUpti_CallbackData&) { SampleIfDue(); });
+}
+
+void PaceLog::SampleIfDue() {
+  if (NowNs() < due_ns_.load(std::memory_order_relaxed)) return;
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return;
+  const uint64_t start_ns = NowNs();
+  RunChain();
+  const uint64_t middle_ns = NowNs();
+  RunWide();
+  const uint64_t end_ns = NowNs();
+  batch_.times.AddDelta(start_ns);
+  batch_.chains.Add(middle_ns - start_ns);
+  batch_.wides.Add(end_ns - middle_ns);
+  due_ns_ = end_ns + kFirstGapNs + kGapGrowthNs * samples_++;
+}
+
+void PaceLog::Flush() {
+  const std::lock_guard lock(mutex_);
+  if (batch_.times.bytes().empty()) return;
+  using F = field::HostPace;
+  writer_.Add(field::Packet::host_pace, Message<F>()
+                                            .Packed(F::time_delta_ns, batch_.times)
+                                            .Packed(F::chain_ns, batch_.chains)
+                                            .Packed(F::wide_ns, batch_.wides));
+  batch_ = {};
+}
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,181 @@
+// Telling the program's doing from the machine's, and saying what could have been seen. Every time
+// here is invented.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "analyzer/compare/rank_intervals.h"
+#include "tests/analyzer/made_up_program.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// A loop of 1 ms on the host and a short kernel, on a CPU whose clock changes now and then.
+struct HostLoop {
+  double work = 1;
+  double clock = 1;
+  bool computes = true;  // Otherwise it sleeps.
+  bool has_pace = true;
+  std::function<double(int step)> crowding = [](int) { return 1; };
+  std::function<int64_t(int step)> pause_ns = [](int) { return 0; };
+
+  MadeUpProgram Program() const {
+    int step = 0;
+    return MadeUpProgram().Repeat(200, [&](MadeUpProgram& p) {
+      const double now = clock * (step / 30 % 2 == 0 ? 1 : 1.04);
+      const double speed = computes ? now * crowding(step) : 1;
+      p.Compute(std::llround(kMilli * work * speed / 2));
+      if (has_pace) p.NotePace(now, crowding(step));
+      p.Compute(std::llround(kMilli * work * speed / 2) + pause_ns(step));
+      p.Launch({.ns = 20 * kMicro}).Wait();
+      ++step;
+    });
+  }
+};
+
+Report CompareLoops(const HostLoop& a, const HostLoop& b) {
+  return Compare(a.Program(), b.Program());
+}
+
+int GateStatus(const std::string& a, const std::string& b, const char* percent = "5") {
+  return InvokeOn({a, b}, {"--fail-if-slower", percent}).status;
+}
+
+TEST(HostNoise, ATenthMoreHostCodeIsSlower) {
+  for (const bool computes : {true, false}) {
+    const Report report = CompareLoops({.computes = computes}, {.work = 1.1, .computes = computes});
+    EXPECT_EQ(report["verdict"], "slower");
+    EXPECT_THAT(Ids(report["causes"]), ElementsAre("host-code"));
+  }
+}
+
+TEST(HostNoise, ASlowerClockIsNoChangeAndHidesNone) {
+  const HostLoop slow_clock{.clock = 1.18};
+  const Report report = CompareLoops({}, slow_clock);
+  EXPECT_EQ(report["verdict"], "same");
+  EXPECT_NEAR(report["step"]["machine_ns"].get<double>(), 0.18 * kMilli, 0.02 * kMilli);
+  EXPECT_THAT(InvokeOn({HostLoop().Program().Bytes(), slow_clock.Program().Bytes()}).out,
+              HasSubstr("The CPU or the bus was slower for b"));
+  EXPECT_EQ(CompareLoops({.clock = 1.15}, {.work = 1.12})["verdict"], "slower");
+}
+
+TEST(HostNoise, TheClockExcusesNothingInALoopThatSleeps) {
+  EXPECT_EQ(CompareLoops({.computes = false}, {.clock = 1.18, .computes = false})["verdict"],
+            "same");
+  EXPECT_EQ(CompareLoops({.computes = false},
+                         {.work = 1.12, .clock = 1.12, .computes = false})["verdict"],
+            "slower");
+}
+
+TEST(HostNoise, StepsThatSharedTheirCoreGoByTheQuietOnes) {
+  const auto mostly = [](int step) { return step < 140 ? 1.5 : 1; };
+  EXPECT_EQ(CompareLoops({}, {.crowding = mostly})["verdict"], "same");
+  EXPECT_EQ(CompareLoops({.crowding = mostly}, {.work = 1.1})["verdict"], "slower");
+}
+
+TEST(HostNoise, WithoutThePaceOnlyALargeChangeShowsAndNoneIsRuledOut) {
+  const HostLoop a{.has_pace = false};
+  EXPECT_EQ(CompareLoops(a, {.work = 1.36, .has_pace = false})["verdict"], "slower");
+  const HostLoop b{.work = 1.18, .has_pace = false};
+  EXPECT_EQ(CompareLoops(a, b)["verdict"], "inconclusive");
+  EXPECT_EQ(GateStatus(a.Program().Bytes(), b.Program().Bytes()), 3);
+  const auto thrice = [](const HostLoop& loop) {
+    const std::string bytes = loop.Program().Bytes();
+    return bytes + bytes + bytes;
+  };
+  EXPECT_EQ(GateStatus(thrice(a), thrice(b)), 1);
+}
+
+TEST(HostNoise, APauseIsNeitherAVerdictNorLostUnlessItIsLargeOrRepeats) {
+  const auto pausing = [](int64_t ns) {
+    return HostLoop{.pause_ns = [=](int step) { return step % 70 == 69 ? ns : 0; }};
+  };
+  EXPECT_EQ(CompareLoops({}, pausing(2 * kMilli))["verdict"], "same");
+  EXPECT_EQ(CompareLoops({}, pausing(20 * kMilli))["verdict"], "inconclusive");
+  EXPECT_EQ(CompareLoops({}, pausing(80 * kMilli))["verdict"], "slower");
+  const std::string a = HostLoop().Program().Bytes();
+  const std::string b = pausing(20 * kMilli).Program().Bytes();
+  EXPECT_EQ(ReportOn({a + a + a, b + b + b})["verdict"], "slower");
+}
+
+// Other traffic stretches all but a few of the copies by that factor.
+MadeUpProgram Uploads(double megabytes, double contention, double rate = 1) {
+  int step = 0;
+  return MadeUpProgram().Repeat(120, [&](MadeUpProgram& p) {
+    const double ns = megabytes * 20 * kMicro / rate * (++step % 20 == 0 ? 1 : contention);
+    p.Copy(TRANSFER_KIND_HOST_TO_DEVICE, std::llround(megabytes * 1e6), std::llround(ns));
+    p.Launch({.ns = 20 * kMicro});
+  });
+}
+
+TEST(CopyNoise, OtherTrafficOnTheBusIsNoChangeAndHidesNoBytes) {
+  EXPECT_EQ(Compare(Uploads(50, 1.05), Uploads(50, 1.3))["verdict"], "same");
+  const Report report = Compare(Uploads(50, 1.3), Uploads(55, 1.05));
+  EXPECT_EQ(report["verdict"], "slower");
+  EXPECT_THAT(Ids(report["causes"]), ElementsAre("transfers"));
+  EXPECT_EQ(Compare(Uploads(50, 1), Uploads(50, 1, /*rate=*/0.9))["verdict"], "slower");
+}
+
+TEST(Resolution, SameSaysWhatWouldHaveBeenSeenAndThatIsSeen) {
+  const auto loop = [](double ms) {
+    return MadeUpProgram().Repeat(
+        100, [&](MadeUpProgram& p) { p.Launch({.ns = std::llround(ms * kMilli)}); });
+  };
+  const double resolution = Compare(loop(1), loop(1))["resolution"];
+  EXPECT_NEAR(resolution, 0.03, 0.005);
+  EXPECT_THAT(InvokeOn({loop(1).Bytes(), loop(1).Bytes()}).out,
+              HasSubstr("A slowdown of 4% in the steps would have been seen."));
+  EXPECT_EQ(Compare(loop(1), loop(1.001 + resolution))["verdict"], "slower");
+}
+
+TEST(Resolution, AStartOrEndThatMayHaveChangedIsNotTheSame) {
+  const auto program = [](int64_t after_ms) {
+    return MadeUpProgram().Launch({.ns = 5 * kMilli}).Wait().Compute(after_ms * kMilli);
+  };
+  EXPECT_EQ(Compare(program(600), program(900))["verdict"], "inconclusive");
+  EXPECT_EQ(GateStatus(program(600).Bytes(), program(900).Bytes()), 3);
+  EXPECT_EQ(GateStatus(program(600).Bytes(), program(900).Bytes(), "60"), 0);
+  EXPECT_EQ(Compare(program(600), program(610))["verdict"], "same");
+  // This much is beneath notice.
+  EXPECT_EQ(GateStatus(program(1).Bytes(), program(15).Bytes()), 0);
+}
+
+TEST(RankIntervals, HaveTheRanksOfThePublishedTables) {
+  std::vector<double> values(16);
+  std::iota(values.begin(), values.end(), 1);
+  EXPECT_EQ(MedianInterval(values).low, 4);
+  EXPECT_EQ(MedianInterval(values).high, 13);
+  // With five and five, the third least and greatest of the 25 differences.
+  const Bounds shift =
+      ShiftInterval(std::vector<double>{0, 1, 2, 3, 4}, std::vector<double>{10, 20, 30, 40, 50});
+  EXPECT_EQ(shift.low, 8);
+  EXPECT_EQ(shift.high, 48);
+}
+
+TEST(RankIntervals, CoverTheShiftOfASkewedDistribution) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  std::lognormal_distribution<double> time;
+  int covered = 0;
+  for (int trial = 0; trial < 1000; ++trial) {
+    std::vector<double> a(7);
+    std::vector<double> b(7);
+    for (double& value : a) value = time(random);
+    for (double& value : b) value = time(random) + 1;
+    const Bounds shift = ShiftInterval(a, b);
+    covered += shift.low <= 1 && 1 <= shift.high ? 1 : 0;
+  }
+  EXPECT_GE(covered, 940);
+  EXPECT_LE(covered, 985);
+}
+
+}  // namespace
+}  // namespace fpprobe::analyzer
