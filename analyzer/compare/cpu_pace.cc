@@ -150,7 +150,13 @@ PaceModel::Vector PaceModel::DistanceOf(const Loop& loop) const {
           QuietStretches(loop).empty() ? pace.crowding - even_.crowding : 0};
 }
 
+double PaceModel::Crowding(const Loop& a, const Loop& b) const {
+  return std::max({0.0, DistanceOf(a)[1], DistanceOf(b)[1]});
+}
+
 double PaceModel::ErrorNs(const Loop& a, const Loop& b) const {
+  // A slope comes from how the pace varied within runs, which may be far less than between them.
+  constexpr double kClockSlopeError = 0.25;
   // Code suffers from another thread by what that does, which the wide code can't tell.
   constexpr double kCrowdingError = 0.1;
   const Vector from = DistanceOf(a);
@@ -160,8 +166,8 @@ double PaceModel::ErrorNs(const Loop& a, const Loop& b) const {
   for (size_t i = 0; i < gap.size(); ++i) {
     for (size_t j = 0; j < gap.size(); ++j) variance += gap[i] * covariance_[i][j] * gap[j];
   }
-  return host_ns_ * std::hypot(std::sqrt(std::max(0.0, variance)),
-                               kCrowdingError * slopes_[1] * std::max(from[1], to[1]));
+  return host_ns_ * std::hypot(std::sqrt(std::max(0.0, variance)), kClockSlopeError * gap[0],
+                               kCrowdingError * slopes_[1] * Crowding(a, b));
 }
 
 }  // namespace fpprobe::analyzer

@@ -17,13 +17,16 @@ using RunTimes = Sides<std::vector<double>>;
 constexpr Allowance kHostCode{.share = 0.06, .usual_share = 0.025};
 constexpr Allowance kDriver{.share = 0.3, .usual_share = 0.06};    // Allocation and the like.
 constexpr Allowance kFaults{.share = 0.6, .usual_share = 0.2};     // On managed memory.
-constexpr Allowance kStaging{.share = 0.15, .usual_share = 0.06};  // Of pageable copies.
+constexpr Allowance kStaging{.share = 0.35, .usual_share = 0.06};  // Of pageable copies.
+constexpr Allowance kLaunchCalls{.share = 0.15, .usual_share = 0.02};
+// Of their time, times the crowding. The driver's code suffers more from that than most.
+constexpr Allowance kCrowdedLaunchCalls{.share = 1.6, .usual_share = 0.2};
 constexpr Allowance kUnknownPace{.share = 0.25, .usual_share = 0.06};
 constexpr Allowance kFewSteps{.share = 0.2, .usual_share = 0.04};
 constexpr size_t kEnoughStretches = 16;
 constexpr Allowance kBus{.share = 0.03, .usual_share = 0.0125};
 // Of how much longer than the best the usual copy took. Seldom is a whole run worse off.
-constexpr Allowance kContention{.share = 0.7, .usual_share = 0.1};
+constexpr Allowance kContention{.share = 0.7, .usual_share = 0.25};
 constexpr double kFloorOverScatter = 3;
 constexpr double kFloorOverPaceError = 2.5;
 constexpr double kShortestChangeNs = 500e3;
@@ -152,11 +155,13 @@ bool BothUsePageableMemory(const Activity& a, const Activity& b) {
 }
 
 // Of the host's time that isn't plain code, in as far as both sides have it.
-Noise SystemNoise(const Activity& a, const Activity& b) {
+Noise SystemNoise(const Activity& a, const Activity& b, double crowding) {
   const auto idle_ns = [&](CallKind kind) {
     return std::min(a.Calls(kind).time.In(Part::kGpuIdle), b.Calls(kind).time.In(Part::kGpuIdle));
   };
   Noise noise = kDriver.For(idle_ns(CallKind::kOther), 0);
+  noise.Add(kLaunchCalls.For(idle_ns(CallKind::kLaunch), 0));
+  noise.Add(kCrowdedLaunchCalls.For(crowding * idle_ns(CallKind::kLaunch), 0));
   if (a.UsesManagedMemory() && b.UsesManagedMemory()) {
     noise.Add(kFaults.For(std::min(a.code.In(Part::kGpuIdle), b.code.In(Part::kGpuIdle)), 0));
   }
@@ -201,12 +206,14 @@ Difference MeasureSteadyIdle(const ProcessComparison& comparison, const RunTimes
   Views views{.measured = runs_ns, .even = runs_ns, .more_to_do = MoreSteps(comparison, step)};
   Loops loops = LoopsOf(processes);
   Noise pace_noise = kUnknownPace.For(host_ns, 0);
+  double crowding = 0;
   if (host_ns > 0 && std::ranges::all_of(AllOf(loops), [](const Loop* loop) {
         return loop->stretches.front().pace.has_value();
       })) {
     const PaceModel pace(AllOf(loops), host_ns / steps);
     pace_noise = Noise::UpTo(kFloorOverPaceError * steps *
                              pace.ErrorNs(*usual[0].run->loop, *usual[1].run->loop));
+    crowding = pace.Crowding(*usual[0].run->loop, *usual[1].run->loop);
     for (size_t side = 0; side < loops.size(); ++side) {
       for (size_t i = 0; i < loops[side].size(); ++i) {
         Loop& loop = loops[side][i];
@@ -222,7 +229,7 @@ Difference MeasureSteadyIdle(const ProcessComparison& comparison, const RunTimes
   views.typical = Scaled(profiles.typical, comparison);
   views.stall_ns = StallNs(loops, &Stretch::idle_ns);
   Noise between_runs = kHostCode.For(host_ns, 0);
-  between_runs.Add(SystemNoise(usual[0].activity, usual[1].activity));
+  between_runs.Add(SystemNoise(usual[0].activity, usual[1].activity, crowding));
   views.noise = Independent(
       {between_runs, pace_noise, FewStepsNoise(loops, host_ns),
        Noise::UpTo(kFloorOverScatter * profiles.scatter * std::ranges::min(comparison.scale))});

@@ -16,6 +16,7 @@ constexpr int kThreads = 1024;
 constexpr int kHeldValues = 24;
 constexpr unsigned kItems = 4;
 constexpr int kRounds = 3;
+constexpr size_t kCopyBytes = 256 << 20;
 
 struct Mailbox {
   unsigned produced;
@@ -74,6 +75,8 @@ struct Rig {
   sample::DeviceArray<float> products{kThreads};
   cudaStream_t consuming = NewStream();
   cudaStream_t producing = NewStream();
+  sample::DeviceArray<char> target{kCopyBytes};
+  void* source = nullptr;
   int sm_count = 0;
 
   void Consumer(cudaStream_t stream) const {
@@ -86,6 +89,11 @@ struct Rig {
   }
   void LateProducers(cudaStream_t stream) const {
     Dawdle<<<1, 1, 0, stream>>>();
+    Producers(stream);
+  }
+  // For when the consumer may be first, and leave no room for Dawdle.
+  void ProducersBehindCopy(cudaStream_t stream) const {
+    CHECK_CUDA(cudaMemcpyAsync(target.data(), source, kCopyBytes, cudaMemcpyDefault, stream));
     Producers(stream);
   }
 };
@@ -114,12 +122,7 @@ void ProducersFirst(const Rig& rig) {
 }
 
 void BehindCopy(const Rig& rig) {
-  constexpr size_t kBytes = 256 << 20;
-  static const sample::DeviceArray<char> target(kBytes);
-  static void* source = nullptr;
-  if (source == nullptr) CHECK_CUDA(cudaMallocHost(&source, kBytes));
-  CHECK_CUDA(cudaMemcpyAsync(target.data(), source, kBytes, cudaMemcpyDefault, rig.producing));
-  rig.Producers(rig.producing);
+  rig.ProducersBehindCopy(rig.producing);
   rig.Consumer(rig.consuming);
 }
 
@@ -151,12 +154,18 @@ void DestroyedStream(const Rig& rig) {
 }
 
 void Threads(const Rig& rig) {
-  const auto run = [](const std::function<void()>& launch) {
+  std::atomic<int> ready = 0;
+  const auto run = [&](const std::function<void()>& launch) {
+    // Makes the thread's stream, which could wait for the GPU later.
+    CHECK_CUDA(cudaMemsetAsync(rig.target.data(), 0, 1, cudaStreamPerThread));
+    CHECK_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
+    ++ready;
+    for (int i = 0; i < 300 && ready < 2; ++i) LetConsumerSettle();
     launch();
     CHECK_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
   };
   std::thread consumer(run, [&] { rig.Consumer(cudaStreamPerThread); });
-  std::thread producer(run, [&] { rig.LateProducers(cudaStreamPerThread); });
+  std::thread producer(run, [&] { rig.ProducersBehindCopy(cudaStreamPerThread); });
   consumer.join();
   producer.join();
 }
@@ -191,7 +200,7 @@ void BothInOneGraph(const Rig& rig) {
   static cudaGraphExec_t graph = Captured(rig.consuming, [&] {
     order(rig.consuming, rig.producing);
     rig.Consumer(rig.consuming);
-    rig.LateProducers(rig.producing);
+    rig.ProducersBehindCopy(rig.producing);
     order(rig.producing, rig.consuming);
   });
   CHECK_CUDA(cudaGraphLaunch(graph, rig.consuming));
@@ -231,6 +240,7 @@ int main(int argc, char** argv) {
   }
   Rig rig;
   CHECK_CUDA(cudaDeviceGetAttribute(&rig.sm_count, cudaDevAttrMultiProcessorCount, 0));
+  CHECK_CUDA(cudaMallocHost(&rig.source, kCopyBytes));
   CHECK_CUDA(cudaDeviceSynchronize());
   // A kernel's first launch is never probed in auto mode.
   Produce<<<1, kThreads, 0, rig.producing>>>(rig.box.data(), rig.products.data());
