@@ -40,7 +40,8 @@ void PaceLog::Watch(CallRouter& router) {
 void PaceLog::SampleIfDue() {
   if (NowNs() < due_ns_.load(std::memory_order_relaxed)) return;
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock) return;
+  // Another thread may have taken the sample since the check above.
+  if (!lock || NowNs() < due_ns_) return;
   const uint64_t start_ns = NowNs();
   RunChain();
   const uint64_t middle_ns = NowNs();
