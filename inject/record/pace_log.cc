@@ -11,6 +11,8 @@ namespace {
 // A sample takes about 4 µs. The gaps grow, so that an hour has some 60,000 samples.
 constexpr uint64_t kFirstGapNs = 1'000'000;
 constexpr uint64_t kGapGrowthNs = 2'000;
+// Room for the samples between two flushes, so that a launch allocates nothing.
+constexpr size_t kBatchSamples = 1024;
 
 // These two are as the schema defines them. In assembly, so that no compiler changes them.
 void RunChain() {
@@ -31,6 +33,8 @@ void RunWide() {
 
 }  // namespace
 
+PaceLog::PaceLog(TraceWriter& writer) : writer_(writer) { batch_.reserve(kBatchSamples); }
+
 void PaceLog::Watch(CallRouter& router) {
   router.OnExitIf(
       [](std::string_view name) { return IsKernelLaunch(name) || name == "cuGraphLaunch"; },
@@ -47,21 +51,27 @@ void PaceLog::SampleIfDue() {
   const uint64_t middle_ns = NowNs();
   RunWide();
   const uint64_t end_ns = NowNs();
-  batch_.times.AddDelta(start_ns);
-  batch_.chains.Add(middle_ns - start_ns);
-  batch_.wides.Add(end_ns - middle_ns);
+  batch_.push_back({start_ns, middle_ns - start_ns, end_ns - middle_ns});
   due_ns_ = end_ns + kFirstGapNs + kGapGrowthNs * samples_++;
 }
 
 void PaceLog::Flush() {
   const std::lock_guard lock(mutex_);
-  if (batch_.times.bytes().empty()) return;
+  if (batch_.empty()) return;
+  Column times;
+  Column chains;
+  Column wides;
+  for (const Sample& sample : batch_) {
+    times.AddDelta(sample.time_ns);
+    chains.Add(sample.chain_ns);
+    wides.Add(sample.wide_ns);
+  }
   using F = field::HostPace;
   writer_.Add(field::Packet::host_pace, Message<F>()
-                                            .Packed(F::time_delta_ns, batch_.times)
-                                            .Packed(F::chain_ns, batch_.chains)
-                                            .Packed(F::wide_ns, batch_.wides));
-  batch_ = {};
+                                            .Packed(F::time_delta_ns, times)
+                                            .Packed(F::chain_ns, chains)
+                                            .Packed(F::wide_ns, wides));
+  batch_.clear();
 }
 
 }  // namespace fpprobe::inject

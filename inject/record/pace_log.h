@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <vector>
 
 #include "inject/cuda/call_router.h"
 #include "inject/trace/trace_writer.h"
@@ -14,15 +15,15 @@ namespace fpprobe::inject {
 // Thread-safe.
 class PaceLog {
  public:
-  explicit PaceLog(TraceWriter& writer) : writer_(writer) {}
+  explicit PaceLog(TraceWriter& writer);
 
   void Watch(CallRouter& router);
   // Hands the samples so far to the writer.
   void Flush();
 
  private:
-  struct Batch {
-    Column times, chains, wides;
+  struct Sample {
+    uint64_t time_ns, chain_ns, wide_ns;
   };
 
   void SampleIfDue();
@@ -31,7 +32,7 @@ class PaceLog {
   std::atomic<uint64_t> due_ns_ = 0;
   std::mutex mutex_;
   uint64_t samples_ = 0;
-  Batch batch_;
+  std::vector<Sample> batch_;
 };
 
 }  // namespace fpprobe::inject
