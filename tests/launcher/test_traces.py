@@ -86,9 +86,10 @@ def test_secrets_stay_out_and_other_arguments_in(user, cuda, shell):
 
 
 def test_errors_quote_no_secret(user):
-    _, err = user.fpprobe("compare", "true", shlex.join(["false", *SECRETS]), status=2)
-    assert "--token=***" in err
-    assert "s3cret" not in err
+    out, err = user.fpprobe("compare", "true", shlex.join(["false", *SECRETS]), status=2)
+    assert "b's command exited with status 1; see fpprobe-compare-1/b-1.log" in err
+    assert "s3cret" not in out + err
+    assert_no_secret(user.folder / "fpprobe-compare-1")
 
 
 @pytest.mark.parametrize("listed", [True, False])

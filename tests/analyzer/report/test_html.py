@@ -122,7 +122,7 @@ def test_both_builds_are_marked_on_the_occupancy_curve(visit):
 
 def test_one_trace_shows_when_subnormals_began(visit):
     page = visit(traces.pair("ftz")[1])
-    assert page.texts("h1")[0].startswith("GPU work took")
+    assert page.texts("h1")[0].startswith("A step takes 3.08 ms; GPU work took ")
     assert page.texts(".waterfall") == []
     assert "Worth a look" in page.texts(".account .badge")
     clean, *later = page.boxes(".denormals .marker")
