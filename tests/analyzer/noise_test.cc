@@ -58,6 +58,14 @@ TEST(HostNoise, ATenthMoreHostCodeIsSlower) {
   }
 }
 
+TEST(HostNoise, OverATwentiethMoreHostCodeIsNotTheSameThoughWithinTheNoise) {
+  for (const bool computes : {true, false}) {
+    const HostLoop a{.computes = computes};
+    EXPECT_EQ(CompareLoops(a, {.work = 1.04, .computes = computes})["verdict"], "same");
+    EXPECT_EQ(CompareLoops(a, {.work = 1.056, .computes = computes})["verdict"], "inconclusive");
+  }
+}
+
 TEST(HostNoise, ASlowerClockIsNoChangeAndHidesNone) {
   const HostLoop slow_clock{.clock = 1.18};
   const Report report = CompareLoops({}, slow_clock);
@@ -105,6 +113,27 @@ TEST(HostNoise, APauseIsNeitherAVerdictNorLostUnlessItIsLargeOrRepeats) {
   const std::string a = HostLoop().Program().Bytes();
   const std::string b = pausing(20 * kMilli).Program().Bytes();
   EXPECT_EQ(ReportOn({a + a + a, b + b + b})["verdict"], "slower");
+}
+
+// A loop whose GPU waits for launch calls, which take `call_time` times as long as usual.
+MadeUpProgram LaunchBoundLoop(double call_time, double crowding = 1) {
+  const MadeUpLaunch launch{.ns = kMicro, .call_ns = std::llround(10 * kMicro * call_time)};
+  return MadeUpProgram().Repeat(200, [&](MadeUpProgram& step) {
+    step.Repeat(20, [&](MadeUpProgram& p) { p.Launch(launch).NotePace(1, crowding); }).Wait();
+  });
+}
+
+TEST(LaunchNoise, ACoreCrowdedThroughoutLeavesLongerCallsInDoubt) {
+  const MadeUpProgram usual = LaunchBoundLoop(1);
+  EXPECT_EQ(Compare(usual, LaunchBoundLoop(1.4, /*crowding=*/1.25))["verdict"], "inconclusive");
+  EXPECT_EQ(Compare(usual, LaunchBoundLoop(3, /*crowding=*/1.25))["verdict"], "slower");
+}
+
+TEST(LaunchNoise, OnAQuietCoreLongerCallsAreSlowerOnceBeyondTheirNoise) {
+  const MadeUpProgram usual = LaunchBoundLoop(1);
+  EXPECT_EQ(Compare(usual, LaunchBoundLoop(1.14))["verdict"], "inconclusive");
+  EXPECT_EQ(Compare(usual, LaunchBoundLoop(1.4))["verdict"], "slower");
+  EXPECT_EQ(Compare(usual, LaunchBoundLoop(3))["verdict"], "slower");
 }
 
 // Other traffic stretches all but a few of the copies by that factor.

@@ -1,5 +1,5 @@
-// What is recorded beside launches: host counters, call sites, clocks, ranges, migrations and
-// samples.
+// What is recorded beside launches: host counters, the CPU's pace, call sites, clocks, ranges,
+// migrations and samples.
 #include <gmock/gmock.h>
 #include <linux/perf_event.h>
 #include <unistd.h>
@@ -19,9 +19,14 @@ namespace fpprobe::inject {
 namespace {
 
 using test::Quoted;
+using testing::AllOf;
+using testing::Each;
 using testing::ElementsAre;
+using testing::Gt;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Lt;
+using testing::Not;
 using testing::SizeIs;
 
 using Evidence = RecordingTest;
@@ -65,6 +70,43 @@ TEST(PerfEvent, CountsUntilTheHostTakesItsDescriptor) {
   dup2(ends[0], kItsDescriptor);
   EXPECT_EQ(clock.Read(), std::nullopt);
   for (const int descriptor : {ends[0], ends[1], kItsDescriptor}) close(descriptor);
+}
+
+// When each sample of the CPU's pace began. Also checks that the samples are whole.
+std::vector<int64_t> PaceTimesOf(const Recording& recording) {
+  std::vector<int64_t> times_ns;
+  for (const HostPace& batch : recording.paces) {
+    EXPECT_THAT(batch.chain_ns(), AllOf(SizeIs(batch.time_delta_ns_size()), Each(Gt(0U))));
+    EXPECT_THAT(batch.wide_ns(), AllOf(SizeIs(batch.time_delta_ns_size()), Each(Gt(0U))));
+    EXPECT_THAT(batch.time_delta_ns(), AllOf(Not(IsEmpty()), Each(Gt(0))));
+    int64_t time_ns = 0;
+    for (const int64_t delta_ns : batch.time_delta_ns()) times_ns.push_back(time_ns += delta_ns);
+  }
+  return times_ns;
+}
+
+TEST_F(Evidence, ThePaceIsSampledAfterLaunchesOnly) {
+  Record("", "copy 64 burn 5 wait -");
+  EXPECT_THAT(Read().paces, IsEmpty());
+  // Each launch comes when a sample is due.
+  Record("", "once Straight burn 5 once Straight burn 5 once Straight burn 5 wait -");
+  const Recording recording = Read();
+  EXPECT_THAT(PaceTimesOf(recording),
+              AllOf(SizeIs(3), Each(Gt(recording.header.process_start_ns())),
+                    Each(Lt(recording.end.time_ns()))));
+}
+
+TEST_F(Evidence, ManyLaunchesShareASampleOfThePace) {
+  constexpr int64_t kLeastGapNs = 1'000'000;
+  Record("", "threads 20000 burn 20 launch Straight");
+  const Recording recording = Read();
+  const std::vector<int64_t> times_ns = PaceTimesOf(recording);
+  ASSERT_GE(times_ns.size(), 2U);
+  for (size_t i = 1; i < times_ns.size(); ++i) {
+    ASSERT_GE(times_ns[i] - times_ns[i - 1], kLeastGapNs) << "sample " << i;
+  }
+  // The gaps grow, so even a machine that took a minute over the launches would stay below this.
+  EXPECT_LT(times_ns.size(), recording.launches.size() / 10);
 }
 
 TEST_F(Evidence, AWaitsCallSiteStartsInTheProgram) {

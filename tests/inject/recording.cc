@@ -52,6 +52,7 @@ Recording RecordingTest::Read(const std::string& name) const {
     if (packet.has_probe_refusal()) out.refusals.push_back(packet.probe_refusal().reason());
     if (packet.has_loss()) out.losses.push_back(packet.loss());
     if (packet.has_host_counters()) out.host_counters.push_back(packet.host_counters());
+    if (packet.has_host_pace()) out.paces.push_back(packet.host_pace());
     if (packet.has_clock_sample()) out.clocks.push_back(packet.clock_sample());
     if (packet.has_pc_samples()) out.pc_samples.push_back(packet.pc_samples());
     if (packet.has_call_site()) out.call_sites[packet.call_site().id()] = packet.call_site();

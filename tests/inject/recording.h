@@ -24,6 +24,7 @@ struct Recording {
   std::vector<std::string> refusals;
   std::vector<Loss> losses;
   std::vector<HostCounters> host_counters;
+  std::vector<HostPace> paces;
   std::vector<ClockSample> clocks;
   std::vector<PcSamples> pc_samples;
   std::map<uint32_t, CallSite> call_sites;

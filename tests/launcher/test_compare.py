@@ -39,6 +39,29 @@ def test_unsettled_times_get_every_run_and_an_unjudged_gate(user):
     assert json.loads(out)["sides"]["b"]["runs"] == 4
 
 
+@pytest.mark.parametrize(
+    ("slow_runs", "most", "runs"),
+    [
+        (0, 22, 3),
+        (1, 22, 7),
+        (2, 22, 10),
+        (3, 22, 14),
+        (4, 22, 20),
+        (3, 12, 12),
+        (0, 2, 2),
+        (0, 1, 1),
+    ],
+)
+def test_it_stops_only_at_a_look_or_at_the_most_runs(user, slow_runs, most, runs):
+    # Every other one of b's first runs is slow. The more there are, the later they are outvoted.
+    slow = "|".join(str(2 * i + 1) for i in range(slow_runs)) or "none"
+    steady = f"'{user.program}' x"
+    settling = f"echo >> runs; case $(wc -l < runs) in {slow}) export SLOW=x;; esac; {steady}"
+    options = [*QUIET, f"--runs={most}", "--no-counts", "--fail-if-slower=10"]
+    out, _ = user.fpprobe("compare", *options, steady, settling)
+    assert [json.loads(out)["sides"][side]["runs"] for side in "ab"] == [runs, runs]
+
+
 def test_earlier_traces_are_kept(user):
     for _ in range(2):
         _, err = user.fpprobe("compare", "--runs=1", "-o", "report.txt", "true", "/bin/true x")
