@@ -18,6 +18,7 @@ constexpr Allowance kHostCode{.share = 0.06, .usual_share = 0.025};
 constexpr Allowance kDriver{.share = 0.3, .usual_share = 0.06};    // Allocation and the like.
 constexpr Allowance kFaults{.share = 0.6, .usual_share = 0.2};     // On managed memory.
 constexpr Allowance kStaging{.share = 0.35, .usual_share = 0.06};  // Of pageable copies.
+constexpr Allowance kLatency{.share = 0.8, .usual_share = 0.06};   // Of a wait, or a direct copy.
 constexpr Allowance kLaunchCalls{.share = 0.15, .usual_share = 0.02};
 // Of their time, times the crowding. The driver's code suffers more from that than most.
 constexpr Allowance kCrowdedLaunchCalls{.share = 1.6, .usual_share = 0.2};
@@ -93,10 +94,24 @@ struct Views {
   double more_to_do = 1;
 };
 
+// A host goes through spells of being slow, and one time in ten three runs a side fall into
+// different ones. So it takes more runs than that to lower the floor.
+Difference MeasureTypicalStep(const Views& views, double loop_ns) {
+  // Latencies between the host and the GPU drift by nearly this much, even over many runs.
+  constexpr double kLeastShareOfLoop = 0.02;
+  constexpr double kRunsWithoutGain = 3;
+  const Noise single = {views.noise.floor_ns + kShortestChangeNs, views.noise.margin_ns};
+  Difference typical = Measure(views.typical, single);
+  const double kept = std::min(1.0, kRunsWithoutGain / static_cast<double>(typical.runs));
+  typical.noise.floor_ns =
+      std::max({typical.noise.floor_ns, kept * single.floor_ns, kLeastShareOfLoop * loop_ns});
+  return typical;
+}
+
 Difference Judge(const Views& views, Step& step) {
   const double shorter_ns = ShorterNs(views.even);
-  const Difference typical =
-      Measure(views.typical, {views.noise.floor_ns + kShortestChangeNs, views.noise.margin_ns});
+  const double loop_ns = std::min(step.LoopNs(0), step.LoopNs(1));
+  const Difference typical = MeasureTypicalStep(views, loop_ns);
   // Bursts count when they are large, or when repeats have them too.
   Difference whole = Measure(views.even, Noise::UpTo(views.noise.floor_ns + views.stall_ns +
                                                      kBurstShare * shorter_ns + kBurstNs));
@@ -126,9 +141,8 @@ Difference Judge(const Views& views, Step& step) {
   constexpr double kShareOfChange = 0.25;
   constexpr double kShareOfLoop = 0.02;
   const double machine_ns = MedianChange(views.measured) - whole.delta_ns();
-  const double notable_ns = whole.Changed()
-                                ? kShareOfChange * std::abs(whole.delta_ns())
-                                : kShareOfLoop * std::min(step.LoopNs(0), step.LoopNs(1));
+  const double notable_ns =
+      whole.Changed() ? kShareOfChange * std::abs(whole.delta_ns()) : kShareOfLoop * loop_ns;
   whole.ns = {Median(views.measured[0]).value_or(0), Median(views.measured[1]).value_or(0)};
   if (std::abs(machine_ns) <= notable_ns) {
     whole.excused_ns = machine_ns;
@@ -154,19 +168,22 @@ bool BothUsePageableMemory(const Activity& a, const Activity& b) {
   return staged(a) && staged(b);
 }
 
-// Of the host's time that isn't plain code, in as far as both sides have it.
-Noise SystemNoise(const Activity& a, const Activity& b, double crowding) {
+// Of the host's code and of each kind of call, in as far as both sides have it.
+Noise HostNoise(const Activity& a, const Activity& b, double host_ns, double crowding) {
   const auto idle_ns = [&](CallKind kind) {
     return std::min(a.Calls(kind).time.In(Part::kGpuIdle), b.Calls(kind).time.In(Part::kGpuIdle));
   };
-  Noise noise = kDriver.For(idle_ns(CallKind::kOther), 0);
+  Noise noise = kHostCode.For(host_ns, 0);
+  noise.Add(kDriver.For(idle_ns(CallKind::kOther), 0));
   noise.Add(kLaunchCalls.For(idle_ns(CallKind::kLaunch), 0));
   noise.Add(kCrowdedLaunchCalls.For(crowding * idle_ns(CallKind::kLaunch), 0));
   if (a.UsesManagedMemory() && b.UsesManagedMemory()) {
     noise.Add(kFaults.For(std::min(a.code.In(Part::kGpuIdle), b.code.In(Part::kGpuIdle)), 0));
   }
-  if (BothUsePageableMemory(a, b)) noise.Add(kStaging.For(idle_ns(CallKind::kCopy), 0));
-  return noise;
+  const bool staged = BothUsePageableMemory(a, b);
+  if (staged) noise.Add(kStaging.For(idle_ns(CallKind::kCopy), 0));
+  const double latency_ns = idle_ns(CallKind::kWait) + (staged ? 0 : idle_ns(CallKind::kCopy));
+  return Independent({noise, kLatency.For(latency_ns, 0)});
 }
 
 double MoreSteps(const ProcessComparison& comparison, const Step& step) {
@@ -228,8 +245,7 @@ Difference MeasureSteadyIdle(const ProcessComparison& comparison, const RunTimes
   const StepProfiles profiles = ProfileSteps(loops, &Stretch::idle_ns);
   views.typical = Scaled(profiles.typical, comparison);
   views.stall_ns = StallNs(loops, &Stretch::idle_ns);
-  Noise between_runs = kHostCode.For(host_ns, 0);
-  between_runs.Add(SystemNoise(usual[0].activity, usual[1].activity, crowding));
+  const Noise between_runs = HostNoise(usual[0].activity, usual[1].activity, host_ns, crowding);
   views.noise = Independent(
       {between_runs, pace_noise, FewStepsNoise(loops, host_ns),
        Noise::UpTo(kFloorOverScatter * profiles.scatter * std::ranges::min(comparison.scale))});

@@ -221,7 +221,8 @@ double ReferenceNs(const Analysis& analysis) {
   double ns = 0;
   for (const PartKind& kind : PartKinds()) {
     const PartTimes& part = analysis.parts[kind.part];
-    if (kind.part == Part::kGpuWork || part.Counts()) ns += part.difference.ns[0];
+    const bool in_step = analysis.parts.step && part.steady && part.judged;
+    if (kind.part == Part::kGpuWork || in_step || part.Counts()) ns += part.difference.ns[0];
   }
   return ns;
 }

@@ -55,8 +55,8 @@ struct SuiteOptions {
 // Takes one side or two.
 Suite AnalyzeSuite(std::vector<Side> sides, const SuiteOptions& options, Progress& progress);
 
-// What a change is a percentage of: a's GPU work, and its time in any other part that changed.
-// Start-up and the like would drown every kernel.
+// What a change is a percentage of: a's steps, or without any its GPU work, and its time in any
+// other part that changed. Start-up and the like would drown every kernel.
 double ReferenceNs(const Analysis& analysis);
 
 }  // namespace fpprobe::analyzer
