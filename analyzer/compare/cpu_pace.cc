@@ -150,8 +150,10 @@ PaceModel::Vector PaceModel::DistanceOf(const Loop& loop) const {
           QuietStretches(loop).empty() ? pace.crowding - even_.crowding : 0};
 }
 
-double PaceModel::Crowding(const Loop& a, const Loop& b) const {
-  return std::max({0.0, DistanceOf(a)[1], DistanceOf(b)[1]});
+double PaceModel::Unevenness(const Loop& a, const Loop& b) const {
+  const Vector from = DistanceOf(a);
+  const Vector to = DistanceOf(b);
+  return std::abs(to[0] - from[0]) + std::max({0.0, from[1], to[1]});
 }
 
 double PaceModel::ErrorNs(const Loop& a, const Loop& b) const {
@@ -167,7 +169,7 @@ double PaceModel::ErrorNs(const Loop& a, const Loop& b) const {
     for (size_t j = 0; j < gap.size(); ++j) variance += gap[i] * covariance_[i][j] * gap[j];
   }
   return host_ns_ * std::hypot(std::sqrt(std::max(0.0, variance)), kClockSlopeError * gap[0],
-                               kCrowdingError * slopes_[1] * Crowding(a, b));
+                               kCrowdingError * slopes_[1] * std::max(from[1], to[1]));
 }
 
 }  // namespace fpprobe::analyzer

@@ -20,8 +20,9 @@ class PaceModel {
   Loop Even(const Loop& loop) const;
   // How far off the difference between two such loops may be, in a step: one standard error.
   double ErrorNs(const Loop& a, const Loop& b) const;
-  // How crowded the core was for the worse of the two, if that left too few quiet steps to go by.
-  double Crowding(const Loop& a, const Loop& b) const;
+  // How much of the pace the slopes must bridge: the gap between the clocks, and the worse
+  // crowding.
+  double Unevenness(const Loop& a, const Loop& b) const;
 
  private:
   using Vector = std::array<double, 2>;

@@ -83,7 +83,7 @@ bool CouldHide(const Parts& parts, Scope scope, double share, bool losses_only) 
   const double limit_ns = share * (losses_only ? reach.ns[0] : std::ranges::min(reach.ns));
   // Steps that changed by more than half the limit are nearer to it than to no change.
   if (!losses_only && scope == Scope::kSteadyParts &&
-      2 * std::abs(reach.delta_ns) > std::max(limit_ns, NegligibleNs(parts, scope))) {
+      std::abs(reach.delta_ns) > std::max(limit_ns / 2, NegligibleNs(parts, scope))) {
     return true;
   }
   const auto exceeds = [&](const Reach& of, Scope its_scope) {

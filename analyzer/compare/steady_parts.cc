@@ -20,13 +20,14 @@ constexpr Allowance kFaults{.share = 0.6, .usual_share = 0.2};     // On managed
 constexpr Allowance kStaging{.share = 0.35, .usual_share = 0.06};  // Of pageable copies.
 constexpr Allowance kLatency{.share = 0.8, .usual_share = 0.06};   // Of a wait, or a direct copy.
 constexpr Allowance kLaunchCalls{.share = 0.15, .usual_share = 0.02};
-// Of their time, times the crowding. The driver's code suffers more from that than most.
-constexpr Allowance kCrowdedLaunchCalls{.share = 1.6, .usual_share = 0.2};
+// Of their time, times the unevenness of the pace. The driver's code suffers more than most.
+constexpr Allowance kUnevenLaunchCalls{.share = 2, .usual_share = 0.2};
 constexpr Allowance kUnknownPace{.share = 0.25, .usual_share = 0.06};
 constexpr Allowance kFewSteps{.share = 0.2, .usual_share = 0.04};
 constexpr size_t kEnoughStretches = 16;
-constexpr Allowance kBus{.share = 0.03, .usual_share = 0.0125};
-// Of how much longer than the best the usual copy took. Seldom is a whole run worse off.
+// Other traffic can slow every copy of a run by a third. More bytes are judged by their count.
+constexpr Allowance kBus{.share = 0.45, .usual_share = 0.0125};
+// Of how much longer than the best the usual copy took.
 constexpr Allowance kContention{.share = 0.7, .usual_share = 0.25};
 constexpr double kFloorOverScatter = 3;
 constexpr double kFloorOverPaceError = 2.5;
@@ -98,7 +99,7 @@ struct Views {
 // different ones. So it takes more runs than that to lower the floor.
 Difference MeasureTypicalStep(const Views& views, double loop_ns) {
   // Latencies between the host and the GPU drift by nearly this much, even over many runs.
-  constexpr double kLeastShareOfLoop = 0.02;
+  constexpr double kLeastShareOfLoop = 0.03;
   constexpr double kRunsWithoutGain = 3;
   const Noise single = {views.noise.floor_ns + kShortestChangeNs, views.noise.margin_ns};
   Difference typical = Measure(views.typical, single);
@@ -169,14 +170,14 @@ bool BothUsePageableMemory(const Activity& a, const Activity& b) {
 }
 
 // Of the host's code and of each kind of call, in as far as both sides have it.
-Noise HostNoise(const Activity& a, const Activity& b, double host_ns, double crowding) {
+Noise HostNoise(const Activity& a, const Activity& b, double host_ns, double unevenness) {
   const auto idle_ns = [&](CallKind kind) {
     return std::min(a.Calls(kind).time.In(Part::kGpuIdle), b.Calls(kind).time.In(Part::kGpuIdle));
   };
   Noise noise = kHostCode.For(host_ns, 0);
   noise.Add(kDriver.For(idle_ns(CallKind::kOther), 0));
   noise.Add(kLaunchCalls.For(idle_ns(CallKind::kLaunch), 0));
-  noise.Add(kCrowdedLaunchCalls.For(crowding * idle_ns(CallKind::kLaunch), 0));
+  noise.Add(kUnevenLaunchCalls.For(unevenness * idle_ns(CallKind::kLaunch), 0));
   if (a.UsesManagedMemory() && b.UsesManagedMemory()) {
     noise.Add(kFaults.For(std::min(a.code.In(Part::kGpuIdle), b.code.In(Part::kGpuIdle)), 0));
   }
@@ -223,14 +224,14 @@ Difference MeasureSteadyIdle(const ProcessComparison& comparison, const RunTimes
   Views views{.measured = runs_ns, .even = runs_ns, .more_to_do = MoreSteps(comparison, step)};
   Loops loops = LoopsOf(processes);
   Noise pace_noise = kUnknownPace.For(host_ns, 0);
-  double crowding = 0;
+  double unevenness = 0;
   if (host_ns > 0 && std::ranges::all_of(AllOf(loops), [](const Loop* loop) {
         return loop->stretches.front().pace.has_value();
       })) {
     const PaceModel pace(AllOf(loops), host_ns / steps);
     pace_noise = Noise::UpTo(kFloorOverPaceError * steps *
                              pace.ErrorNs(*usual[0].run->loop, *usual[1].run->loop));
-    crowding = pace.Crowding(*usual[0].run->loop, *usual[1].run->loop);
+    unevenness = pace.Unevenness(*usual[0].run->loop, *usual[1].run->loop);
     for (size_t side = 0; side < loops.size(); ++side) {
       for (size_t i = 0; i < loops[side].size(); ++i) {
         Loop& loop = loops[side][i];
@@ -245,7 +246,7 @@ Difference MeasureSteadyIdle(const ProcessComparison& comparison, const RunTimes
   const StepProfiles profiles = ProfileSteps(loops, &Stretch::idle_ns);
   views.typical = Scaled(profiles.typical, comparison);
   views.stall_ns = StallNs(loops, &Stretch::idle_ns);
-  const Noise between_runs = HostNoise(usual[0].activity, usual[1].activity, host_ns, crowding);
+  const Noise between_runs = HostNoise(usual[0].activity, usual[1].activity, host_ns, unevenness);
   views.noise = Independent(
       {between_runs, pace_noise, FewStepsNoise(loops, host_ns),
        Noise::UpTo(kFloorOverScatter * profiles.scatter * std::ranges::min(comparison.scale))});

@@ -1,5 +1,6 @@
 // Telling the program's doing from the machine's, and saying what could have been seen. Every time
 // here is invented.
+#include <absl/strings/str_join.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -96,11 +97,12 @@ TEST(HostNoise, WithoutThePaceOnlyALargeChangeShowsAndNoneIsRuledOut) {
   const HostLoop b{.work = 1.18, .has_pace = false};
   EXPECT_EQ(CompareLoops(a, b)["verdict"], "inconclusive");
   EXPECT_EQ(GateStatus(a.Program().Bytes(), b.Program().Bytes()), 3);
-  const auto thrice = [](const HostLoop& loop) {
-    const std::string bytes = loop.Program().Bytes();
-    return bytes + bytes + bytes;
+  const auto repeated = [](const HostLoop& loop, size_t runs) {
+    return absl::StrJoin(std::vector(runs, loop.Program().Bytes()), "");
   };
-  EXPECT_EQ(GateStatus(thrice(a), thrice(b)), 1);
+  // Three runs a side may fall into different spells of the host.
+  EXPECT_EQ(GateStatus(repeated(a, 3), repeated(b, 3)), 3);
+  EXPECT_EQ(GateStatus(repeated(a, 5), repeated(b, 5)), 1);
 }
 
 TEST(HostNoise, APauseIsNeitherAVerdictNorLostUnlessItIsLargeOrRepeats) {
@@ -151,7 +153,24 @@ TEST(CopyNoise, OtherTrafficOnTheBusIsNoChangeAndHidesNoBytes) {
   const Report report = Compare(Uploads(50, 1.3), Uploads(55, 1.05));
   EXPECT_EQ(report["verdict"], "slower");
   EXPECT_THAT(Ids(report["causes"]), ElementsAre("transfers"));
-  EXPECT_EQ(Compare(Uploads(50, 1), Uploads(50, 1, /*rate=*/0.9))["verdict"], "slower");
+}
+
+TEST(CopyNoise, TheSameBytesAreSlowerOnlyBeyondWhatABusyBusDoesToAWholeRun) {
+  EXPECT_EQ(Compare(Uploads(50, 1), Uploads(50, 1, /*rate=*/0.75))["verdict"], "inconclusive");
+  EXPECT_EQ(Compare(Uploads(50, 1), Uploads(50, 1, /*rate=*/0.6))["verdict"], "slower");
+}
+
+TEST(CopyNoise, AGatesPercentageIsOfTheWholeStep) {
+  const auto loop = [](int64_t host_ns) {
+    return MadeUpProgram().Repeat(200, [&](MadeUpProgram& p) {
+      p.Copy(TRANSFER_KIND_HOST_TO_DEVICE, 50'000'000, kMilli);
+      p.Launch({.ns = 20 * kMicro}).Wait().Compute(host_ns);
+    });
+  };
+  const MadeUpProgram a = loop(10 * kMicro);
+  const MadeUpProgram b = loop(110 * kMicro);
+  EXPECT_EQ(GateStatus(a.Bytes(), b.Bytes(), "5"), 1);
+  EXPECT_EQ(GateStatus(a.Bytes(), b.Bytes(), "15"), 0);
 }
 
 TEST(Resolution, SameSaysWhatWouldHaveBeenSeenAndThatIsSeen) {
