@@ -1,10 +1,10 @@
-"""A kernel that a resident one waits for ends as it does without fpprobe, however it is launched."""
+"""A kernel that a resident one waits for ends as without fpprobe, however it is launched."""
 
 import pytest
 from rig import machine
 from rig.workspace import PROGRAMS
 
-# When the GPU takes turns between programs, some cases deadlock even without fpprobe.
+# Another program on the GPU could outlast the bounded waits.
 pytestmark = [pytest.mark.probes, pytest.mark.alone]
 
 CASES = [

@@ -16,7 +16,7 @@ UNSTEADY = {"pageable", "managed", "launches", "allocations"}
 
 def score(*arguments):
     """For each of the two tables and each row, how often each verdict and gate status came."""
-    command = [sys.executable, "-B", BENCHMARK / "score.py", "--analyzer", machine.ANALYZER]
+    command = [sys.executable, "-B", BENCHMARK / "score_runs.py", "--analyzer", machine.ANALYZER]
     tables = machine.run([*command, *arguments]).split("Against ")[1:]
     return [
         {

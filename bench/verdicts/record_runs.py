@@ -88,4 +88,4 @@ if __name__ == "__main__":
     try:
         main()
     except (OSError, re.error, subprocess.SubprocessError) as error:
-        sys.exit(f"record.py: {error}")
+        sys.exit(f"record_runs.py: {error}")

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Scores the verdict and the gate on the traces that record.py saved. Needs no GPU.
+"""Scores the verdict and the gate on the traces that record_runs.py saved. Needs no GPU.
 
 Each run of a program is compared with its next, and each slowed run with the one just before it.
 With --runs, consecutive runs go to the two sides in turn.
@@ -108,4 +108,4 @@ if __name__ == "__main__":
     try:
         main()
     except OSError as error:
-        sys.exit(f"score.py: {error}")
+        sys.exit(f"score_runs.py: {error}")
