@@ -33,7 +33,7 @@ function(fpprobe_install_shared_files)
                 ${PROJECT_BINARY_DIR}/fpprobeConfigVersion.cmake
     DESTINATION ${FPPROBE_INSTALL_CMAKEDIR})
 
-  install(FILES README.md LICENSE TYPE DOC)
+  install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
   install(DIRECTORY docs TYPE DOC)
   # The README's example, so that there is something to try without a GPU.
   install(DIRECTORY samples/traces/precise-math DESTINATION ${CMAKE_INSTALL_DOCDIR}/samples/traces)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = ["bench", "docs", "samples", "tests"]
-PAGES = [ROOT / "README.md", *(page for top in FOLDERS for page in (ROOT / top).rglob("*.md"))]
+PAGES = [*ROOT.glob("*.md"), *(page for top in FOLDERS for page in (ROOT / top).rglob("*.md"))]
 
 
 def prose(page):
