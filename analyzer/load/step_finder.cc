@@ -9,7 +9,7 @@
 namespace fpprobe::analyzer {
 namespace {
 
-constexpr size_t kMostMarks = 64;
+constexpr size_t kMostStretches = 64;
 constexpr uint64_t kFewestSteps = 5;
 constexpr size_t kMostCandidates = 256;
 // A regular step has within this factor of the usual number of launches. A solver's inner loop
@@ -79,7 +79,7 @@ double ScoreOf(const StepPlan& plan, std::span<const Anchor* const> anchors) {
 
 void Anchor::KeepLast() {
   marks_.push_back(last_);
-  if (marks_.size() <= kMostMarks) return;
+  if (marks_.size() <= kMostStretches) return;
   stride_mask_ = 2 * stride_mask_ + 1;
   std::erase_if(marks_, [&](const StepMark& mark) { return (mark.step & stride_mask_) != 0; });
 }
