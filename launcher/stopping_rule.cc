@@ -30,8 +30,9 @@ std::vector<int> LooksUpTo(int most_runs) {
   constexpr int kFirstLook = 3;
   constexpr double kGrowth = 1.4;
   std::vector<int> looks;
-  for (double runs = kFirstLook; runs < most_runs; runs = std::ceil(kGrowth * runs)) {
-    looks.push_back(static_cast<int>(runs));
+  for (int runs = kFirstLook; runs < most_runs;) {
+    looks.push_back(runs);
+    runs = static_cast<int>(std::min<double>(most_runs, std::ceil(kGrowth * runs)));
   }
   looks.push_back(most_runs);
   return looks;

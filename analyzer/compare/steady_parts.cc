@@ -14,7 +14,7 @@ using RunTimes = Sides<std::vector<double>>;
 
 // Runs differ by more than their steps do: in where their memory lies, for one. docs/accuracy.md
 // says how these were set.
-constexpr Allowance kHostCode{.share = 0.06, .usual_share = 0.025};
+constexpr Allowance kOwnCode{.share = 0.06, .usual_share = 0.025};
 constexpr Allowance kDriver{.share = 0.3, .usual_share = 0.06};    // Allocation and the like.
 constexpr Allowance kFaults{.share = 0.6, .usual_share = 0.2};     // On managed memory.
 constexpr Allowance kStaging{.share = 0.35, .usual_share = 0.06};  // Of pageable copies.
@@ -174,7 +174,7 @@ Noise HostNoise(const Activity& a, const Activity& b, double host_ns, double une
   const auto idle_ns = [&](CallKind kind) {
     return std::min(a.Calls(kind).time.In(Part::kGpuIdle), b.Calls(kind).time.In(Part::kGpuIdle));
   };
-  Noise noise = kHostCode.For(host_ns, 0);
+  Noise noise = kOwnCode.For(host_ns, 0);
   noise.Add(kDriver.For(idle_ns(CallKind::kOther), 0));
   noise.Add(kLaunchCalls.For(idle_ns(CallKind::kLaunch), 0));
   noise.Add(kUnevenLaunchCalls.For(unevenness * idle_ns(CallKind::kLaunch), 0));

@@ -18,7 +18,7 @@ std::optional<Exit> ExitOf(const RunList& runs);
 
 // Adds a doubt if the sides' `exit` differs in a failure, and a warning for any failure.
 void CompareExits(const std::string& subject, const Sides<RunList>& runs,
-                  std::optional<Exit> Run::* exit, std::vector<Doubt>& doubts,
+                  std::optional<Exit> Run::*exit, std::vector<Doubt>& doubts,
                   std::vector<std::string>& warnings);
 inline constexpr const char* kRecordedCommand = "the recorded command";
 

@@ -48,7 +48,7 @@ void AddForks(Sorted&& commands) {
   }
 }
 
-void Shorten(std::vector<Run>& runs, Words Run::* command, std::string Run::* name) {
+void Shorten(std::vector<Run>& runs, Words Run::*command, std::string Run::*name) {
   std::map<Words, std::set<size_t>> forks;
   std::vector<decltype(forks)::iterator> entries;
   entries.reserve(runs.size());

@@ -18,7 +18,7 @@ constexpr std::chrono::milliseconds kSweep(250);
 constexpr std::array kJobControlStops = {SIGTSTP, SIGTTIN, SIGTTOU};
 
 bool AsksToStop(int number) {
-  struct sigaction inherited{};
+  struct sigaction inherited {};
   sigaction(number, nullptr, &inherited);
   return inherited.sa_handler != SIG_IGN &&
          (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT);

@@ -17,36 +17,36 @@ class WaiterWatchTest : public testing::Test {
  protected:
   WaiterWatchTest() {
     queries_until_twins_end = 0;
-    driver_.cuEventCreate = [](CUevent*, unsigned) { return CUDA_SUCCESS; };
-    driver_.cuThreadExchangeStreamCaptureMode = [](CUstreamCaptureMode*) { return CUDA_SUCCESS; };
-    driver_.cuEventRecord = [](CUevent, CUstream) { return CUDA_SUCCESS; };
-    driver_.cuEventQuery = [](CUevent) {
+    driver.cuEventCreate = [](CUevent*, unsigned) { return CUDA_SUCCESS; };
+    driver.cuThreadExchangeStreamCaptureMode = [](CUstreamCaptureMode*) { return CUDA_SUCCESS; };
+    driver.cuEventRecord = [](CUevent, CUstream) { return CUDA_SUCCESS; };
+    driver.cuEventQuery = [](CUevent) {
       return queries_until_twins_end-- > 0 ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
     };
   }
 
   StreamKey Stream(size_t stream, size_t context = 0) {
-    return {reinterpret_cast<CUcontext>(&handles_[context]),
-            reinterpret_cast<CUstream>(&handles_[stream])};
+    return {reinterpret_cast<CUcontext>(&handles[context]),
+            reinterpret_cast<CUstream>(&handles[stream])};
   }
 
   void LaunchWaiter(const StreamKey& stream) {
-    watch_.BeginWaiter(stream);
-    busy_.push_back(stream);
-    watch_.EndWaiter(stream.context);
+    watch.BeginWaiter(stream);
+    busy.push_back(stream);
+    watch.EndWaiter(stream.context);
   }
 
   bool LaunchTwin(const StreamKey& stream) {
-    if (!watch_.AdmitTwin(stream)) return false;
-    watch_.EndTwin(stream);
+    if (!watch.AdmitTwin(stream)) return false;
+    watch.EndTwin(stream);
     return true;
   }
 
-  std::array<char, 3> handles_{};
-  std::vector<StreamKey> busy_;
-  DriverApi driver_;
-  WaiterWatch watch_{driver_,
-                     [this](const StreamKey& key) { return std::ranges::count(busy_, key) == 0; }};
+  std::array<char, 3> handles{};
+  std::vector<StreamKey> busy;
+  DriverApi driver;
+  WaiterWatch watch{driver,
+                    [this](const StreamKey& key) { return std::ranges::count(busy, key) == 0; }};
 };
 
 TEST_F(WaiterWatchTest, AdmitsNoTwinBesideAnUnfinishedWaiter) {
@@ -54,12 +54,12 @@ TEST_F(WaiterWatchTest, AdmitsNoTwinBesideAnUnfinishedWaiter) {
   LaunchWaiter(Stream(0));
   EXPECT_FALSE(LaunchTwin(Stream(1)));
   EXPECT_TRUE(LaunchTwin(Stream(1, /*context=*/1)));
-  busy_.clear();
+  busy.clear();
   EXPECT_TRUE(LaunchTwin(Stream(1)));
 }
 
 TEST_F(WaiterWatchTest, AdmitsNoTwinWhileAnotherThreadSubmitsAWaiter) {
-  watch_.BeginWaiter(Stream(0));
+  watch.BeginWaiter(Stream(0));
   EXPECT_FALSE(LaunchTwin(Stream(1)));
 }
 
@@ -70,28 +70,28 @@ TEST_F(WaiterWatchTest, AdmitsNoTwinBehindAWaiterEither) {
 
 TEST_F(WaiterWatchTest, ForgetsAWaiterThatTheHostHasWaitedFor) {
   LaunchWaiter(Stream(0));
-  busy_.clear();
-  watch_.ForgetFinishedWaiters(Stream(0).context);
-  busy_.push_back(Stream(0));
+  busy.clear();
+  watch.ForgetFinishedWaiters(Stream(0).context);
+  busy.push_back(Stream(0));
   EXPECT_TRUE(LaunchTwin(Stream(0)));
 }
 
 TEST_F(WaiterWatchTest, HoldsAWaiterBackUntilTheTwinsOfOtherStreamsHaveEnded) {
   ASSERT_TRUE(LaunchTwin(Stream(1)));
   queries_until_twins_end = 10;
-  EXPECT_FALSE(watch_.HasTwinsBeside(Stream(1)));
-  EXPECT_TRUE(watch_.HasTwinsBeside(Stream(0)));
-  EXPECT_TRUE(watch_.AwaitTwinsBeside(Stream(0)));
+  EXPECT_FALSE(watch.HasTwinsBeside(Stream(1)));
+  EXPECT_TRUE(watch.HasTwinsBeside(Stream(0)));
+  EXPECT_TRUE(watch.AwaitTwinsBeside(Stream(0)));
   EXPECT_LE(queries_until_twins_end, 0);
   EXPECT_TRUE(LaunchTwin(Stream(1)));
 }
 
 TEST_F(WaiterWatchTest, CountsATwinThatAnotherThreadIsStillLaunching) {
-  ASSERT_TRUE(watch_.AdmitTwin(Stream(1)));
-  EXPECT_TRUE(watch_.HasTwinsBeside(Stream(0)));
-  EXPECT_TRUE(watch_.HasTwinsBeside(Stream(1)));
-  watch_.EndTwin(Stream(1));
-  EXPECT_FALSE(watch_.HasTwinsBeside(Stream(0)));
+  ASSERT_TRUE(watch.AdmitTwin(Stream(1)));
+  EXPECT_TRUE(watch.HasTwinsBeside(Stream(0)));
+  EXPECT_TRUE(watch.HasTwinsBeside(Stream(1)));
+  watch.EndTwin(Stream(1));
+  EXPECT_FALSE(watch.HasTwinsBeside(Stream(0)));
 }
 
 }  // namespace
