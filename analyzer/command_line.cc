@@ -6,9 +6,9 @@
 
 #include <CLI/CLI.hpp>
 
-#include "analyzer/load/names.h"
 #include "analyzer/match/spelling.h"
 #include "analyzer/report/result.h"
+#include "analyzer/symbols/names.h"
 #include "analyzer/usage/parser.h"
 
 namespace fpprobe::analyzer {

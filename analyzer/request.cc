@@ -17,9 +17,9 @@
 #include <string_view>
 #include <system_error>
 
-#include "analyzer/load/input_file.h"
-#include "analyzer/load/invalid_trace.h"
-#include "analyzer/load/packet_store.h"
+#include "analyzer/input/input_file.h"
+#include "analyzer/input/invalid_trace.h"
+#include "analyzer/input/packet_store.h"
 #include "analyzer/load/progress.h"
 #include "analyzer/report/result.h"
 

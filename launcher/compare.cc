@@ -21,9 +21,9 @@
 #include <vector>
 
 #include "analyzer/explain/figures.h"
-#include "analyzer/load/names.h"
 #include "analyzer/load/progress.h"
 #include "analyzer/report/result.h"
+#include "analyzer/symbols/names.h"
 #include "inject/host/quiet_io.h"
 #include "launcher/run/installation.h"
 #include "launcher/run/recorded_run.h"

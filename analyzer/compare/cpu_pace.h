@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "analyzer/load/loop.h"
+#include "analyzer/model/loop.h"
 
 namespace fpprobe::analyzer {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analyzer/load/activity.h"
 #include "analyzer/load/order_statistics.h"
+#include "analyzer/model/activity.h"
 
 namespace fpprobe::analyzer {
 namespace {

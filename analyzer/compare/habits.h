@@ -2,8 +2,8 @@
 // difference in them is the program's own.
 #pragma once
 
-#include "analyzer/load/activity.h"
-#include "analyzer/load/run.h"
+#include "analyzer/model/activity.h"
+#include "analyzer/model/run.h"
 
 namespace fpprobe::analyzer {
 

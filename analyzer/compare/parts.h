@@ -7,7 +7,7 @@
 #include <span>
 
 #include "analyzer/compare/difference.h"
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 
 namespace fpprobe::analyzer {
 

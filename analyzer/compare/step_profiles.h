@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "analyzer/load/loop.h"
 #include "analyzer/match/processes.h"
+#include "analyzer/model/loop.h"
 
 namespace fpprobe::analyzer {
 

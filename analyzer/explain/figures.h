@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "analyzer/profile/source_lines.h"
 
 namespace fpprobe::analyzer {

@@ -8,7 +8,7 @@
 
 #include <optional>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "analyzer/profile/residency.h"
 #include "analyzer/profile/workload.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 
 namespace fpprobe::analyzer {
 

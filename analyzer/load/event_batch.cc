@@ -8,8 +8,8 @@
 #include <protozero/varint.hpp>
 #include <utility>
 
-#include "analyzer/load/activity.h"
-#include "analyzer/load/invalid_trace.h"
+#include "analyzer/input/invalid_trace.h"
+#include "analyzer/model/activity.h"
 #include "proto/fpprobe.pb.h"
 
 namespace fpprobe::analyzer {

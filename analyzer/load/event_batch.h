@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/load/event.h"
 #include "analyzer/load/numbering.h"
+#include "analyzer/model/event.h"
 
 namespace fpprobe::analyzer {
 

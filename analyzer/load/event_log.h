@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "analyzer/load/event.h"
+#include "analyzer/input/packet_store.h"
 #include "analyzer/load/event_batch.h"
-#include "analyzer/load/packet_store.h"
+#include "analyzer/model/event.h"
 
 namespace fpprobe::analyzer {
 

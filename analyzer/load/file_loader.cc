@@ -9,9 +9,9 @@
 #include <protozero/varint.hpp>
 #include <utility>
 
-#include "analyzer/load/input_file.h"
-#include "analyzer/load/invalid_trace.h"
-#include "analyzer/load/near_miss.h"
+#include "analyzer/input/input_file.h"
+#include "analyzer/input/invalid_trace.h"
+#include "analyzer/input/near_miss.h"
 #include "analyzer/load/perf_stat.h"
 #include "analyzer/load/stream_reader.h"
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "analyzer/load/kernel_filter.h"
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 
 namespace fpprobe::analyzer {
 

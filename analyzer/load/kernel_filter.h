@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "analyzer/load/names.h"
+#include "analyzer/symbols/names.h"
 
 namespace fpprobe::analyzer {
 

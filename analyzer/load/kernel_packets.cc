@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "analyzer/load/invalid_trace.h"
+#include "analyzer/input/invalid_trace.h"
 
 namespace fpprobe::analyzer {
 namespace {

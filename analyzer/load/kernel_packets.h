@@ -8,7 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "proto/fpprobe.pb.h"
 
 namespace fpprobe::analyzer {

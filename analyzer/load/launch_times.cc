@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "analyzer/load/invalid_trace.h"
+#include "analyzer/input/invalid_trace.h"
 #include "analyzer/load/order_statistics.h"
 
 namespace fpprobe::analyzer {

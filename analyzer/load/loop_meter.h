@@ -12,10 +12,10 @@
 #include <tuple>
 #include <vector>
 
-#include "analyzer/load/loop.h"
 #include "analyzer/load/recording.h"
 #include "analyzer/load/step_finder.h"
 #include "analyzer/load/time_split.h"
+#include "analyzer/model/loop.h"
 
 namespace fpprobe::analyzer {
 

@@ -13,7 +13,7 @@
 #include <optional>
 #include <string>
 
-#include "analyzer/load/activity.h"
+#include "analyzer/model/activity.h"
 #include "base/secrets.h"
 
 namespace fpprobe::analyzer {

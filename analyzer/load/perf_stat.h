@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 
 namespace fpprobe::analyzer {
 

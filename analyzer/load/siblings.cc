@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <system_error>
 
-#include "analyzer/load/input_file.h"
-#include "analyzer/load/names.h"
-#include "analyzer/load/near_miss.h"
+#include "analyzer/input/input_file.h"
+#include "analyzer/input/near_miss.h"
+#include "analyzer/symbols/names.h"
 #include "proto/fpprobe.pb.h"
 
 namespace fpprobe::analyzer {

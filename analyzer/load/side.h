@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/load/activity.h"
 #include "analyzer/load/kernel_filter.h"
-#include "analyzer/load/run.h"
+#include "analyzer/model/activity.h"
+#include "analyzer/model/run.h"
 
 namespace fpprobe::analyzer {
 

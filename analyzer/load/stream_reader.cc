@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "analyzer/load/invalid_trace.h"
+#include "analyzer/input/invalid_trace.h"
 #include "base/command_title.h"
 #include "base/secrets.h"
 #include "proto/framing.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "analyzer/load/invalid_trace.h"
+#include "analyzer/input/invalid_trace.h"
 #include "analyzer/load/loop_meter.h"
 #include "analyzer/load/numbering.h"
 #include "analyzer/load/time_split.h"

@@ -7,10 +7,10 @@
 #include <set>
 #include <vector>
 
-#include "analyzer/load/activity.h"
 #include "analyzer/load/launch_times.h"
 #include "analyzer/load/recording.h"
 #include "analyzer/load/slices.h"
+#include "analyzer/model/activity.h"
 
 namespace fpprobe::analyzer {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "analyzer/load/activity.h"
+#include "analyzer/model/activity.h"
 
 namespace fpprobe::analyzer {
 

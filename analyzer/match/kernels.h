@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "analyzer/load/run.h"
 #include "analyzer/match/processes.h"
+#include "analyzer/model/run.h"
 
 namespace fpprobe::analyzer {
 

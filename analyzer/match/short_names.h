@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/load/names.h"
+#include "analyzer/symbols/names.h"
 
 namespace fpprobe::analyzer {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "sass/instruction.h"
 
 namespace fpprobe::analyzer {

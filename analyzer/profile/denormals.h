@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "analyzer/profile/source_lines.h"
 
 namespace fpprobe::analyzer {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "analyzer/profile/denormals.h"
 #include "analyzer/profile/math_sites.h"
 #include "analyzer/profile/mix.h"

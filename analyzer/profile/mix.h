@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "analyzer/profile/source_lines.h"
 #include "sass/instruction.h"
 

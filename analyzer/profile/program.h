@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "analyzer/profile/scaffolding.h"
 #include "analyzer/profile/source_lines.h"
 #include "sass/control_flow.h"

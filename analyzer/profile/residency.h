@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "sass/occupancy.h"
 
 namespace fpprobe::analyzer {

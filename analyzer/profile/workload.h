@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "analyzer/profile/accesses.h"
 #include "analyzer/profile/instruction_cost.h"
 #include "analyzer/profile/purposes.h"

@@ -9,9 +9,9 @@
 #include <string>
 #include <utility>
 
-#include "analyzer/load/names.h"
 #include "analyzer/report/formats.h"
 #include "analyzer/report/json.h"
+#include "analyzer/symbols/names.h"
 
 namespace fpprobe::analyzer {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "analyzer/explain/analysis.h"
 #include "analyzer/explain/subnormal_evidence.h"
-#include "analyzer/load/activity.h"
+#include "analyzer/model/activity.h"
 
 namespace fpprobe::analyzer {
 namespace {

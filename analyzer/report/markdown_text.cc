@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "analyzer/load/names.h"
 #include "analyzer/match/short_names.h"
+#include "analyzer/symbols/names.h"
 
 namespace fpprobe::analyzer {
 namespace {

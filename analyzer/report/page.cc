@@ -9,7 +9,7 @@
 #include <array>
 #include <utility>
 
-#include "analyzer/load/names.h"
+#include "analyzer/symbols/names.h"
 
 namespace fpprobe::analyzer {
 namespace {

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "analyzer/load/input_file.h"
+#include "analyzer/input/input_file.h"
 #include "inject/host/quiet_io.h"
 #include "inject/trace/output_path.h"
 #include "launcher/run/say.h"

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "analyzer/load/names.h"
+#include "analyzer/symbols/names.h"
 #include "base/secrets.h"
 #include "inject/host/quiet_io.h"
 

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "analyzer/load/input_file.h"
+#include "analyzer/input/input_file.h"
 
 namespace fpprobe::launcher {
 

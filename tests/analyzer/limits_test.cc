@@ -1,12 +1,12 @@
 // Past a limit the analyzer refuses a made-up file in one line, with little memory to do it in.
-#include "analyzer/load/limits.h"
+#include "analyzer/input/limits.h"
 
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <zstd.h>
 
-#include "analyzer/load/names.h"
+#include "analyzer/symbols/names.h"
 #include "tests/analyzer/reports.h"
 
 namespace fpprobe::analyzer {

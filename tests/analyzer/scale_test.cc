@@ -19,8 +19,8 @@
 #include <tuple>
 #include <vector>
 
+#include "analyzer/input/invalid_trace.h"
 #include "analyzer/load/event_log.h"
-#include "analyzer/load/invalid_trace.h"
 #include "analyzer/load/order_statistics.h"
 #include "analyzer/load/parallel.h"
 #include "analyzer/load/progress.h"

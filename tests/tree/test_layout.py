@@ -50,5 +50,6 @@ def test_stages_form_no_cycle():
         if min(len(source.parts), len(header.parts)) > 2 and source.parts[:2] != header.parts[:2]:
             uses["/".join(source.parts[:2])].add("/".join(header.parts[:2]))
     order = list(graphlib.TopologicalSorter(uses).static_order())
-    stages = [f"analyzer/{stage}" for stage in ("load", "match", "compare", "explain", "report")]
+    names = ("input", "symbols", "model", "load", "match", "compare", "explain", "report")
+    stages = [f"analyzer/{name}" for name in names]
     assert sorted(stages, key=order.index) == stages

@@ -10,8 +10,8 @@
 
 #include "analyzer/explain/cost_model.h"
 #include "analyzer/explain/evidence.h"
-#include "analyzer/load/names.h"
 #include "analyzer/profile/scaffolding.h"
+#include "analyzer/symbols/names.h"
 
 namespace fpprobe::analyzer {
 namespace {

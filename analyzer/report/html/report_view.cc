@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/load/activity.h"
+#include "analyzer/model/activity.h"
 #include "analyzer/report/digest.h"
 #include "analyzer/report/headline.h"
 #include "analyzer/report/html/kernel_view.h"

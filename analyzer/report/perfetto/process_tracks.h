@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "analyzer/report/perfetto/trace_events.h"
 
 namespace fpprobe::analyzer {

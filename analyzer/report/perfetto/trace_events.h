@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 #include "analyzer/report/json_values.h"
 
 namespace fpprobe::analyzer {

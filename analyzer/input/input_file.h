@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "analyzer/load/packet_reader.h"
-#include "analyzer/load/unpacker.h"
+#include "analyzer/input/packet_reader.h"
+#include "analyzer/input/unpacker.h"
 
 namespace fpprobe::analyzer {
 

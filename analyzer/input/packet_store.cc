@@ -1,4 +1,4 @@
-#include "analyzer/load/packet_store.h"
+#include "analyzer/input/packet_store.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "analyzer/load/invalid_trace.h"
+#include "analyzer/input/invalid_trace.h"
 
 namespace fpprobe::analyzer {
 namespace {

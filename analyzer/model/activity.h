@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/load/call_kinds.h"
-#include "analyzer/load/host_usage.h"
-#include "analyzer/load/run.h"
+#include "analyzer/model/call_kinds.h"
+#include "analyzer/model/host_usage.h"
+#include "analyzer/model/run.h"
 
 namespace fpprobe::analyzer {
 

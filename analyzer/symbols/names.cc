@@ -1,11 +1,11 @@
-#include "analyzer/load/names.h"
+#include "analyzer/symbols/names.h"
 
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <optional>
 
-#include "analyzer/load/demangler.h"
+#include "analyzer/symbols/demangler.h"
 
 namespace fpprobe::analyzer {
 namespace {

@@ -1,11 +1,11 @@
-#include "analyzer/load/packet_reader.h"
+#include "analyzer/input/packet_reader.h"
 
 #include <google/protobuf/io/coded_stream.h>
 
 #include <algorithm>
 #include <optional>
 
-#include "analyzer/load/limits.h"
+#include "analyzer/input/limits.h"
 #include "proto/framing.h"
 
 namespace fpprobe::analyzer {

@@ -1,4 +1,4 @@
-#include "analyzer/load/packet_limits.h"
+#include "analyzer/input/packet_limits.h"
 
 #include <absl/strings/str_format.h>
 #include <google/protobuf/descriptor.h>
@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "analyzer/load/invalid_trace.h"
-#include "analyzer/load/limits.h"
+#include "analyzer/input/invalid_trace.h"
+#include "analyzer/input/limits.h"
 #include "proto/fpprobe.pb.h"
 #include "sass/kernel_code.h"
 

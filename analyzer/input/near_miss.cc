@@ -1,4 +1,4 @@
-#include "analyzer/load/near_miss.h"
+#include "analyzer/input/near_miss.h"
 
 #include <algorithm>
 #include <initializer_list>

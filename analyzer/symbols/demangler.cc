@@ -1,4 +1,4 @@
-#include "analyzer/load/demangler.h"
+#include "analyzer/symbols/demangler.h"
 
 #include <pthread.h>
 
@@ -10,7 +10,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "analyzer/load/limits.h"
+#include "analyzer/input/limits.h"
 
 // Otherwise libiberty declares basename(), in conflict with the C library.
 #define HAVE_DECL_BASENAME 1

@@ -1,4 +1,4 @@
-#include "analyzer/explain/debug_lines.h"
+#include "analyzer/symbols/debug_lines.h"
 
 #include <absl/strings/escaping.h>
 #include <dwarf.h>
@@ -11,8 +11,8 @@
 #include <filesystem>
 #include <system_error>
 
-#include "analyzer/load/names.h"
 #include "analyzer/profile/source_lines.h"
+#include "analyzer/symbols/names.h"
 
 namespace fpprobe::analyzer {
 namespace {

@@ -1,4 +1,4 @@
-#include "analyzer/load/host_usage.h"
+#include "analyzer/model/host_usage.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "analyzer/load/activity.h"
+#include "analyzer/model/activity.h"
 
 #include <algorithm>
 

@@ -1,14 +1,14 @@
-#include "analyzer/load/input_file.h"
+#include "analyzer/input/input_file.h"
 
 #include <absl/strings/str_format.h>
 
 #include <cerrno>
 #include <system_error>
 
-#include "analyzer/load/invalid_trace.h"
-#include "analyzer/load/limits.h"
-#include "analyzer/load/near_miss.h"
-#include "analyzer/load/packet_limits.h"
+#include "analyzer/input/invalid_trace.h"
+#include "analyzer/input/limits.h"
+#include "analyzer/input/near_miss.h"
+#include "analyzer/input/packet_limits.h"
 #include "proto/framing.h"
 
 namespace fpprobe::analyzer {

@@ -12,9 +12,9 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/load/exit.h"
-#include "analyzer/load/loop.h"
-#include "analyzer/load/names.h"
+#include "analyzer/model/exit.h"
+#include "analyzer/model/loop.h"
+#include "analyzer/symbols/names.h"
 #include "sass/hardware.h"
 #include "sass/kernel_code.h"
 #include "sass/occupancy.h"

@@ -1,4 +1,4 @@
-#include "analyzer/load/call_kinds.h"
+#include "analyzer/model/call_kinds.h"
 
 #include <re2/re2.h>
 

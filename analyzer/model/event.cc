@@ -1,4 +1,4 @@
-#include "analyzer/load/event.h"
+#include "analyzer/model/event.h"
 
 #include <tuple>
 

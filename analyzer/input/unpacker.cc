@@ -1,4 +1,4 @@
-#include "analyzer/load/unpacker.h"
+#include "analyzer/input/unpacker.h"
 
 #include <absl/strings/str_cat.h>
 #include <zstd_errors.h>
@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-#include "analyzer/load/limits.h"
+#include "analyzer/input/limits.h"
 
 namespace fpprobe::analyzer {
 namespace {

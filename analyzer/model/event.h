@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "analyzer/load/run.h"
+#include "analyzer/model/run.h"
 
 namespace fpprobe::analyzer {
 
