@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "analyzer/explain/cause.h"
+#include "analyzer/explain/debug_lines.h"
 #include "analyzer/model/activity.h"
-#include "analyzer/symbols/debug_lines.h"
 
 namespace fpprobe::analyzer {
 

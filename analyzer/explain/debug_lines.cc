@@ -1,4 +1,4 @@
-#include "analyzer/symbols/debug_lines.h"
+#include "analyzer/explain/debug_lines.h"
 
 #include <absl/strings/escaping.h>
 #include <dwarf.h>
