@@ -18,8 +18,6 @@ constexpr double kMostReduction = 6;
 
 // The standard deviation of one run, from the distances between the runs of each side.
 double RunDeviationNs(const Sides<std::vector<double>>& runs_ns) {
-  // The median distance between two draws of a normal variable, in standard deviations.
-  constexpr double kMedianDistanceSigmas = 0.954;
   constexpr size_t kMostRunsApart = 16;
   std::vector<double> distances;
   for (const std::vector<double>& runs : runs_ns) {
@@ -68,11 +66,14 @@ void Difference::NarrowTo(const Difference& changed) {
       noise.floor_ns, std::max(changed.noise.floor_ns, kLeastShareOfWhole * std::ranges::min(ns)));
 }
 
+Sides<double> Medians(const Sides<std::vector<double>>& runs) {
+  return {Median(runs[0]).value_or(0), Median(runs[1]).value_or(0)};
+}
+
 Difference Measure(const Sides<std::vector<double>>& runs_ns, const Noise& single) {
   const auto& [a, b] = runs_ns;
-  Difference difference{.ns = {Median(a).value_or(0), Median(b).value_or(0)},
-                        .noise = single,
-                        .runs = std::min(a.size(), b.size())};
+  Difference difference{
+      .ns = Medians(runs_ns), .noise = single, .runs = std::min(a.size(), b.size())};
   const auto repeats = static_cast<double>(a.size() + b.size() - 2);
   if (repeats == 0) return difference;
 

@@ -46,6 +46,9 @@ struct Difference {
   void NarrowTo(const Difference& changed);
 };
 
+// 0 for a side without runs.
+Sides<double> Medians(const Sides<std::vector<double>>& runs);
+
 // Each side needs at least one run. `single` is the noise with one run a side. Repeats lower it,
 // and their own spread gradually takes its place.
 Difference Measure(const Sides<std::vector<double>>& runs_ns, const Noise& single);

@@ -121,8 +121,7 @@ class PartMeasurer {
     const Allowance allowance = cpu_only && kind.part == Part::kHost
                                     ? kCpuOnlyAllowance
                                     : kind.allowance.value_or(Allowance{});
-    const double shorter_ns =
-        std::min(Median(runs_ns[0]).value_or(0), Median(runs_ns[1]).value_or(0));
+    const double shorter_ns = std::ranges::min(Medians(runs_ns));
     Noise noise = allowance.For(
         shorter_ns, std::min(EventsIn(typical_[0], kind.part), EventsIn(typical_[1], kind.part)));
     if (kind.part == Part::kGpuIdle) {

@@ -54,17 +54,18 @@ Noise Independent(std::initializer_list<Noise> noises) {
   return sum;
 }
 
-// By how much the worst stretch of a single run outlasted a typical one. Repeats outvote a stall.
-double StallNs(const Loops& loops, double Stretch::*figure) {
+// By how much the worst stretch of a single run idled longer than a typical one. Repeats outvote a
+// stall.
+double StallNs(const Loops& loops) {
   double stall_ns = 0;
   for (const std::vector<Loop>& side : loops) {
     if (side.size() > 1) continue;
     std::vector<double> steps_ns;
     for (const Stretch& stretch : side[0].stretches)
-      steps_ns.push_back(stretch.*figure / stretch.steps);
+      steps_ns.push_back(stretch.idle_ns / stretch.steps);
     const double usual_ns = Median(steps_ns).value_or(0);
     for (const Stretch& stretch : side[0].stretches) {
-      stall_ns = std::max(stall_ns, stretch.*figure - usual_ns * stretch.steps);
+      stall_ns = std::max(stall_ns, stretch.idle_ns - usual_ns * stretch.steps);
     }
   }
   return std::min(stall_ns, kLongestStallNs);
@@ -77,12 +78,11 @@ Noise FewStepsNoise(const Loops& loops, double ns) {
 }
 
 double MedianChange(const RunTimes& runs_ns) {
-  return Median(runs_ns[1]).value_or(0) - Median(runs_ns[0]).value_or(0);
+  const auto [a_ns, b_ns] = Medians(runs_ns);
+  return b_ns - a_ns;
 }
 
-double ShorterNs(const RunTimes& runs_ns) {
-  return std::min(Median(runs_ns[0]).value_or(0), Median(runs_ns[1]).value_or(0));
-}
+double ShorterNs(const RunTimes& runs_ns) { return std::ranges::min(Medians(runs_ns)); }
 
 // How one part went, in three views of each run.
 struct Views {
@@ -117,8 +117,8 @@ Difference Judge(const Views& views, Step& step) {
   Difference whole = Measure(views.even, Noise::UpTo(views.noise.floor_ns + views.stall_ns +
                                                      kBurstShare * shorter_ns + kBurstNs));
   const auto counted = [&](const RunTimes& runs_ns) {
-    const double sum_ns = Median(runs_ns[0]).value_or(0) + Median(runs_ns[1]).value_or(0);
-    return sum_ns * (views.more_to_do - 1) / (views.more_to_do + 1);
+    const auto [a_ns, b_ns] = Medians(runs_ns);
+    return (a_ns + b_ns) * (views.more_to_do - 1) / (views.more_to_do + 1);
   };
   const double counted_ns = counted(views.even);
   const Noise counted_noise = kGpuWorkAllowance.For(shorter_ns, 0);
@@ -144,7 +144,7 @@ Difference Judge(const Views& views, Step& step) {
   const double machine_ns = MedianChange(views.measured) - whole.delta_ns();
   const double notable_ns =
       whole.Changed() ? kShareOfChange * std::abs(whole.delta_ns()) : kShareOfLoop * loop_ns;
-  whole.ns = {Median(views.measured[0]).value_or(0), Median(views.measured[1]).value_or(0)};
+  whole.ns = Medians(views.measured);
   if (std::abs(machine_ns) <= notable_ns) {
     whole.excused_ns = machine_ns;
     return whole;
@@ -245,7 +245,7 @@ Difference MeasureSteadyIdle(const ProcessComparison& comparison, const RunTimes
   }
   const StepProfiles profiles = ProfileSteps(loops, &Stretch::idle_ns);
   views.typical = Scaled(profiles.typical, comparison);
-  views.stall_ns = StallNs(loops, &Stretch::idle_ns);
+  views.stall_ns = StallNs(loops);
   const Noise between_runs = HostNoise(usual[0].activity, usual[1].activity, host_ns, unevenness);
   views.noise = Independent(
       {between_runs, pace_noise, FewStepsNoise(loops, host_ns),
@@ -269,11 +269,10 @@ Difference MeasureSteadyCopies(const ProcessComparison& comparison, const RunTim
     }
     contention = std::max(contention, Median(contentions).value_or(0));
   }
-  bytes = Scaled(bytes, comparison);
+  const Sides<double> usual_bytes = Medians(Scaled(bytes, comparison));
   views.typical = views.even;
-  views.more_to_do = ShorterNs(bytes) > 0
-                         ? Median(bytes[1]).value_or(0) / Median(bytes[0]).value_or(0)
-                         : MoreSteps(comparison, step);
+  views.more_to_do = std::ranges::min(usual_bytes) > 0 ? usual_bytes[1] / usual_bytes[0]
+                                                       : MoreSteps(comparison, step);
 
   const Activity a = comparison.TypicalRun(0, Part::kCopies).activity;
   const Activity b = comparison.TypicalRun(1, Part::kCopies).activity;

@@ -86,6 +86,13 @@ void DoubtCpuTime(const Sides<RunList>& runs, std::vector<Doubt>& doubts) {
                     .too_short = {true, true}});
 }
 
+bool Bars(const Doubt& doubt, Verdict verdict) {
+  if (verdict == Verdict::kSlower) return doubt.too_short[0];
+  if (verdict == Verdict::kFaster) return doubt.too_short[1];
+  // In place of the noise, which more runs would settle to no purpose.
+  return verdict == Verdict::kSame ? doubt.bars_same : doubt.SpoilsTimes();
+}
+
 }  // namespace
 
 RunList RunsOf(const Side& side) {
@@ -170,13 +177,6 @@ void WeighDoubts(const Sides<const Side*>& sides, const ProcessMatching& matchin
   if (doubt != analysis.doubts.end()) WithdrawVerdict(doubt->reason, analysis);
 }
 
-bool Bars(const Doubt& doubt, Verdict verdict) {
-  if (verdict == Verdict::kSlower) return doubt.too_short[0];
-  if (verdict == Verdict::kFaster) return doubt.too_short[1];
-  // In place of the noise, which more runs would settle to no purpose.
-  return verdict == Verdict::kSame ? doubt.bars_same : doubt.SpoilsTimes();
-}
-
 void WithdrawVerdict(std::string reason, Analysis& analysis) {
   analysis.why_inconclusive = std::move(reason);
   analysis.verdict = Verdict::kInconclusive;
@@ -184,7 +184,7 @@ void WithdrawVerdict(std::string reason, Analysis& analysis) {
   analysis.resolution.reset();
   for (const PartKind& kind : PartKinds()) {
     PartTimes& part = analysis.parts[kind.part];
-    if (part.Judge() == Outcome::kChanged) part.judged = false;
+    if (part.Changed()) part.judged = false;
   }
   analysis.delta_ns = analysis.unexplained_ns = analysis.spread_ns = 0;
   analysis.causes.clear();

@@ -30,8 +30,6 @@ void WarnOfFailure(const Side& side, std::vector<std::string>& warnings);
 void WeighDoubts(const Sides<const Side*>& sides, const ProcessMatching& matching,
                  bool kernels_only, Analysis& analysis);
 
-bool Bars(const Doubt& doubt, Verdict verdict);
-
 // Makes it inconclusive, with no change and no causes.
 void WithdrawVerdict(std::string reason, Analysis& analysis);
 

@@ -119,8 +119,8 @@ class FileLoader {
     is_reducing_ = false;
     for (Run& test : run.tests) {
       test.test_command.clear();
-      // A process's status is a test's only if it ran no other. One entry is for the time outside.
-      if (run.tests.size() > 2 || test.test.empty()) test.exit.reset();
+      // A process's status is a test's only if it ran no other.
+      if (run.RanSeveralTests() || test.test.empty()) test.exit.reset();
     }
     if (filter_.keeps_timeline) run.recording = recording;
     loaded_.processes.push_back({std::move(run), std::exchange(loaded_.warnings, {}),

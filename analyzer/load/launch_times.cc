@@ -11,9 +11,6 @@
 namespace fpprobe::analyzer {
 namespace {
 
-// The median distance between two draws of a normal variable, in standard deviations.
-constexpr double kMedianStepSigmas = 0.954;
-
 struct Distribution {
   double median = 0;
   std::vector<float> ranked;
@@ -53,7 +50,7 @@ LaunchTimes SummariseShape(const ShapeLaunches& launches, double median_ns) {
   if (durations.size() > 1) times.outlier_ns = longest - second;
   if (const std::span<const float> list = steps; list.size() > 2) {
     times.jitter_ns =
-        DistributionOf({&list, 1}).median / kMedianStepSigmas * std::sqrt(times.timed_launches);
+        DistributionOf({&list, 1}).median / kMedianDistanceSigmas * std::sqrt(times.timed_launches);
   }
   return times;
 }

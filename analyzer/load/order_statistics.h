@@ -8,6 +8,9 @@
 
 namespace fpprobe::analyzer {
 
+// The median distance between two draws of a normal variable, in standard deviations.
+inline constexpr double kMedianDistanceSigmas = 0.954;
+
 // Absent if there are no values.
 std::optional<double> Median(std::vector<double> values);
 

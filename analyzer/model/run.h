@@ -221,6 +221,8 @@ struct Run {
   JitTimes jit;
   std::vector<KernelRun> kernels;  // In order of first launch.
 
+  // One entry of `tests` is for the time outside them.
+  bool RanSeveralTests() const { return tests.size() > 2; }
   double PartNs(Part part) const { return part_ns[static_cast<size_t>(part)]; }
 };
 

@@ -13,10 +13,12 @@
 namespace fpprobe::analyzer {
 namespace {
 
+std::string FromTo(const Sides<double>& ns) {
+  return absl::StrCat(FormatTime(ns[0]), " → ", FormatTime(ns[1]));
+}
+
 std::string PartChange(const Analysis& analysis, const PartKind& kind) {
-  const Sides<double>& ns = analysis.parts[kind.part].difference.ns;
-  return absl::StrFormat("%s %s → %s", PartTitle(analysis, kind), FormatTime(ns[0]),
-                         FormatTime(ns[1]));
+  return PartTitle(analysis, kind) + " " + FromTo(analysis.parts[kind.part].difference.ns);
 }
 
 template <typename Wanted>
@@ -48,10 +50,6 @@ std::string Slower(const Sides<double>& ns, bool as_factor) {
                           ? absl::StrFormat("%.*f×", decimals, high / low)
                           : FormatTime(high - low),
                       ns[1] > ns[0] ? " slower" : " faster");
-}
-
-std::string FromTo(const Sides<double>& ns) {
-  return absl::StrCat(FormatTime(ns[0]), " → ", FormatTime(ns[1]));
 }
 
 bool TakesOtherSteps(const Parts& parts) {

@@ -17,7 +17,7 @@ void WeighSuiteDoubts(const std::vector<Side>& sides, Suite& suite) {
   if (suite.doubts.empty()) {
     // The status of a process with several tests doesn't say which of them failed.
     for (RunList& side : runs) {
-      std::erase_if(side, [](const Run* run) { return run->tests.size() <= 2; });
+      std::erase_if(side, [](const Run* run) { return !run->RanSeveralTests(); });
     }
     CompareExits("a process that ran several tests", runs, &Run::exit, suite.doubts,
                  suite.warnings);
