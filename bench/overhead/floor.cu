@@ -1,11 +1,14 @@
 // The least that a CUPTI tracer can cost: it asks for kernel records and throws them away.
-// With FLOOR_API_CALLS set it asks for the records of API calls too. It has no device code.
+// With FLOOR_API_CALLS set it asks for the records of API calls too. With FLOOR_OFF set it
+// switches kernel records off again soon after the first. It has no device code.
 
 #include <cupti.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 namespace {
 
@@ -19,7 +22,14 @@ void Check(CUptiResult result) {
   std::_Exit(EXIT_FAILURE);
 }
 
+void SwitchOffSoon() {
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  Check(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+}
+
 void GiveBuffer(uint8_t** buffer, size_t* size, size_t* most_records) {
+  static std::atomic<bool> is_settled{std::getenv("FLOOR_OFF") == nullptr};
+  if (!is_settled.exchange(true)) std::thread(SwitchOffSoon).detach();
   *buffer = static_cast<uint8_t*>(std::malloc(kBufferBytes));
   *size = kBufferBytes;
   *most_records = 0;

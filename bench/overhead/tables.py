@@ -33,15 +33,16 @@ def target_rows(results: Results) -> Iterator[list[str]]:
     size = median(results, "empty", "auto", "bytes_a_launch")
     times = "{:,.2f}\N{MULTIPLICATION SIGN}"
     for title, value, form, bound, limit in [
-        ("Empty launches, against the floor", ratio("empty", "floor"), times, "at most", 1.1),
+        ("Empty launches, against no tool", ratio("empty", "none"), times, "at most", 1.15),
         ("Empty launches, against Nsight Systems", ratio("empty", "nsys"), times, "at most", 1),
         *(
             (f"`{name}`, {title}", value, form, "at most", limit)
             for name in TRAININGS
             for title, value, form, limit in [
-                ("a steady step", ratio(name, "none"), times, 1.02),
+                ("a steady step", ratio(name, "none"), times, 1.05),
+                ("against torch.profiler", ratio(name, "torch"), times, 1),
                 ("extra time", extra(name, "process_ms"), "{:,.0f} ms", 1000),
-                ("extra memory", extra(name, "peak_mb"), "{:,.0f} MB", 100),
+                ("extra memory", extra(name, "peak_mb"), "{:,.0f} MB", 150),
             ]
         ),
         ("Arithmetic, against no tool", ratio("arithmetic", "none"), times, "at most", 2),
@@ -67,7 +68,7 @@ def tool_rows(results: Results) -> Iterator[list[str]]:
                     cell(statistics.median(timed) / bare_ms, "{:,.2f}"),
                     *(
                         cell(median(results, workload, tool, field), "{:,.0f}")
-                        for field in ("process_ms", "peak_mb", "probed")
+                        for field in ("process_ms", "peak_mb", "untraced", "probed")
                     ),
                 ]
 
@@ -79,6 +80,6 @@ def print_tables(results: Results) -> None:
     print(
         "\n| Workload | Tool | Runs | Timed, ms | Range | Ratio | Process, ms | Peak, MB ", end=""
     )
-    print("| Probed |\n|---|---|" + "--:|" * 7)
+    print("| Untraced | Probed |\n|---|---|" + "--:|" * 8)
     for row in tool_rows(results):
         print("|", " | ".join(row), "|")

@@ -38,7 +38,8 @@ def main() -> None:
     else:
         runpy.run_path(sys.argv[0], run_name="__main__")
     steps = [end - start for start, end in itertools.pairwise(ends[len(ends) // 2 :])]
-    print(f"elapsed {statistics.median(steps) * 1e3:.4f} ms")
+    # A median would pass over the steps that a tool traces, if it traces only some.
+    print(f"elapsed {statistics.mean(steps) * 1e3:.4f} ms")
 
 
 if __name__ == "__main__":

@@ -17,11 +17,17 @@ HERE = Path(__file__).resolve().parent
 LOOPS = {"startup": "empty 1", "empty": "empty 200000", "arithmetic": "arithmetic 10"}
 # Steps, batch size and image side. Small batches leave the GPU waiting for the host.
 TRAININGS = {"resnet": "100 256 224", "resnet-small": "100 32 128"}
-MODES = ["timing", "auto", "count"]
-TOOLS = ["none", "floor", "floor-api", *MODES, "nsys", "ncu", "torch"]
+MODES = {
+    "timing": {"FPPROBE_MODE": "timing"},
+    "auto": {"FPPROBE_MODE": "auto"},
+    "all": {"FPPROBE_MODE": "auto", "FPPROBE_TRACING": "all"},
+    "count": {"FPPROBE_MODE": "count"},
+}
+FLOORS = {"floor-off": {"FLOOR_OFF": "1"}, "floor": {}, "floor-api": {"FLOOR_API_CALLS": "1"}}
+TOOLS = ["none", *FLOORS, *MODES, "nsys", "ncu", "torch"]
 # Nsight Compute takes tenths of a second a launch, and torch.profiler needs PyTorch.
 USUAL_TOOLS = {
-    "startup": [tool for tool in TOOLS if tool != "torch"],
+    "startup": [tool for tool in TOOLS if tool not in ("floor-off", "torch")],
     "empty": [tool for tool in TOOLS if tool not in ("ncu", "torch")],
     "arithmetic": [tool for tool in TOOLS if tool != "torch"],
     **{name: [tool for tool in TOOLS if tool != "ncu"] for name in TRAININGS},
@@ -41,6 +47,7 @@ class Result:
     process_ms: float
     peak_mb: float | None
     launches: int | None
+    untraced: int | None
     probed: int | None
     bytes_a_launch: float | None
 
@@ -75,11 +82,10 @@ class Trial:
             self._command = [*wrapper, workspace.path(f"{name}.report"), *self._command]
         elif tool in MODES:
             self._variables["CUDA_INJECTION64_PATH"] = str(machine.LIBRARY)
-            self._variables |= {"FPPROBE_MODE": tool, "FPPROBE_OUTPUT": str(self._trace)}
-        elif tool.startswith("floor"):
+            self._variables |= MODES[tool] | {"FPPROBE_OUTPUT": str(self._trace)}
+        elif tool in FLOORS:
             self._variables["CUDA_INJECTION64_PATH"] = str(workspace.path("floor"))
-            if tool == "floor-api":
-                self._variables["FLOOR_API_CALLS"] = "1"
+            self._variables |= FLOORS[tool]
         elif tool == "torch":
             self._variables["TORCH_PROFILE"] = str(workspace.path(f"{name}.json"))
 
@@ -129,17 +135,21 @@ class Trial:
         if process.returncode != 0:
             raise machine.CommandError(f"it exited with {process.returncode}; see {self._log}")
 
-        peak_mb = launches = probed = bytes_a_launch = None
+        peak_mb = launches = untraced = probed = bytes_a_launch = None
         if self.workload not in LOOPS:
             start_s = float(self._expect(r"^began (\S+) s")[1])
             # A wrapper's memory is spread over several processes.
             peak_mb = None if self.tool in WRAPPERS else usage.ru_maxrss * 1024 / 1e6
         # A tool that recorded nothing would look cheap.
-        if self.tool.startswith("floor"):
+        if self.tool in FLOORS:
             self._expect(r"^floor: discarded [1-9]")
         if self.tool in MODES:
-            line = self._expect(r"^fpprobe: wrote .*: ([1-9]\d*) launch(?:es, (\d+) probed)?")
-            launches, probed = int(line[1]), int(line[2] or 0)
+            line = self._expect(
+                r"^fpprobe: wrote .*: ([1-9]\d*) launch(?:es)?"
+                r"(?:, (\d+) counted but not traced)?(?:, (\d+) probed)?"
+            )
+            launches, untraced, probed = (int(figure or 0) for figure in line.groups())
             bytes_a_launch = self._trace.stat().st_size / launches
         timed_ms = float(self._expect(r"elapsed (\S+) ms")[1])
-        return Result(timed_ms, (end_s - start_s) * 1e3, peak_mb, launches, probed, bytes_a_launch)
+        process_ms = (end_s - start_s) * 1e3
+        return Result(timed_ms, process_ms, peak_mb, launches, untraced, probed, bytes_a_launch)
