@@ -19,7 +19,8 @@ CallRouter::NameTest IsOneOf(std::initializer_list<std::string_view> names) {
 }
 
 // A client needs no subscription to take activity records, and CUPTI can't be asked whether it has
-// one. But it refuses one kind of kernel record while the other is on.
+// one. But it refuses one kind of kernel record while the other is on. Once asked, it keeps
+// another copy of most code that the program loads.
 bool AnotherClientTracesKernels(const CuptiApi& cupti) {
   const CUptiResult result = cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
   if (result == CUPTI_SUCCESS)
@@ -88,7 +89,7 @@ void CallRouter::Unsubscribe() { FPPROBE_CUPTI_CALL(cupti_, cuptiUnsubscribe, su
 
 void CallRouter::Subscribe() {
   subscriber_ = cupti_.Subscribe(Receive, this);
-  if (cupti_.is_hosts && AnotherClientTracesKernels(cupti_)) {
+  if (!cupti_.WasUnused() && AnotherClientTracesKernels(cupti_)) {
     Unsubscribe();
     throw std::runtime_error("the program's own profiler is using CUPTI in this process already");
   }

@@ -11,6 +11,7 @@
 
 #include "inject/cuda/cupti_search.h"
 #include "inject/cuda/cupti_version.h"
+#include "inject/host/proc_files.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -118,10 +119,20 @@ CuptiApi CuptiApi::Load(const std::string& path, uint32_t driver_version) {
                              " or later");
   }
   try {
-    return path.empty() ? FindCupti(driver_version) : OpenCupti(path, driver_version);
+    const std::optional<uint64_t> threads = ProcessStat("self").Number(ProcessStat::kThreads);
+    CuptiApi cupti = path.empty() ? FindCupti(driver_version) : OpenCupti(path, driver_version);
+    cupti.threads_before_use = threads;
+    return cupti;
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(error.what() + ("; " + HowToGetCupti(driver_version)));
   }
+}
+
+// Its first client makes it start a thread. That has been seen only of 13.0.
+bool CuptiApi::WasUnused() const {
+  return !is_hosts ||
+         (ReleaseOfCupti(version) == 13000 && threads_before_use &&
+          ProcessStat("self").Number(ProcessStat::kThreads) == *threads_before_use + 1);
 }
 
 void CuptiApi::RequireRelease(uint32_t oldest, std::string_view feature) const {

@@ -10,6 +10,7 @@
 #endif
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -103,6 +104,9 @@ struct CuptiApi {
   // CUPTI takes no more calls.
   CUpti_SubscriberHandle Subscribe(CUpti_CallbackFunc callback, void* data) const;
 
+  // After Subscribe: whether it is known that no other client has used the library.
+  bool WasUnused() const;
+
   // The API function's name less any _v2 or _ptsz, or empty if there is no such function.
   std::string_view FunctionName(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
 
@@ -111,6 +115,7 @@ struct CuptiApi {
   // The host had loaded it, and so may be using it.
   bool is_hosts = false;
   bool is_ahead_of_driver = false;
+  std::optional<uint64_t> threads_before_use;  // Of the process.
 
 #define FPPROBE_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT
   FPPROBE_CUPTI_FUNCTIONS(FPPROBE_DECLARE)

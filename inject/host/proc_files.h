@@ -22,7 +22,7 @@ std::optional<uint64_t> ParseWhole(std::string_view text);
 class ProcessStat {
  public:
   // Numbered as in proc(5).
-  enum Field : uint8_t { kParent = 4, kFlags = 9, kStartTicks = 22 };
+  enum Field : uint8_t { kParent = 4, kFlags = 9, kThreads = 20, kStartTicks = 22 };
 
   // `process` is a process id, or "self".
   explicit ProcessStat(const std::string& process);
