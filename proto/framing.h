@@ -6,7 +6,7 @@
 
 namespace fpprobe::framing {
 
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 // The value of Packet.magic. The first byte is not text, and the line endings show a transfer
 // that rewrote them.

@@ -46,6 +46,29 @@ void DiscountTimeUnderTwins(const ProcessComparison& comparison, Difference& idl
   idle.excused_ns += Toward(idle.delta_ns(), hidden_ns(0) - hidden_ns(1));
 }
 
+// A side that had more of its launches traced has paid more for them. That is no slowdown of its
+// own, and could hide one of the other's.
+void AllowForTracing(ProcessComparison& comparison, Difference& idle) {
+  // What a launch's record costs its thread: at most, and usually.
+  constexpr double kMostTracingNs = 1500;
+  constexpr double kUsualTracingNs = 500;
+  constexpr double kNotableShare = 0.25;
+  const Sides<Activity> usual = {comparison.TypicalRun(0, Part::kGpuIdle).activity,
+                                 comparison.TypicalRun(1, Part::kGpuIdle).activity};
+  const auto untraced_share = [](const Activity& activity) {
+    return activity.untraced_launches / std::max(activity.launches, 1.0);
+  };
+  const double more_in_b = untraced_share(usual[0]) - untraced_share(usual[1]);
+  const double launches = std::abs(more_in_b) * std::min(usual[0].launches, usual[1].launches);
+  idle.noise.Add({.floor_ns = more_in_b * idle.delta_ns() > 0 ? kMostTracingNs * launches : 0,
+                  .margin_ns = kUsualTracingNs * launches});
+  if (std::abs(more_in_b) < kNotableShare) return;
+  comparison.warnings.push_back(absl::StrFormat(
+      "more of %s's launches were traced, which slows a launch-bound program, so the noise floor "
+      "of idle time is wider. FPPROBE_TRACING=all treats both sides alike",
+      kSideNames[more_in_b > 0 ? 1 : 0]));
+}
+
 bool RanMoreInstructions(const Activity& more, const Activity& less) {
   constexpr double kMoreInstructions = 1.02;
   const std::optional<double>& many = more.usage.before[Counter::kInstructions];
@@ -157,6 +180,7 @@ void AllowForCircumstances(Parts& parts, ProcessComparison& comparison) {
   DiscountDisplacedTime(comparison, parts);
   DiscountTimeUnderTwins(comparison, parts[Part::kGpuIdle].difference);
   LowerCorroboratedFloors(comparison, parts);
+  AllowForTracing(comparison, parts[Part::kGpuIdle].difference);
   AllowForJit({TypicalJit(processes[0]), TypicalJit(processes[1])}, parts[Part::kCodeLoading],
               comparison.warnings);
   AllowForColdFiles(processes, parts, comparison.warnings);

@@ -89,6 +89,7 @@ bool IsSameWorkInPieces(const LaunchTimes& a, const LaunchTimes& b) {
 }
 
 void Unsteadiness::Add(const Unsteadiness& other) {
+  sampling_ns = std::hypot(sampling_ns, other.sampling_ns);
   jitter_ns = std::hypot(jitter_ns, other.jitter_ns);
   faults_ns = std::hypot(faults_ns, other.faults_ns);
   guess_ns += other.guess_ns;
@@ -97,7 +98,7 @@ void Unsteadiness::Add(const Unsteadiness& other) {
 }
 
 Noise Unsteadiness::AsNoise() const {
-  Noise noise = Noise::UpTo(jitter_ns + faults_ns + guess_ns);
+  Noise noise = Noise::UpTo(std::hypot(jitter_ns, sampling_ns) + faults_ns + guess_ns);
   noise.Add({.floor_ns = turn_ns, .margin_ns = unseen_ns});
   return noise;
 }
@@ -117,7 +118,9 @@ std::optional<KernelTimes> CompareKernelTimes(const KernelMatch& match, bool cou
     total_ns = {total_ns[0] + ns[0], total_ns[1] + ns[1]};
     result.launches += launches;
     result.unsteadiness.Add(
-        {.jitter_ns = kJitterSigmas *
+        {.sampling_ns = kJitterSigmas * std::hypot(in_a.times.sampling_ns * share[0],
+                                                   in_b.times.sampling_ns * share[1]),
+         .jitter_ns = kJitterSigmas *
                       std::hypot(in_a.times.jitter_ns * share[0], in_b.times.jitter_ns * share[1]),
          .guess_ns = GuessErrorNs(in_a.times, in_b.times, same_code),
          .turn_ns = TurnNs(in_a.times.outlier_ns * share[0], in_b.times.outlier_ns * share[1]),

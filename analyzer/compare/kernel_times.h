@@ -10,11 +10,12 @@ namespace fpprobe::analyzer {
 
 // What makes launches noisier than the GPU itself is.
 struct Unsteadiness {
-  double jitter_ns = 0;  // Three standard errors of the total, from launch-to-launch changes.
-  double faults_ns = 0;  // The host serves page faults, so their time is as unsteady as its own.
-  double guess_ns = 0;   // How far off the times may be that were guessed from twins.
-  double turn_ns = 0;    // How much of one long launch may be another process's turn on the GPU.
-  double unseen_ns = 0;  // A change that the twins show, and the launches beside them don't.
+  double sampling_ns = 0;  // Three standard errors of the estimates for untraced launches.
+  double jitter_ns = 0;    // Three standard errors of the total, from launch-to-launch changes.
+  double faults_ns = 0;    // The host serves page faults, so their time is as unsteady as its own.
+  double guess_ns = 0;     // How far off the times may be that were guessed from twins.
+  double turn_ns = 0;      // How much of one long launch may be another process's turn on the GPU.
+  double unseen_ns = 0;    // A change that the twins show, and the launches beside them don't.
 
   void Add(const Unsteadiness& other);
   Noise AsNoise() const;

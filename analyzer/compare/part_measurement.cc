@@ -47,6 +47,7 @@ class PartMeasurer {
     parts_.step = step;
     for (const Process& process : comparison.processes) {
       parts_.has_unreported_work |= std::ranges::any_of(process.timed, &Run::has_unreported_work);
+      parts_.outlasted_estimates |= std::ranges::any_of(process.timed, &Run::outlasted_estimates);
     }
   }
 

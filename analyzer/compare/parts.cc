@@ -41,6 +41,7 @@ Parts Parts::Sum(std::span<const Parts* const> processes) {
   for (const Parts* process : processes) {
     sum.shared_launches_only |= process->shared_launches_only;
     sum.has_unreported_work |= process->has_unreported_work;
+    sum.outlasted_estimates |= process->outlasted_estimates;
     sum.fixed_time |= process->fixed_time;
     sum.wall_ns = {sum.wall_ns[0] + process->wall_ns[0], sum.wall_ns[1] + process->wall_ns[1]};
     const auto loop_ns = [](const Step& step) { return step.LoopNs(0) + step.LoopNs(1); };

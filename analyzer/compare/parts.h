@@ -81,6 +81,7 @@ class Parts {
   bool fixed_time = false;
   // On either side. Gaps are then neither idle time nor the host's.
   bool has_unreported_work = false;
+  bool outlasted_estimates = false;  // That is why. See Run.
   Sides<double> wall_ns = {};
   std::optional<Step> step;  // Of several processes, that of the longest loop.
 

@@ -70,7 +70,9 @@ std::optional<std::string> WhyPartlyUntimed(const Analysis& analysis) {
   for (const KernelEntry& kernel : analysis.kernels) {
     for (const std::optional<KernelProfile>& profile : kernel.sides) {
       if (!profile || profile->run.times.timed_launches > 0) continue;
-      return "no launch of " + profile->short_name + " was timed: use FPPROBE_MODE=timing";
+      return "no launch of " + profile->short_name + " was timed: use " +
+             (profile->run.times.untraced_launches > 0 ? "FPPROBE_TRACING=all"
+                                                       : "FPPROBE_MODE=timing");
     }
   }
   return std::nullopt;

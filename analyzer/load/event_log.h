@@ -24,12 +24,14 @@ class EventLog {
   // Each is merged within itself in long stretches, and with the others event by event.
   enum Track : uint8_t { kLaunches, kCalls, kOthers };
 
+  class Cursor;
+
   explicit EventLog(std::string trace_path = "") : store_(std::move(trace_path)) {}
 
   Subjects& subjects() { return subjects_; }
   // `offset` is where the packet stands in the trace's contents, if it does.
   void Add(std::string_view packet, const BatchSurvey& survey, std::optional<uint64_t> offset);
-  // Must come between the last Add and the first replay.
+  // Must come between an Add and the next replay.
   void Seal();
 
   // `watch` is told of the bytes that replays decode, and may throw to stop them.
@@ -55,33 +57,6 @@ class EventLog {
     std::string packets;
   };
 
-  // Merges the chunks of one track.
-  class Cursor {
-   public:
-    Cursor(const EventLog& log, Track track) : log_(log), unopened_(log.chunks_[track]) {}
-
-    // The next events, good until the next call. At the end, one event that starts at kNever.
-    std::span<const Event> NextStretch();
-
-   private:
-    struct OpenChunk {
-      const Chunk* chunk = nullptr;
-      std::vector<Event> events;
-      size_t next = 0;
-      std::optional<size_t> resume_at;  // Where it goes on, if `events` is only a part of it.
-    };
-
-    static bool IsLater(const OpenChunk& x, const OpenChunk& y);
-    void Open(const Chunk& chunk, size_t from);
-
-    const EventLog& log_;
-    std::span<const Chunk> unopened_;
-    std::vector<OpenChunk> open_;  // A heap, with the earliest next event in front.
-    OpenChunk current_;
-    std::vector<Event> spare_;
-    std::string buffer_;
-  };
-
   void SealGathering(Track track);
   void Decode(const Chunk& chunk, std::string& buffer, std::vector<Event>& events) const;
   void ReplayUntimed(const std::function<void(const Event&)>& visit) const;
@@ -91,6 +66,33 @@ class EventLog {
   std::array<std::vector<Chunk>, kOthers + 1> chunks_;  // In order of first start, once sealed.
   std::array<Gathering, kOthers + 1> gatherings_;
   std::function<void(size_t)> watch_;
+};
+
+// Merges the chunks of one track.
+class EventLog::Cursor {
+ public:
+  Cursor(const EventLog& log, Track track) : log_(log), unopened_(log.chunks_[track]) {}
+
+  // The next events, good until the next call. At the end, one event that starts at kNever.
+  std::span<const Event> NextStretch();
+
+ private:
+  struct OpenChunk {
+    const Chunk* chunk = nullptr;
+    std::vector<Event> events;
+    size_t next = 0;
+    std::optional<size_t> resume_at;  // Where it goes on, if `events` is only a part of it.
+  };
+
+  static bool IsLater(const OpenChunk& x, const OpenChunk& y);
+  void Open(const Chunk& chunk, size_t from);
+
+  const EventLog& log_;
+  std::span<const Chunk> unopened_;
+  std::vector<OpenChunk> open_;  // A heap, with the earliest next event in front.
+  OpenChunk current_;
+  std::vector<Event> spare_;
+  std::string buffer_;
 };
 
 template <typename Visit>

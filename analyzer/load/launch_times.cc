@@ -68,6 +68,26 @@ double OtherShapesNs(const std::map<Shape, LaunchTimes>& shapes, const Shape& sh
   return estimate_ns;
 }
 
+// The estimates for untraced launches are means of timed ones, and as uncertain as those vary.
+void AddUntraced(const ShapeLaunches& launches, LaunchTimes& times) {
+  if (launches.untraced == 0) return;
+  times.untraced_launches = static_cast<double>(launches.untraced);
+  times.untraced_ns = launches.untraced_ns;
+  times.total_ns += launches.untraced_ns;
+  const std::vector<float>& timed_ns = launches.timed_ns;
+  constexpr size_t kFewestSamples = 4;
+  if (timed_ns.size() < kFewestSamples) {
+    times.sampling_ns = launches.untraced_ns / kFewestSamples;
+    return;
+  }
+  // From one launch to the next, since the estimates follow a drift. None rests on the first.
+  double squares = 0;
+  for (size_t i = 2; i < timed_ns.size(); ++i)
+    squares += std::pow(timed_ns[i] - timed_ns[i - 1], 2);
+  const auto steps = static_cast<double>(timed_ns.size() - 2);
+  times.sampling_ns = times.untraced_launches * std::sqrt(squares / (2 * steps) / steps);
+}
+
 void EstimateUntimed(const Shape& shape, ShapeLaunches& launches,
                      std::map<Shape, LaunchTimes>& shapes) {
   LaunchTimes& times = shapes[shape];
@@ -92,6 +112,9 @@ void LaunchTimes::Add(const LaunchTimes& other) {
   estimated_ns += other.estimated_ns;
   guessed_ns += other.guessed_ns;
   twin_ns += other.twin_ns;
+  untraced_launches += other.untraced_launches;
+  untraced_ns += other.untraced_ns;
+  sampling_ns = std::hypot(sampling_ns, other.sampling_ns);
   outside_launches += other.outside_launches;
   outside_ns += other.outside_ns;
   outlier_ns = std::max(outlier_ns, other.outlier_ns);
@@ -120,7 +143,10 @@ void LaunchTimes::Add(const LaunchTimes& other) {
   }
   if (!std::exchange(kernel.placed, true)) launched_.push_back(config.kernel);
   MarkAnchors(configs_[number], launch);
-  if (config.probed) {
+  if (config.untraced) {
+    ++launches.untraced;
+    launches.untraced_ns += static_cast<double>(launch.time.duration_ns);
+  } else if (config.probed) {
     kernel.probed.emplace_back(&launches, launches.probed.size());
     launches.probed.push_back(
         {launches.timed_ns.size(), static_cast<double>(launch.time.duration_ns)});
@@ -175,11 +201,12 @@ void LaunchLedger::Summarise(KernelLaunches& kernel, bool timed) {
       times = SummariseShape(launches,
                              lists.size() == 1 ? all.median : DistributionOf({&list, 1}).median);
     }
-    times.launches =
-        static_cast<double>(launches.timed_ns.size() + launches.probed.size() + launches.untimed);
+    times.launches = static_cast<double>(launches.timed_ns.size() + launches.probed.size() +
+                                         launches.untimed + launches.untraced);
   }
   for (auto& [shape, launches] : kernel.shapes) {
     if (timed) EstimateUntimed(shape, launches, kernel.run.shapes);
+    AddUntraced(launches, kernel.run.shapes[shape]);
     kernel.run.times.Add(kernel.run.shapes[shape]);
     launches.timed_ns = std::vector<float>();
   }

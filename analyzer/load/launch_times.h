@@ -21,6 +21,8 @@ struct ShapeLaunches {
   std::vector<ProbedLaunch> probed;
   size_t estimates_taken = 0;
   uint64_t untimed = 0;
+  uint64_t untraced = 0;
+  double untraced_ns = 0;
   Anchor* anchor = nullptr;
 
   void AddTimed(int64_t ns) {
@@ -70,7 +72,7 @@ class LaunchLedger {
     ShapeLaunches* launches = nullptr;
     Anchor* kernel = nullptr;
     Anchor* graph = nullptr;  // For the launches of graphs that begin with it, if it is in one.
-    bool is_plain = false;    // It isn't probed, and its kernel has its place in `launched_`.
+    bool is_plain = false;    // It is timed, and its kernel has its place in `launched_`.
   };
 
   void MarkAnchors(const Config& config, const Event& launch) {

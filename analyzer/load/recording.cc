@@ -115,6 +115,8 @@ class Reducer {
     run.has_unreported_work |= std::ranges::any_of(ledger.launched(), [&](size_t index) {
       return recording_.kernels[index].kernel->launches_from_device;
     });
+    run.outlasted_estimates = tally.outlasted_estimates;
+    run.has_unreported_work |= run.outlasted_estimates;
     run.kernels =
         KernelsOf(ledger, whole ? std::map<size_t, Counts>() : CountsIn(launching), whole);
 

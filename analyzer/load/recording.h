@@ -22,6 +22,7 @@ struct RecordedConfig {
   Shape shape;
   bool probed = false;
   bool in_graph = false;
+  bool untraced = false;  // The times of its launches are estimates.
 };
 
 struct RecordedCall {

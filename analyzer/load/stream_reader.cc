@@ -77,6 +77,8 @@ void StreamReader::AddPacket(const Packet& packet) {
       return AddFunction(packet.function());
     case Packet::kLaunchConfig:
       return AddConfig(packet.launch_config());
+    case Packet::kUntracedLaunches:
+      return untraced_.Add(packet.untraced_launches(), recording_);
     case Packet::kProbeCounts:
       return AddProbe(packet.probe_counts());
     case Packet::kProbeRefusal:
@@ -148,6 +150,7 @@ Recording StreamReader::Take() {
   recording_.events.Seal();
   std::ranges::sort(recording_.read_backs);
   std::ranges::sort(recording_.ranges);
+  untraced_.AddEstimatesTo(recording_);
   std::ranges::stable_sort(recording_.probes, {}, &RecordedProbe::time_ns);
   std::ranges::sort(recording_.site_samples, {}, &SiteSample::time_ns);
   std::ranges::sort(recording_.pace, {}, &PaceSample::time_ns);

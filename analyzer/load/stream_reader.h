@@ -12,6 +12,7 @@
 
 #include "analyzer/load/kernel_packets.h"
 #include "analyzer/load/recording.h"
+#include "analyzer/load/untraced_launches.h"
 #include "proto/fpprobe.pb.h"
 
 namespace fpprobe::analyzer {
@@ -60,6 +61,7 @@ class StreamReader {
   std::string wanted_range_;
   bool keeps_timeline_;
   Recording recording_;
+  UntracedLog untraced_;
   Packet packet_;
   bool has_header_ = false;
   // What a test that is named by the process's command is called with its secrets, and without.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analyzer/input/invalid_trace.h"
+#include "analyzer/load/estimate_check.h"
 #include "analyzer/load/loop_meter.h"
 #include "analyzer/load/numbering.h"
 #include "analyzer/load/time_split.h"
@@ -45,6 +46,11 @@ class Tallier {
 
   [[gnu::noinline]] Tally Finish() {
     split_.Finish();
+    if (check_.untraced()) TurnCheck();
+    if (const std::vector<Interval>& busy = tally_.gpu_busy; !busy.empty()) {
+      tally_.outlasted_estimates =
+          check_.Fails(static_cast<double>(busy.back().end_ns() - busy.front().start_ns));
+    }
     tally_.loop = meter_.Finish(split_, terms_.recording.pace);
     if (tally_.loop) NoteLaunchesOutsideLoop();
     tally_.part_ns = split_.PartNs();
@@ -56,6 +62,7 @@ class Tallier {
     }
     for (const Config& config : configs_) {
       activity.launches += static_cast<double>(config.launches);
+      if (config.untraced) activity.untraced_launches += static_cast<double>(config.launches);
       if (config.in_graph) activity.graph_launches += static_cast<double>(config.launches);
     }
     for (const KernelSpan& span : spans_) {
@@ -83,6 +90,7 @@ class Tallier {
     Part part = Part::kGpuWork;
     bool probed = false;
     bool in_graph = false;
+    bool untraced = false;
   };
 
   struct KernelSpan {
@@ -101,7 +109,8 @@ class Tallier {
                         .span = span,
                         .part = terms_.kept[config.kernel] ? Part::kGpuWork : Part::kFilteredOut,
                         .probed = config.probed,
-                        .in_graph = config.in_graph});
+                        .in_graph = config.in_graph,
+                        .untraced = config.untraced});
   }
 
   void AddLaunch(const Event& event) {
@@ -121,6 +130,9 @@ class Tallier {
                         kRouteCount + 2 * config.span + (config.in_graph ? 1 : 0), true);
     if (meter_.IsDue(event.time.start_ns)) [[unlikely]]
       ReadMeter();
+    if (config.untraced != check_.untraced()) [[unlikely]]
+      TurnCheck();
+    check_.CountLaunch();
     int64_t own_ns = event.time.duration_ns;
     if (config.probed) {
       // What a twin took beyond the kernel's own time falls to the tool.
@@ -140,6 +152,17 @@ class Tallier {
   [[gnu::noinline]] void ReadMeter() {
     meter_.Read(split_, tally_.activity.HostCopies().bytes);
     in_loop_ = meter_.IsInLoop();
+  }
+
+  [[gnu::noinline]] void TurnCheck() {
+    EstimateCheck::Waiting waiting;
+    for (const size_t slot : held_up_slots_) {
+      const HostTime time = split_.CallTime(slot);
+      waiting.in_loop_ns += time.In(Part::kGpuIdle);
+      waiting.all_ns +=
+          time.In(Part::kGpuIdle) + time.In(Part::kWarmUp) + time.In(Part::kHostAfter);
+    }
+    check_.Turn(waiting);
   }
 
   // The meter reads from the start of a step to the start of another, so that the last step at
@@ -211,7 +234,7 @@ class Tallier {
 
     std::vector<ApiFunction>& functions = tally_.activity.functions;
     const uint32_t slot = slots_.Add(2 * event.subject + (kind == CallKind::kReadBack ? 1 : 0));
-    if (slot == functions.size()) AddFunction(call.name, kind);
+    if (slot == functions.size()) AddFunction(call, kind);
     split_.Call(slot, event.time);
     if (event.foreign) return;
     CallTotals& totals = functions[slot].totals;
@@ -223,8 +246,11 @@ class Tallier {
     }
   }
 
-  [[gnu::noinline]] void AddFunction(const std::string& name, CallKind kind) {
-    tally_.activity.functions.push_back({name, kind});
+  [[gnu::noinline]] void AddFunction(const RecordedCall& call, CallKind kind) {
+    if (kind != CallKind::kOther || call.traits.blocks) {
+      held_up_slots_.push_back(tally_.activity.functions.size());
+    }
+    tally_.activity.functions.push_back({call.name, kind});
     split_.AddFunction(kind);
   }
 
@@ -256,6 +282,8 @@ class Tallier {
   TimeSplit split_;
   LoopMeter meter_;
   bool in_loop_ = false;
+  EstimateCheck check_;
+  std::vector<size_t> held_up_slots_;  // Of the functions that the GPU can hold up.
   Tally tally_;
   Numbering thread_numbers_;
   std::vector<Thread> threads_;

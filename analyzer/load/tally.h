@@ -21,6 +21,7 @@ struct Tally {
   Activity activity;  // Without what isn't in the events.
   std::vector<Interval> gpu_busy;
   std::set<uint32_t> devices;
+  bool outlasted_estimates = false;
 };
 
 // What every tally of one recording goes by.

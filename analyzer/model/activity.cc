@@ -61,6 +61,7 @@ Activity Activity::Scaled(double factor) const {
   }
   scaled.launches *= factor;
   scaled.graph_launches *= factor;
+  scaled.untraced_launches *= factor;
   return scaled;
 }
 

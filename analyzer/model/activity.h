@@ -109,8 +109,9 @@ struct Activity {
 
   double launches = 0;
   double graph_launches = 0;  // Those of `launches` that were nodes of a graph.
-  double streams = 0;         // That ran kernels.
-  double twin_ns = 0;         // What probes added to launches.
+  double untraced_launches = 0;
+  double streams = 0;  // That ran kernels.
+  double twin_ns = 0;  // What probes added to launches.
   // From the start of a kernel's first launch to the end of its last.
   std::map<const Kernel*, double> kernel_span_ns;
 

@@ -83,6 +83,10 @@ struct LaunchTimes {
   double twin_ns = 0;       // What the probed launches really took.
   double outlier_ns = 0;    // By how much the longest launch outlasted the next.
   double jitter_ns = 0;     // The standard error of the total, from launch-to-launch changes.
+  // Those between the stretches that were traced. Their part of the total is an estimate too.
+  double untraced_launches = 0;
+  double untraced_ns = 0;
+  double sampling_ns = 0;  // Its standard error.
   // Those before and after the program's loop, if it has one.
   double outside_launches = 0;
   double outside_ns = 0;
@@ -204,6 +208,7 @@ struct Run {
   bool timed = true;  // False in count mode.
   bool complete = false;
   bool has_unreported_work = false;  // The GPU may have run kernels that CUPTI doesn't report.
+  bool outlasted_estimates = false;  // Untraced launches seem to have taken longer than estimated.
   bool cpu_time_only = false;        // A perf stat printout that states no elapsed time.
   std::optional<Exit> exit;          // The process's own.
   std::optional<Exit> command_exit;  // Of the command that the launcher ran.

@@ -90,11 +90,13 @@ Json MathJson(const CodeProfile& code) {
 }
 
 Json TimesJson(const LaunchTimes& times) {
-  return {{"launches", Number(times.launches)},
-          {"timed_launches", Number(times.timed_launches)},
-          {"median_ns", Nanoseconds(times.median_ns)},
-          {"total_ns", Nanoseconds(times.total_ns, times.total_ns > 0)},
-          {"estimated_ns", Nanoseconds(times.estimated_ns, times.total_ns > 0)}};
+  return {
+      {"launches", Number(times.launches)},
+      {"timed_launches", Number(times.timed_launches)},
+      {"untraced_launches", Number(times.untraced_launches)},
+      {"median_ns", Nanoseconds(times.median_ns)},
+      {"total_ns", Nanoseconds(times.total_ns, times.total_ns > 0)},
+      {"estimated_ns", Nanoseconds(times.estimated_ns + times.untraced_ns, times.total_ns > 0)}};
 }
 
 Json ResidencyJson(const std::optional<Residency>& residency) {
@@ -266,7 +268,7 @@ Json SidesJson(const Analysis& analysis) {
         {"runs", side.runs},
         {"exit", ExitJson(side.exit)},
         {"wall_ns", Nanoseconds(analysis.parts.WallNs(index), analysis.timed)},
-        {"estimated_ns", Nanoseconds(side.estimated_ns, analysis.timed)},
+        {"estimated_ns", Nanoseconds(side.estimated_ns + side.untraced_ns, analysis.timed)},
         {"activity", side.activity
                          ? ActivityJson(*side.activity, !analysis.parts.has_unreported_work)
                          : Json()}};

@@ -91,7 +91,11 @@ void AddUpJobs(const Comparisons& comparisons, Analysis& analysis) {
       profile.runs = profile.runs == 0 ? runs : std::min(profile.runs, runs);
       for (const size_t entry : comparisons.entries[job.decisive]) {
         const std::optional<KernelProfile>& kernel = analysis.kernels[entry].sides[side];
-        if (kernel) profile.estimated_ns += kernel->run.times.estimated_ns;
+        if (!kernel) continue;
+        profile.estimated_ns += kernel->run.times.estimated_ns;
+        profile.untraced_ns += kernel->run.times.untraced_ns;
+        profile.untraced_launches += kernel->run.times.untraced_launches;
+        profile.launches += kernel->run.times.launches;
       }
       if (notable > most_notable) {
         profile.activity = comparison.TypicalRun(side, Part::kGpuIdle).run->activity;

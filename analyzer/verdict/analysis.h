@@ -23,6 +23,9 @@ struct SideProfile {
   std::string path;
   size_t runs = 0;          // Timed repeats of the process that has fewest.
   double estimated_ns = 0;  // GPU work that stands in for probed launches.
+  double untraced_ns = 0;   // The same for those between the stretches that were traced.
+  double untraced_launches = 0;
+  double launches = 0;
   // Of the process whose time changed most, or else of the longest. Null if none was timed.
   std::shared_ptr<const Activity> activity;
   std::optional<Exit> exit;

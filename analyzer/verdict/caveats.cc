@@ -190,6 +190,19 @@ void WarnOfProcess(const ProcessComparison& comparison, std::vector<std::string>
   }
 }
 
+void WarnOfUntracedLaunches(Analysis& analysis) {
+  if (analysis.sides[0].untraced_launches + analysis.sides[1].untraced_launches == 0) return;
+  std::vector<std::string> shares;
+  for (size_t side = 0; side < analysis.SideCount(); ++side) {
+    const SideProfile& profile = analysis.sides[side];
+    shares.push_back(FormatShare(profile.untraced_launches / std::max(profile.launches, 1.0)));
+  }
+  analysis.warnings.push_back(absl::StrFormat(
+      "%s of the launches were counted but not traced, so the split into GPU work and idle time is "
+      "an estimate. FPPROBE_TRACING=all traces every launch",
+      absl::StrJoin(shares, " and ")));
+}
+
 // Only the slowest rank counts towards the verdict, but a change in another is worth knowing.
 void WarnOfOtherRanks(const Comparisons& comparisons, std::vector<std::string>& warnings) {
   std::map<std::string, const ProcessComparison*> first_changed;
@@ -215,7 +228,11 @@ void WarnOfOtherRanks(const Comparisons& comparisons, std::vector<std::string>& 
 
 // The gravest first, since a short report shows only a few.
 void AddCaveats(const Comparisons& comparisons, Analysis& analysis) {
-  if (analysis.parts.has_unreported_work) {
+  if (analysis.parts.outlasted_estimates) {
+    analysis.warnings.emplace_back(
+        "the host waited for longer than the estimates for untraced launches explain, so the gaps "
+        "between kernels get no cause. Record again with FPPROBE_TRACING=all");
+  } else if (analysis.parts.has_unreported_work) {
     analysis.warnings.emplace_back(
         "GPU work that CUPTI doesn't report is missing, so the gaps between the recorded kernels "
         "get no cause");
@@ -238,6 +255,7 @@ void AddCaveats(const Comparisons& comparisons, Analysis& analysis) {
     }
     WarnOfOtherRanks(comparisons, analysis.warnings);
   }
+  WarnOfUntracedLaunches(analysis);
   KernelRemarks warnings;
   KernelRemarks hints;
   HintAtSourceLines(analysis, hints);

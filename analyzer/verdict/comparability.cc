@@ -172,6 +172,10 @@ void WeighDoubts(const Sides<const Side*>& sides, const ProcessMatching& matchin
     }
   }
   DoubtCpuTime(runs, analysis.doubts);
+  if (analysis.parts.outlasted_estimates) {
+    analysis.doubts.push_back(
+        {"untraced launches may have taken longer than estimated: use FPPROBE_TRACING=all"});
+  }
   const auto bars = [&](const Doubt& doubt) { return Bars(doubt, analysis.verdict); };
   const auto doubt = std::ranges::find_if(analysis.doubts, bars);
   if (doubt != analysis.doubts.end()) WithdrawVerdict(doubt->reason, analysis);

@@ -39,9 +39,7 @@ std::vector<uint32_t> FunctionTable::Namesakes(std::string_view name, uint32_t r
 }
 
 uint32_t FunctionTable::Identify(uint32_t correlation, std::string_view name, uint32_t registers) {
-  const uint64_t noted =
-      recent_launches_[correlation % kRecentLaunches].load(std::memory_order_relaxed);
-  if (const auto id = static_cast<uint32_t>(noted); noted >> 32 == correlation && id != 0) {
+  if (const uint32_t id = recent_launches_.Find(correlation).value_or(0); id != 0) {
     const std::lock_guard lock(mutex_);
     if (entries_[id - 1].name == name) return id;
   }

@@ -2,7 +2,6 @@
 // has only a name and the correlation id of the call that launched it.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -13,7 +12,7 @@
 #include <vector>
 
 #include "inject/code/module_registry.h"
-#include "inject/host/zeroed_array.h"
+#include "inject/host/correlation_ring.h"
 #include "inject/trace/trace_writer.h"
 
 namespace fpprobe::inject {
@@ -28,10 +27,7 @@ class FunctionTable {
   uint32_t Intern(std::string_view name, const std::shared_ptr<const Module>& module);
 
   // Takes no lock.
-  void NoteLaunch(uint32_t correlation, uint32_t id) {
-    recent_launches_[correlation % kRecentLaunches].store(uint64_t{correlation} << 32 | id,
-                                                          std::memory_order_relaxed);
-  }
+  void NoteLaunch(uint32_t correlation, uint32_t id) { recent_launches_.Note(correlation, id); }
 
   // `registers` tells namesakes apart in graphs, whose kernels no call announces.
   uint32_t Identify(uint32_t correlation, std::string_view name, uint32_t registers);
@@ -40,9 +36,6 @@ class FunctionTable {
   void Write(uint32_t id);
 
  private:
-  // More than the API calls that a program can make between two flushes.
-  static constexpr size_t kRecentLaunches = 1 << 19;
-
   struct Entry {
     std::string name;
     std::optional<uint64_t> module_hash;
@@ -55,7 +48,7 @@ class FunctionTable {
 
   ModuleRegistry& modules_;
   TraceWriter& writer_;
-  ZeroedArray<std::atomic<uint64_t>> recent_launches_{kRecentLaunches};
+  CorrelationRing recent_launches_;
 
   std::mutex write_mutex_;  // Taken before `mutex_`.
   std::mutex mutex_;

@@ -105,7 +105,7 @@ void ComplainOfMistypedNames(Settings& settings) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"FPPROBE_OUTPUT", "FPPROBE_LABEL", "FPPROBE_CUPTI", "FPPROBE_MODE", "FPPROBE_QUIET",
        "FPPROBE_COUNTER", "FPPROBE_PROBE_BUDGET", "FPPROBE_KERNELS", "FPPROBE_SAMPLING",
-       "FPPROBE_SKIP", "FPPROBE_RANKS"});
+       "FPPROBE_SKIP", "FPPROBE_RANKS", "FPPROBE_TRACING"});
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
     const std::string_view name = assignment.substr(0, assignment.find('='));
@@ -133,6 +133,7 @@ Settings ReadSettings() {
   settings.quiet = IsOn(settings, "FPPROBE_QUIET");
   settings.pc_sampling = IsOn(settings, "FPPROBE_SAMPLING");
   settings.force_sass_metrics = Choose(settings, "FPPROBE_COUNTER", {"auto", "sass-metrics"}) == 1;
+  settings.traces_all = Choose(settings, "FPPROBE_TRACING", {"auto", "all"}) == 1;
   ReadBudget(settings);
   ComplainOfMistypedNames(settings);
   settings.kernels = GetVariable("FPPROBE_KERNELS");

@@ -25,6 +25,8 @@ struct Settings {
   // Count through CUPTI even on a GPU for which there are twins.
   bool force_sass_metrics = false;
   bool pc_sampling = false;
+  // Even in a launch-bound program.
+  bool traces_all = false;
   // A POSIX extended regular expression for the command lines to leave alone. Empty for none.
   std::string skip;
   // The first and last of each run of ranks to record. Empty for all.

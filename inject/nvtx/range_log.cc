@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "inject/host/phase.h"
 #include "inject/host/process.h"
 
 namespace fpprobe::inject {
@@ -14,6 +15,7 @@ namespace {
 constexpr size_t kMostEndedRanges = 1 << 18;
 // For each stack, and for the started ones. Only a program that forgets to end them gets there.
 constexpr size_t kMostOpenRanges = 1 << 14;
+constexpr size_t kMostRememberedNames = 1 << 14;
 
 }  // namespace
 
@@ -41,8 +43,10 @@ const std::string* RangeLog::Registered(uintptr_t number) const {
   return number != 0 && number <= registered_.size() ? registered_[number - 1] : nullptr;
 }
 
-RangeLog::Range RangeLog::Begin(uintptr_t domain, Label label) const {
+RangeLog::Range RangeLog::Begin(uintptr_t domain, Label label) {
   if (const std::string* text = Registered(label.registered)) label.text = *text;
+  if (name_hashes_.size() >= kMostRememberedNames) name_hashes_.clear();
+  if (name_hashes_.insert(std::hash<std::string>()(label.text)).second) Phase::Begin();
   return {std::move(label.text), Registered(domain), ThisThread(), NowNs()};
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -55,7 +56,7 @@ class RangeLog {
   RangeLog();
   // These need the lock.
   const std::string* Registered(uintptr_t number) const;
-  Range Begin(uintptr_t domain, Label label) const;
+  Range Begin(uintptr_t domain, Label label);
   void Keep(Range range);
 
   std::atomic<bool> disabled_ = false;
@@ -64,6 +65,7 @@ class RangeLog {
   std::vector<const std::string*> registered_;
   std::map<std::pair<uint32_t, uintptr_t>, Stack> stacks_;  // By thread and domain.
   std::map<uint64_t, Range> started_;
+  std::unordered_set<size_t> name_hashes_;
   uint64_t last_id_ = 0;
   std::vector<Range> ended_;
   uint64_t dropped_ = 0;

@@ -130,6 +130,7 @@ void TwinProber::Consider(const LaunchCall& call, Kernel*& kernel) {
   if (!lock) lock = cache_.Lock(/*wait=*/polling_);
   if (!lock) return log_.AddRefusal(kernel->function_id, "fpprobe was busy on another thread");
   const RelaxedCapture relaxed(services_.driver);
+  services_.stretches.TraceThisLaunch();
   const std::string refusal = swap_.Try(call, *kernel, turn);
   if (refusal.empty()) return;
   probes.BackOff(turn);

@@ -28,16 +28,15 @@ std::array<uint32_t, 3> Extents(T x, T y, T z) {
 
 }  // namespace
 
-ActivityReader::ActivityReader(const CuptiApi& cupti, FunctionTable& functions,
-                               GreenContexts& green_contexts, LaunchLog& launches,
-                               TransferLog& transfers, TraceWriter& writer)
-    : cupti_(cupti),
-      functions_(functions),
-      green_contexts_(green_contexts),
-      launches_(launches),
-      transfers_(transfers),
-      writer_(writer),
-      api_calls_(cupti, writer) {}
+ActivityReader::ActivityReader(Services& services)
+    : cupti_(services.cupti),
+      functions_(services.functions),
+      green_contexts_(services.green_contexts),
+      launches_(services.launches),
+      stretches_(services.stretches),
+      transfers_(services.transfers),
+      writer_(services.writer),
+      api_calls_(services.cupti, services.launch_calls, services.launches, services.writer) {}
 
 void ActivityReader::WatchEntries(CallRouter& router) {
   api_calls_.WatchEntries(router);
@@ -57,11 +56,13 @@ void ActivityReader::Start() {
 }
 
 void ActivityReader::Stop() {
+  if (!started_.exchange(false)) return;
+  stretches_.Close();
   // What CUPTI refuses to switch off was never on.
   for (const CUpti_ActivityKind kind : kActivityKinds) cupti_.cuptiActivityDisable(kind);
   cupti_.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   api_calls_.AskForRecords(false);
-  Flush(/*forced=*/true);
+  TakeRecords(/*forced=*/true);
   Mute();
   // Another thread may have had a buffer since.
   FPPROBE_CUPTI_CALL(cupti_, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
@@ -82,14 +83,10 @@ void ActivityReader::StartMigrations() {
 }
 
 void ActivityReader::Flush(bool forced) {
-  if (!started_) return;
-  if (mismatched_) {
-    // Timing kernels costs the host most. This can't be done where the mismatch is found, inside
-    // CUPTI.
-    started_ = false;
-    cupti_.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    return;
-  }
+  if (started_) TakeRecords(forced);
+}
+
+void ActivityReader::TakeRecords(bool forced) {
   cupti_.Check(cupti_.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0),
                "cuptiActivityFlushAll");
   {
@@ -150,7 +147,6 @@ void ActivityReader::ReadBuffer(uint8_t* buffer, size_t used) {
   while ((result = cupti_.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS) {
     ReadRecord(*record);
   }
-  launches_.Flush();
   transfers_.Flush();
   api_calls_.Flush();
   writer_.AddLoss("untimed_launches", std::exchange(untimed_launches_, 0));
@@ -182,6 +178,7 @@ void ActivityReader::ReadRecord(const CUpti_Activity& record) {
 }
 
 void ActivityReader::ReadKernel(const KernelRecord& record) {
+  if (stretches_.IsUntraced(record.correlationId)) return;
   const std::string_view name = record.name != nullptr ? record.name : "unknown";
   const std::optional<uint32_t> twin_of = sass::TagOfTwin(name);
   LaunchConfig config{
@@ -205,7 +202,7 @@ void ActivityReader::ReadKernel(const KernelRecord& record) {
   }
   const Execution execution{record.start, record.end, record.streamId, record.correlationId};
   if (!execution.Timed()) ++untimed_launches_;
-  launches_.Add(config, execution);
+  stretches_.Learn(config, launches_.Add(config, execution), execution);
 }
 
 void ActivityReader::ReadJit(const JitRecord& record) {

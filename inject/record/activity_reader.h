@@ -7,41 +7,38 @@
 #include <mutex>
 #include <optional>
 
-#include "inject/code/function_table.h"
 #include "inject/cuda/activity_records.h"
-#include "inject/cuda/cupti_api.h"
 #include "inject/record/api_log.h"
 #include "inject/record/buffer_pool.h"
-#include "inject/record/green_contexts.h"
-#include "inject/record/launch_log.h"
 #include "inject/record/record_check.h"
-#include "inject/record/transfer_log.h"
-#include "inject/trace/trace_writer.h"
+#include "inject/record/services.h"
 
 namespace fpprobe::inject {
 
 // CUPTI's buffer callbacks take no context, so a process has one of these, and never destroys it.
 class ActivityReader {
  public:
-  ActivityReader(const CuptiApi& cupti, FunctionTable& functions, GreenContexts& green_contexts,
-                 LaunchLog& launches, TransferLog& transfers, TraceWriter& writer);
+  explicit ActivityReader(Services& services);
 
   // Before all other handlers of calls.
   void WatchEntries(CallRouter& router);
   // Throws std::runtime_error.
   void Start();
-  ApiLog& api_calls() { return api_calls_; }
   bool started() const { return started_; }
   // Adds migrations of managed memory, once the driver is up. Throws std::runtime_error.
   void StartMigrations();
   // Whether the trace already says that records were lost.
   bool LostRecords() const { return dropped_ != 0 || mismatched_; }
+  // The records can't be read, and the trace has ended. That is found inside CUPTI, from where Stop
+  // can't be called.
+  bool mismatched() const { return mismatched_; }
 
   // Has CUPTI deliver what is finished, or with `forced` everything. Never call it from a CUPTI
   // callback or while holding a lock.
   void Flush(bool forced);
   // Takes what records there are, and leaves CUPTI with none asked for and with no buffer of
-  // fpprobe's, which the next client would take for its own. Throws std::runtime_error.
+  // fpprobe's, which the next client would take for its own. Does nothing the second time. Throws
+  // std::runtime_error.
   void Stop();
   // Later records are thrown away. Safe in a forked child.
   void Mute() { muted_ = true; }
@@ -51,6 +48,7 @@ class ActivityReader {
   static void CUPTIAPI TakeBuffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size,
                                   size_t used);
   bool PassesCheck(uint8_t* buffer, size_t used);
+  void TakeRecords(bool forced);
   void ReadBuffer(uint8_t* buffer, size_t used);
   void ReadRecord(const CUpti_Activity& record);
   void ReadKernel(const KernelRecord& record);
@@ -61,6 +59,7 @@ class ActivityReader {
   FunctionTable& functions_;
   GreenContexts& green_contexts_;
   LaunchLog& launches_;
+  Stretches& stretches_;
   TransferLog& transfers_;
   TraceWriter& writer_;
   BufferPool buffers_;

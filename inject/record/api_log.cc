@@ -48,21 +48,18 @@ bool IsTrivialCall(std::string_view name) {
 }
 
 void ApiLog::WatchEntries(CallRouter& router) {
-  launch_calls_.WatchEntries(router);
+  LaunchCalls::WatchEntries(router);
   router.OnEnterIf([](std::string_view name) { return !IsTrivialCall(name); },
                    [this](CUpti_CallbackId id, const CUpti_CallbackData& call) {
-                     recent_calls_[call.correlationId % kRecentCalls].store(
-                         uint64_t{call.correlationId} << 32 | id, std::memory_order_relaxed);
+                     recent_calls_.Note(call.correlationId, id);
                    });
 }
 
 bool ApiLog::IsOwnCall(const CUpti_ActivityAPI& record) {
   if (record.kind != CUPTI_ACTIVITY_KIND_DRIVER) return false;
-  std::atomic<uint64_t>& recent = recent_calls_[record.correlationId % kRecentCalls];
-  const uint64_t correlation = uint64_t{record.correlationId} << 32;
   // The program made one call, so any further record of the same function is fpprobe's too.
-  uint64_t noted = correlation | record.cbid;
-  return !recent.compare_exchange_strong(noted, correlation) && noted >> 32 == record.correlationId;
+  return recent_calls_.Find(record.correlationId) &&
+         !recent_calls_.Replace(record.correlationId, record.cbid, 0);
 }
 
 void ApiLog::AskForRecords(bool on) const {
@@ -86,13 +83,10 @@ void ApiLog::AskForRecords(bool on) const {
       cupti_.cuptiActivityEnableRuntimeApi, "cuptiActivityEnableRuntimeApi");
 }
 
-const ApiLog::Function& ApiLog::FunctionOf(const CUpti_ActivityAPI& record) {
-  const CUpti_CallbackDomain domain = record.kind == CUPTI_ACTIVITY_KIND_DRIVER
-                                          ? CUPTI_CB_DOMAIN_DRIVER_API
-                                          : CUPTI_CB_DOMAIN_RUNTIME_API;
-  const auto [found, added] = functions_.try_emplace({domain, record.cbid});
+const ApiLog::Function& ApiLog::FunctionOf(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  const auto [found, added] = functions_.try_emplace({domain, id});
   if (added) {
-    const std::string_view name = cupti_.FunctionName(domain, record.cbid);
+    const std::string_view name = cupti_.FunctionName(domain, id);
     if (!IsTrivialCall(name)) {
       found->second = {writer_.InternName(name.empty() ? "unknown" : name), IsKernelLaunch(name)};
     }
@@ -102,26 +96,35 @@ const ApiLog::Function& ApiLog::FunctionOf(const CUpti_ActivityAPI& record) {
 
 void ApiLog::Add(const CUpti_ActivityAPI& record) {
   if (IsOwnCall(record)) return;
+  const Function& function =
+      FunctionOf(record.kind == CUPTI_ACTIVITY_KIND_DRIVER ? CUPTI_CB_DOMAIN_DRIVER_API
+                                                           : CUPTI_CB_DOMAIN_RUNTIME_API,
+                 record.cbid);
   // With whole kinds on, launches would come twice.
-  if (const Function& function = FunctionOf(record); !function.launches)
-    Append(function.name_id, record);
+  if (function.launches) return;
+  Append(function.name_id, record.start, record.end, record.threadId, record.correlationId);
 }
 
-void ApiLog::Append(uint32_t name_id, const CUpti_ActivityAPI& record) {
+void ApiLog::Append(uint32_t name_id, uint64_t start_ns, uint64_t end_ns, uint32_t thread,
+                    uint32_t correlation) {
   // A call without an end was still in progress at exit.
-  if (name_id == 0 || record.start == 0 || record.end < record.start) return;
+  if (name_id == 0 || start_ns == 0 || end_ns < start_ns) return;
   batch_.name_ids.Add(name_id);
-  batch_.starts.AddDelta(record.start);
-  batch_.durations.Add(record.end - record.start);
-  batch_.threads.Add(writer_.NumberThread(record.threadId));
-  batch_.correlations.AddDelta(record.correlationId);
+  batch_.starts.AddDelta(start_ns);
+  batch_.durations.Add(end_ns - start_ns);
+  batch_.threads.Add(writer_.NumberThread(thread));
+  batch_.correlations.AddDelta(correlation);
 }
 
 void ApiLog::Flush() {
-  writer_.AddLoss("overwritten_launch_calls",
-                  launch_calls_.Drain([&](const CUpti_ActivityAPI& call) {
-                    Append(FunctionOf(call).name_id, call);
-                  }));
+  const uint64_t lost = launch_calls_.Drain([&](const LaunchCalls::Call& call) {
+    Append(FunctionOf(CUPTI_CB_DOMAIN_DRIVER_API, call.id).name_id, call.start_ns, call.end_ns,
+           call.thread, call.correlation);
+    const auto& [config_id, stream] = call.untraced;
+    if (config_id != 0) launches_.AddUntraced(config_id, call.end_ns, stream, call.correlation);
+  });
+  writer_.AddLoss("overwritten_launch_calls", lost);
+  launches_.Flush();
   if (batch_.name_ids.bytes().empty()) return;
   using F = field::ApiCalls;
   writer_.Add(field::Packet::api_calls, Message<F>()

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "inject/cuda/cupti_api.h"
+#include "inject/host/correlation_ring.h"
 #include "inject/record/launch_calls.h"
+#include "inject/record/launch_log.h"
 #include "inject/trace/trace_writer.h"
 
 namespace fpprobe::inject {
@@ -18,21 +20,19 @@ bool IsTrivialCall(std::string_view name);
 // Not thread-safe, but for its handlers.
 class ApiLog {
  public:
-  ApiLog(const CuptiApi& cupti, TraceWriter& writer) : cupti_(cupti), writer_(writer) {}
+  ApiLog(const CuptiApi& cupti, LaunchCalls& launch_calls, LaunchLog& launches, TraceWriter& writer)
+      : cupti_(cupti), launch_calls_(launch_calls), launches_(launches), writer_(writer) {}
 
-  // The first goes before all other handlers of calls, and the second after them.
+  // Before all other handlers of calls.
   void WatchEntries(CallRouter& router);
-  void WatchExits(CallRouter& router) { launch_calls_.WatchExits(router); }
   // Throws std::runtime_error.
   void AskForRecords(bool on) const;
 
   void Add(const CUpti_ActivityAPI& record);
-  // Also takes the launch calls so far.
+  // Also takes the launch calls so far, and gives the untraced ones to the log of launches.
   void Flush();
 
  private:
-  static constexpr size_t kRecentCalls = 1 << 18;
-
   struct Batch {
     Column name_ids, starts, durations, threads, correlations;
   };
@@ -42,18 +42,20 @@ class ApiLog {
     bool launches = false;
   };
 
-  const Function& FunctionOf(const CUpti_ActivityAPI& record);
+  const Function& FunctionOf(CUpti_CallbackDomain domain, CUpti_CallbackId id);
   bool IsOwnCall(const CUpti_ActivityAPI& record);
-  void Append(uint32_t name_id, const CUpti_ActivityAPI& record);
+  void Append(uint32_t name_id, uint64_t start_ns, uint64_t end_ns, uint32_t thread,
+              uint32_t correlation);
 
   const CuptiApi& cupti_;
+  LaunchCalls& launch_calls_;
+  LaunchLog& launches_;
   TraceWriter& writer_;
   std::map<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, Function> functions_;
   Batch batch_;
-  LaunchCalls launch_calls_;
-  // The correlation id and callback id of the program's recent driver calls. The calls that fpprobe
-  // makes from their callbacks get the same correlation id.
-  ZeroedArray<std::atomic<uint64_t>> recent_calls_{kRecentCalls};
+  // The callback ids of the program's driver calls. The calls that fpprobe makes from their
+  // callbacks get the same correlation id.
+  CorrelationRing recent_calls_;
 };
 
 }  // namespace fpprobe::inject

@@ -93,13 +93,15 @@ void WatchLaunches(CallRouter& router, Services& services, LaunchHook* hook) {
     Kernel* kernel = services.kernels.Find(*call.function, call.context);
     if (kernel != nullptr) services.functions.NoteLaunch(call.correlation, kernel->function_id);
     *data.correlationData = kernel != nullptr ? 1 : 0;
+    services.stretches.BeginLaunch(call, kernel);
     ModuleRegistry::BeginCall();
     if (hook != nullptr) hook->BeforeLaunch(call, kernel);
   });
   router.OnExit(calls, [&services, hook](CUpti_CallbackId id, Call data) {
+    const bool succeeded = CallRouter::Succeeded(data);
+    services.stretches.EndLaunch(succeeded);
     const LaunchCall call = ReadLaunchCall(id, data);
     if (call.function == nullptr) return;
-    const bool succeeded = CallRouter::Succeeded(data);
     if (hook != nullptr) hook->AfterLaunch(call, succeeded);
     if (!succeeded || *data.correlationData != 0) return;
     // The launch has loaded the kernel, so asking about it now changes nothing for the host.
@@ -115,6 +117,7 @@ void WatchLaunches(CallRouter& router, Services& services, LaunchHook* hook) {
 void WatchDriver(CallRouter& router, Services& services, LaunchHook* hook) {
   WatchDevices(router, services);
   services.green_contexts.Watch(router, services.driver);
+  services.stretches.Watch(router);
   WatchConditionalNodes(router, services);
   WatchLoadingCalls(router, services, hook);
   WatchModules(router, services, hook);

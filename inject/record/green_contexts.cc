@@ -16,17 +16,13 @@ void GreenContexts::Watch(CallRouter& router, const DriverApi& driver) {
                      if (call.function == nullptr) return;
                      const RelaxedCapture relaxed(driver);
                      if (const std::optional<uint32_t> sms = driver.SmCountOf(call.stream)) {
-                       recent_launches_[call.correlation % kRecentLaunches] =
-                           uint64_t{call.correlation} << 32 | *sms;
+                       sm_counts_.Note(call.correlation, *sms);
                      }
                    });
 }
 
 std::optional<uint32_t> GreenContexts::SmCountOf(uint32_t correlation) {
-  if (!any_) return std::nullopt;
-  const uint64_t noted = recent_launches_[correlation % kRecentLaunches];
-  const auto sms = static_cast<uint32_t>(noted);
-  return noted >> 32 == correlation && sms != 0 ? std::optional(sms) : std::nullopt;
+  return any_ ? sm_counts_.Find(correlation) : std::nullopt;
 }
 
 }  // namespace fpprobe::inject

@@ -7,7 +7,7 @@
 
 #include "inject/cuda/call_router.h"
 #include "inject/cuda/driver_api.h"
-#include "inject/host/zeroed_array.h"
+#include "inject/host/correlation_ring.h"
 
 namespace fpprobe::inject {
 
@@ -20,11 +20,8 @@ class GreenContexts {
   std::optional<uint32_t> SmCountOf(uint32_t correlation);
 
  private:
-  static constexpr size_t kRecentLaunches = 1 << 18;
-
   std::atomic<bool> any_ = false;
-  // The correlation id of each, above its number of SMs.
-  ZeroedArray<std::atomic<uint64_t>> recent_launches_{kRecentLaunches};
+  CorrelationRing sm_counts_;
 };
 
 }  // namespace fpprobe::inject

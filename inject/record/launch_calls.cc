@@ -1,13 +1,11 @@
 #include "inject/record/launch_calls.h"
 
-#include <algorithm>
-
 #include "inject/host/process.h"
 
 namespace fpprobe::inject {
 namespace {
 
-thread_local uint64_t launch_start_ns = 0;
+thread_local LaunchCalls::Call open_launch_call;
 
 }  // namespace
 
@@ -19,46 +17,46 @@ bool IsKernelLaunch(std::string_view function) {
 }
 
 void LaunchCalls::WatchEntries(CallRouter& router) {
-  router.OnEnterIf(IsKernelLaunch,
-                   [](CUpti_CallbackId, const CUpti_CallbackData&) { launch_start_ns = NowNs(); });
-}
-
-void LaunchCalls::WatchExits(CallRouter& router) {
-  router.OnExitIf(IsKernelLaunch, [this](CUpti_CallbackId id, const CUpti_CallbackData& call) {
-    constexpr auto kRelease = std::memory_order_release;
-    const uint64_t end_ns = NowNs();
-    const uint64_t number = added_.fetch_add(1, std::memory_order_relaxed);
-    Slot& slot = slots_[number % kSlots];
-    slot.stamp.store(0, kRelease);
-    slot.start_ns.store(launch_start_ns, kRelease);
-    slot.end_ns.store(end_ns, kRelease);
-    slot.id.store(id, kRelease);
-    slot.thread.store(ThisThread(), kRelease);
-    slot.correlation.store(call.correlationId, kRelease);
-    slot.stamp.store(number + 1, kRelease);
+  router.OnEnterIf(IsKernelLaunch, [](CUpti_CallbackId id, const CUpti_CallbackData& call) {
+    open_launch_call = {
+        .start_ns = NowNs(), .id = id, .thread = ThisThread(), .correlation = call.correlationId};
   });
 }
 
-uint64_t LaunchCalls::Drain(const std::function<void(const CUpti_ActivityAPI&)>& take) {
-  const uint64_t added = added_;
-  uint64_t lost = added - drained_ - std::min(added - drained_, kSlots);
-  for (drained_ += lost; drained_ < added; ++drained_) {
-    const Slot& slot = slots_[drained_ % kSlots];
-    if (slot.stamp <= drained_) break;  // Its thread has yet to write it.
-    CUpti_ActivityAPI call{};
-    call.kind = CUPTI_ACTIVITY_KIND_DRIVER;
-    call.cbid = slot.id;
-    call.start = slot.start_ns;
-    call.end = slot.end_ns;
-    call.threadId = slot.thread;
-    call.correlationId = slot.correlation;
-    if (slot.stamp == drained_ + 1) {
-      take(call);
-    } else {
-      ++lost;
+void LaunchCalls::WatchExits(CallRouter& router) {
+  router.OnExitIf(IsKernelLaunch, [this](CUpti_CallbackId, const CUpti_CallbackData&) {
+    Call& call = open_launch_call;
+    call.end_ns = NowNs();
+    Add(call);
+  });
+}
+
+uint64_t LaunchCalls::StartNs() { return open_launch_call.start_ns; }
+
+void LaunchCalls::MarkUntraced(const UntracedLaunch& launch) { open_launch_call.untraced = launch; }
+
+void LaunchCalls::Add(const Call& call) {
+  int64_t number = added_.load(std::memory_order_relaxed);
+  do {
+    if (Backlog(number) >= kSlots) {
+      ++lost_;
+      return;
     }
+  } while (!added_.compare_exchange_weak(number, number + 1, std::memory_order_relaxed));
+  Slot& slot = slots_[number % kSlots];
+  slot.call = call;
+  slot.stamp.store(number + 1, std::memory_order_release);
+}
+
+uint64_t LaunchCalls::Drain(const std::function<void(const Call&)>& take) {
+  // It stops early at a slot that its thread has yet to write.
+  const int64_t added = added_;
+  int64_t number = drained_;
+  for (; number < added && slots_[number % kSlots].stamp == number + 1; ++number) {
+    take(slots_[number % kSlots].call);
   }
-  return lost;
+  drained_ = number;
+  return lost_.exchange(0);
 }
 
 }  // namespace fpprobe::inject

@@ -15,34 +15,54 @@ namespace fpprobe::inject {
 // Whether the function, of the driver or the runtime, launches one kernel.
 bool IsKernelLaunch(std::string_view function);
 
-// A ring that any thread adds to without a lock, and that one thread at a time drains.
+// What stands in the trace for a launch that has no record.
+struct UntracedLaunch {
+  uint32_t config_id;  // 0 for a launch that was traced.
+  uint32_t stream;
+};
+
+// A queue that any thread adds to without a lock, and that one thread at a time drains.
 class LaunchCalls {
  public:
-  // The first goes before all other handlers of launches and the second after them, so that a
-  // call's time is what the program sees.
-  void WatchEntries(CallRouter& router);
-  void WatchExits(CallRouter& router);
-
-  // Hands over the calls that have ended, as CUPTI would. Returns how many were overwritten first.
-  uint64_t Drain(const std::function<void(const CUpti_ActivityAPI&)>& take);
-
- private:
-  // More than a program can launch between two flushes.
-  static constexpr uint64_t kSlots = 1 << 17;
-
-  struct Slot {
-    // One more than the number of the call that it holds, and 0 while that is being written.
-    std::atomic<uint64_t> stamp;
-    std::atomic<uint64_t> start_ns;
-    std::atomic<uint64_t> end_ns;
-    std::atomic<uint32_t> id;
-    std::atomic<uint32_t> thread;
-    std::atomic<uint32_t> correlation;
+  struct Call {
+    uint64_t start_ns;
+    uint64_t end_ns;
+    CUpti_CallbackId id;
+    uint32_t thread;
+    uint32_t correlation;
+    UntracedLaunch untraced;
   };
 
+  // The first goes before all other handlers of launches and the second after them, so that a
+  // call's time is what the program sees.
+  static void WatchEntries(CallRouter& router);
+  void WatchExits(CallRouter& router);
+
+  // Of the call that this thread is in.
+  static uint64_t StartNs();
+  static void MarkUntraced(const UntracedLaunch& launch);
+  // For such a call, and for those that other threads may end before it.
+  bool HasRoom() const { return Backlog(added_.load(std::memory_order_relaxed)) < kSlots * 7 / 8; }
+
+  // Hands over the calls that have ended. Returns how many have found the queue full.
+  uint64_t Drain(const std::function<void(const Call&)>& take);
+
+ private:
+  // More than most programs can launch between two flushes.
+  static constexpr int64_t kSlots = 1 << 17;
+
+  struct Slot {
+    std::atomic<int64_t> stamp;  // One more than the number of the call that it holds.
+    Call call;
+  };
+
+  int64_t Backlog(int64_t added) const { return added - drained_.load(std::memory_order_acquire); }
+  void Add(const Call& call);
+
   ZeroedArray<Slot> slots_{kSlots};
-  std::atomic<uint64_t> added_ = 0;
-  uint64_t drained_ = 0;
+  std::atomic<int64_t> added_ = 0;
+  std::atomic<int64_t> drained_ = 0;
+  std::atomic<uint64_t> lost_ = 0;
 };
 
 }  // namespace fpprobe::inject

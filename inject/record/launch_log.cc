@@ -33,9 +33,10 @@ uint32_t LaunchLog::Intern(const LaunchConfig& config) {
   return config_ids_[config] = last_config_id_;
 }
 
-void LaunchLog::Add(const LaunchConfig& config, const Execution& execution) {
+uint32_t LaunchLog::Add(const LaunchConfig& config, const Execution& execution) {
   const std::lock_guard lock(mutex_);
-  batch_.config_ids.Add(Intern(config));
+  const uint32_t config_id = Intern(config);
+  batch_.config_ids.Add(config_id);
   batch_.starts.AddDelta(execution.start_ns);
   batch_.durations.Add(execution.DurationNs());
   batch_.streams.Add(execution.stream);
@@ -49,10 +50,32 @@ void LaunchLog::Add(const LaunchConfig& config, const Execution& execution) {
     latest_ns_[config.function_id % latest_ns_.size()].store(execution.DurationNs(),
                                                              std::memory_order_relaxed);
   }
+  return config_id;
+}
+
+void LaunchLog::AddUntraced(uint32_t config_id, uint64_t call_end_ns, uint32_t stream,
+                            uint32_t correlation) {
+  const std::lock_guard lock(mutex_);
+  untraced_.config_ids.Add(config_id);
+  untraced_.call_ends.AddDelta(call_end_ns);
+  untraced_.streams.Add(stream);
+  untraced_.correlations.AddDelta(correlation);
+  ++totals_.launches;
+  ++totals_.untraced;
 }
 
 void LaunchLog::Flush() {
   const std::lock_guard lock(mutex_);
+  if (!untraced_.config_ids.bytes().empty()) {
+    using U = field::UntracedLaunches;
+    writer_.Add(field::Packet::untraced_launches,
+                Message<U>()
+                    .Packed(U::config_id, untraced_.config_ids)
+                    .Packed(U::call_end_delta_ns, untraced_.call_ends)
+                    .Packed(U::stream, untraced_.streams)
+                    .Packed(U::correlation_delta, untraced_.correlations));
+    untraced_ = {};
+  }
   if (batch_.config_ids.bytes().empty()) return;
   using F = field::Launches;
   writer_.Add(field::Packet::launches, Message<F>()

@@ -53,7 +53,9 @@ class LaunchLog {
   LaunchLog(FunctionTable& functions, TraceWriter& writer)
       : functions_(functions), writer_(writer) {}
 
-  void Add(const LaunchConfig& config, const Execution& execution);
+  // Returns the configuration's id.
+  uint32_t Add(const LaunchConfig& config, const Execution& execution);
+  void AddUntraced(uint32_t config_id, uint64_t call_end_ns, uint32_t stream, uint32_t correlation);
   // Hands the launches so far to the writer.
   void Flush();
 
@@ -61,6 +63,7 @@ class LaunchLog {
     uint64_t launches = 0;
     uint64_t in_graphs = 0;
     uint64_t probed = 0;
+    uint64_t untraced = 0;
   };
   Totals totals();
   // The functions that were first seen unprobed in a graph since the last call.
@@ -74,6 +77,9 @@ class LaunchLog {
   struct Batch {
     Column config_ids, starts, durations, streams, correlations;
   };
+  struct UntracedBatch {
+    Column config_ids, call_ends, streams, correlations;
+  };
 
   uint32_t Intern(const LaunchConfig& config);
 
@@ -83,6 +89,7 @@ class LaunchLog {
   std::map<LaunchConfig, uint32_t> config_ids_;
   uint32_t last_config_id_ = 0;
   Batch batch_;
+  UntracedBatch untraced_;
   Totals totals_;
   std::set<uint32_t> unprobed_in_graphs_;
 

@@ -36,13 +36,15 @@ void RunWide() {
 PaceLog::PaceLog(TraceWriter& writer) : writer_(writer) { batch_.reserve(kBatchSamples); }
 
 void PaceLog::Watch(CallRouter& router) {
-  router.OnExitIf(
-      [](std::string_view name) { return IsKernelLaunch(name) || name == "cuGraphLaunch"; },
-      [this](CUpti_CallbackId, const CUpti_CallbackData&) { SampleIfDue(); });
+  using Call = const CUpti_CallbackData&;
+  // The call's start will do, and saves a reading of the clock.
+  router.OnExitIf(IsKernelLaunch,
+                  [this](CUpti_CallbackId, Call) { SampleIfDue(LaunchCalls::StartNs()); });
+  router.OnExit({"cuGraphLaunch"}, [this](CUpti_CallbackId, Call) { SampleIfDue(NowNs()); });
 }
 
-void PaceLog::SampleIfDue() {
-  if (NowNs() < due_ns_.load(std::memory_order_relaxed)) return;
+void PaceLog::SampleIfDue(uint64_t now_ns) {
+  if (now_ns < due_ns_.load(std::memory_order_relaxed)) return;
   const std::unique_lock lock(mutex_, std::try_to_lock);
   // Another thread may have taken the sample since the check above.
   if (!lock || NowNs() < due_ns_) return;

@@ -26,7 +26,7 @@ class PaceLog {
     uint64_t time_ns, chain_ns, wide_ns;
   };
 
-  void SampleIfDue();
+  void SampleIfDue(uint64_t now_ns);
 
   TraceWriter& writer_;
   std::atomic<uint64_t> due_ns_ = 0;

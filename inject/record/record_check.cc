@@ -42,21 +42,19 @@ bool ClustersTileGrid(const KernelRecord& record) {
 }  // namespace
 
 void RecordCheck::Watch(CallRouter& router) {
-  const auto note = [this](uint32_t correlation, uint32_t digest) {
-    recent_calls_[correlation % kRecentCalls].store(uint64_t{correlation} << 32 | digest,
-                                                    std::memory_order_relaxed);
-  };
   // The driver has kernels of its own, for copies and the like.
   router.OnEnterIf(
       [](std::string_view name) { return !IsTrivialCall(name) && !IsKernelLaunch(name); },
-      [note](CUpti_CallbackId, const CUpti_CallbackData& call) { note(call.correlationId, 0); });
-  router.OnEnterIf(
-      IsKernelLaunch, [this, note](CUpti_CallbackId id, const CUpti_CallbackData& call) {
-        const LaunchShape shape = ReadLaunchCall(id, call).shape;
-        note(call.correlationId, DigestOfShape({shape.grid[0], shape.grid[1], shape.grid[2],
-                                                shape.block[0], shape.block[1], shape.block[2]}));
-        saw_launch_.store(true, std::memory_order_relaxed);
+      [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
+        digests_.Note(call.correlationId, 0);
       });
+  router.OnEnterIf(IsKernelLaunch, [this](CUpti_CallbackId id, const CUpti_CallbackData& call) {
+    const LaunchShape shape = ReadLaunchCall(id, call).shape;
+    digests_.Note(call.correlationId,
+                  DigestOfShape({shape.grid[0], shape.grid[1], shape.grid[2], shape.block[0],
+                                 shape.block[1], shape.block[2]}));
+    saw_launch_.store(true, std::memory_order_relaxed);
+  });
 }
 
 // Another field, taken for a time, is off by decades. The margin is for a clock that was set.
@@ -85,18 +83,15 @@ void RecordCheck::ExamineKernel(const KernelRecord& record) {
   if (!AreSane(record.start, record.end)) return object("a kernel's times are outside the run");
   if (PointsNowhere(record.name)) return object("a kernel's name is not in memory");
 
-  const uint64_t noted =
-      recent_calls_[record.correlationId % kRecentCalls].load(std::memory_order_relaxed);
-  const uint32_t correlation = noted >> 32;
-  if (correlation != record.correlationId || correlation == 0) {
+  const std::optional<uint32_t> digest = digests_.Find(record.correlationId);
+  if (!digest) {
     // OptiX's launches pass no callback, and some releases give a graph's kernels wrong ids.
     constexpr uint8_t kCommandList = 3;
-    const bool excused = correlation > record.correlationId || record.launchType == kCommandList ||
-                         record.graphId != 0;
+    const bool excused = digests_.IsForgotten(record.correlationId) ||
+                         record.launchType == kCommandList || record.graphId != 0;
     if (saw_launch_ && !excused) object("a kernel's correlation id is that of no call");
     return;
   }
-  const auto digest = static_cast<uint32_t>(noted);
   if (digest == 0) return;
   const auto size = [](int32_t extent) { return static_cast<uint32_t>(extent); };
   if (digest != DigestOfShape({size(record.gridX), size(record.gridY), size(record.gridZ),

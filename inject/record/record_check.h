@@ -13,8 +13,8 @@
 
 #include "inject/cuda/activity_records.h"
 #include "inject/cuda/call_router.h"
+#include "inject/host/correlation_ring.h"
 #include "inject/host/process.h"
-#include "inject/host/zeroed_array.h"
 
 namespace fpprobe::inject {
 
@@ -29,16 +29,14 @@ class RecordCheck {
   std::optional<std::string> TakeMismatch();
 
  private:
-  static constexpr size_t kRecentCalls = 1 << 18;
-
   void ExamineKernel(const KernelRecord& record);
   template <typename Record>
   void ExamineTimes(const CUpti_Activity& record, const char* mismatch);
   bool AreSane(uint64_t start_ns, uint64_t end_ns) const;
 
   const uint64_t began_ns_ = NowNs();
-  // The correlation id of each recent driver call, above the digest of its shape if it is a launch.
-  ZeroedArray<std::atomic<uint64_t>> recent_calls_{kRecentCalls};
+  // For each driver call, the digest of its shape if it is a launch.
+  CorrelationRing digests_;
   std::atomic<bool> saw_launch_ = false;
   std::set<CUpti_ActivityKind> confirmed_;
   std::map<CUpti_ActivityKind, const char*> mismatches_;

@@ -8,7 +8,9 @@
 #include "inject/cuda/driver_api.h"
 #include "inject/host/settings.h"
 #include "inject/record/green_contexts.h"
+#include "inject/record/launch_calls.h"
 #include "inject/record/launch_log.h"
+#include "inject/record/stretches.h"
 #include "inject/record/transfer_log.h"
 #include "inject/trace/trace_writer.h"
 
@@ -28,6 +30,8 @@ struct Services {
   KernelDirectory kernels{driver, modules, functions};
   GreenContexts green_contexts;
   LaunchLog launches{functions, writer};
+  LaunchCalls launch_calls;
+  Stretches stretches{settings, driver, cupti, launch_calls};
   TransferLog transfers{writer};
 };
 

@@ -21,8 +21,7 @@ Session::Session(const Settings& settings, const DriverApi& driver, const CuptiA
                  TraceWriter& writer)
     : services_(settings, driver, cupti, writer),
       router_(services_.cupti, [this](const std::string& error) { Report(error); }),
-      activity_(services_.cupti, services_.functions, services_.green_contexts, services_.launches,
-                services_.transfers, writer) {}
+      activity_(services_) {}
 
 void Session::Report(const std::string& error) {
   services_.writer.Notice(error + "; the trace may lack something");
@@ -52,7 +51,7 @@ void Session::Start(uint64_t attach_ns) {
                             },
                         .work_awaited = [this] { NoteWorkAwaited(); }});
   if (services_.settings.pc_sampling && !counting) sampler_.emplace(services_).Watch(router_);
-  activity_.api_calls().WatchExits(router_);
+  services_.launch_calls.WatchExits(router_);
   if (!counting) pace_.Watch(router_);
   router_.Subscribe();
   if (!counting) activity_.Start();
@@ -97,6 +96,7 @@ void Session::FlushEarly() {
 void Session::FlushPeriodically() {
   const ToolCpu meter;
   Guarded([&] { activity_.Flush(/*forced=*/false); });
+  if (activity_.mismatched()) Guarded([&] { activity_.Stop(); });
   if (hook_ != nullptr) Guarded([&] { hook_->Poll(); });
   Guarded([&] {
     host_.Write(field::Moment::MOMENT_PERIODIC);
@@ -170,6 +170,8 @@ void Session::PrintClosingLine() {
   const LaunchLog::Totals totals = services_.launches.totals();
   std::string line = "wrote " + services_.writer.path() + ": " + std::to_string(totals.launches) +
                      (totals.launches == 1 ? " launch" : " launches");
+  if (totals.untraced != 0)
+    line += ", " + std::to_string(totals.untraced) + " counted but not traced";
   if (totals.probed != 0) {
     line += ", " + std::to_string(totals.probed) +
             " probed. The program's own timers include the probes; FPPROBE_MODE=timing has none";

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "inject/host/guarded.h"
+#include "inject/host/phase.h"
 #include "inject/host/process.h"
 #include "inject/host/settings.h"
 #include "inject/suite/ctest_name.h"
@@ -74,6 +75,7 @@ void MarkTest(std::string name) {
   if (const pid_t process = log.recording_process; process != 0 && process != getpid()) return;
   const std::lock_guard lock(log.mutex);
   if (!log.inherited_name) log.inherited_name = GetVariable("FPPROBE_TEST");
+  Phase::Begin();
   log.time_ns = NowNs();
   log.name = std::move(name);
   if (log.writer != nullptr) WriteMark(*log.writer, log.time_ns, log.name);

@@ -43,11 +43,12 @@ def test_output_is_unchanged_with_every_launch_probed(workspace, command, bare_o
     assert probed > len(launches) / 2
 
 
-def test_the_trace_is_at_most_5_mb(recording):
+def test_the_trace_is_at_most_5_mb(recording, kernels):
     size = recording.path.stat().st_size
-    launches = len(recording.trace.launches)
+    launches = sum(kernel["a"]["launches"] for kernel in kernels)
     print(f"{size:,} bytes for {launches:,} launches")
     assert launches > 100 * STEPS
+    assert not recording.trace.losses
     assert size <= 5_000_000
 
 

@@ -87,9 +87,20 @@ TEST_F(RecorderFailure, AnotherProfilerWasThereFirst) {
 }
 
 TEST_F(RecorderFailure, TheProgramWasTakingRecordsFirst) {
-  ExpectOneLine("", "the program's own profiler is using CUPTI",
-                "cupti records start - launch Straight");
-  EXPECT_THAT(Read().launches, IsEmpty());
+  for (const char* variables : {"", "FAKE_CUPTI_THREAD=1"}) {
+    ExpectOneLine(variables, "the program's own profiler is using CUPTI",
+                  "cupti records start - launch Straight");
+    EXPECT_THAT(Read().launches, IsEmpty());
+  }
+}
+
+// Asking about another client ends in the call that fails here.
+TEST_F(RecorderFailure, ACuptiThatHadNotStartedIsNotAskedAboutOtherClients) {
+  const std::string variables = "FAKE_CUPTI_FAILS=cuptiActivityDisable FAKE_CUPTI_THREAD=1 ";
+  // ThreadSanitizer starts a thread of its own with the first, which the step "nvtx" has.
+  Record(variables + "FAKE_CUPTI_VERSION=130001", "nvtx - burn 10 start - launch Straight");
+  EXPECT_THAT(Read().launches, SizeIs(3));
+  ExpectOneLine(variables + "FAKE_CUPTI_VERSION=26", "cuptiActivityDisable failed");
 }
 
 TEST_F(RecorderFailure, AProfilerThatComesSecondGetsCupti) {
@@ -136,7 +147,8 @@ TEST_F(RecorderFailure, ALineHoldsNoControlCharacters) {
 TEST_F(RecorderFailure, AMistypedValueFallsBackToTheDefault) {
   for (const std::string setting :
        {"FPPROBE_MODE=timming", "FPPROBE_PROBE_BUDGET=lots", "FPPROBE_PROBE_BUDGET=101",
-        "FPPROBE_KERNELS=a[b", "FPPROBE_SKIP=(", "FPPROBE_RANKS=first", "FPPROBE_SAMPLING=2"}) {
+        "FPPROBE_KERNELS=a[b", "FPPROBE_SKIP=(", "FPPROBE_RANKS=first", "FPPROBE_SAMPLING=2",
+        "FPPROBE_TRACING=some"}) {
     ExpectOneLine(Quoted(setting), setting + " is not");
     EXPECT_THAT(Read().launches, SizeIs(3));
   }

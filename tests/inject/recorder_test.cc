@@ -131,6 +131,7 @@ TEST_F(RecordedTrace, LosesNothingFromManyThreads) {
   const Recording recording = Read();
   std::map<std::string, int> launches;
   for (const Recording::Launch& launch : recording.launches) ++launches[launch.kernel];
+  for (const Recording::Launch& launch : recording.untraced_launches) ++launches[launch.kernel];
   EXPECT_THAT(launches, ElementsAre(testing::Pair("Calling", 5000), testing::Pair("Inlining", 5000),
                                     testing::Pair("Straight", 10000)));
   EXPECT_THAT(recording.functions, SizeIs(3));

@@ -65,12 +65,22 @@ Recording RecordingTest::Read(const std::string& name) const {
       kernels[packet.function().id()] = packet.function().name();
     }
     for (const uint32_t id : packet.api_calls().name_id()) out.api_calls.push_back(names.at(id));
-    uint64_t start_ns = 0;
-    for (int i = 0; i < packet.launches().config_id_size(); ++i) {
-      start_ns += packet.launches().start_delta_ns(i);
-      const LaunchConfig& config = configs.at(packet.launches().config_id(i));
-      out.launches.push_back(
-          {kernels.at(config.function_id()), config, packet.launches().duration_ns(i), start_ns});
+    Recording::Launch launch;
+    const auto next_launch = [&](const auto& batch, int row, int64_t delta_ns) {
+      launch.config = configs.at(batch.config_id(row));
+      launch.kernel = kernels.at(launch.config.function_id());
+      launch.start_ns += delta_ns;
+      launch.correlation += batch.correlation_delta(row);
+      return launch;
+    };
+    const Launches& traced = packet.launches();
+    for (int i = 0; i < traced.config_id_size(); ++i) {
+      launch.duration_ns = traced.duration_ns(i);
+      out.launches.push_back(next_launch(traced, i, traced.start_delta_ns(i)));
+    }
+    const UntracedLaunches& untraced = packet.untraced_launches();
+    for (int i = 0; i < untraced.config_id_size(); ++i) {
+      out.untraced_launches.push_back(next_launch(untraced, i, untraced.call_end_delta_ns(i)));
     }
   }
   return out;

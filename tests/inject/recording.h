@@ -40,10 +40,12 @@ struct Recording {
     LaunchConfig config;
     uint64_t duration_ns = 0;
     uint64_t start_ns = 0;
+    uint32_t correlation = 0;
 
     friend void PrintTo(const Launch& launch, std::ostream* out) { *out << launch.kernel; }
   };
   std::vector<Launch> launches;
+  std::vector<Launch> untraced_launches;  // Each starts at the end of its call.
 };
 
 class RecordingTest : public testing::Test {

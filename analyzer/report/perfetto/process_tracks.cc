@@ -139,8 +139,10 @@ class ProcessTracks {
       if (config.shape.shared_bytes > 0) facts["shared_bytes"] = config.shape.shared_bytes;
       if (config.in_graph) facts["in_graph"] = true;
       if (config.probed) facts["note"] = "This is the probe's time, and not the program's.";
-      label.emplace(config.probed ? "probed" : "kernel",
-                    absl::StrCat(config.probed ? "[probed] " : "",
+      if (config.untraced) facts["note"] = "It was not traced: its start and time are estimates.";
+      const std::string mark = config.untraced ? "estimated" : config.probed ? "probed" : "";
+      label.emplace(mark.empty() ? "kernel" : mark.c_str(),
+                    absl::StrCat(mark.empty() ? "" : "[" + mark + "] ",
                                  told == names.end() ? name.bare : told->second),
                     facts);
     }

@@ -7,9 +7,11 @@
 //   FAKE_CUPTI_DROPS=NUMBER     it drops that many records
 //   FAKE_CUPTI_INSERTS=OFFSET   its kernel records have eight new bytes there
 //   FAKE_CUPTI_REGRIDS=KERNEL   that kernel's records have another grid than its launches
+//   FAKE_CUPTI_THREAD=1         its first client makes it start a thread
 //   FAKE_CUPTI_WSL=1            its clock is CLOCK_MONOTONIC_RAW, unless it is given another
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -20,8 +22,10 @@
 #include <mutex>
 #include <set>
 #include <string_view>
+#include <thread>
 #include <utility>
 
+#include "inject/cuda/cupti_api.h"
 #include "tests/inject/fake/events.h"
 
 namespace fpprobe::fake {
@@ -32,8 +36,9 @@ struct CuptiState {
   CUpti_CallbackFunc subscriber = nullptr;
   void* subscriber_data = nullptr;
   std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> callbacks;
-  std::set<CUpti_ActivityKind> kinds;
-  std::set<CUpti_CallbackId> recorded_driver_calls;
+  std::array<std::atomic<bool>, CUPTI_ACTIVITY_KIND_COUNT> kinds{};
+  std::atomic<uint64_t> kernel_switch_offs = 0;
+  std::array<std::atomic<bool>, inject::kCallbackIdLimit> recorded_driver_calls{};
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   CUpti_TimestampCallbackFunc clock = nullptr;
@@ -103,6 +108,12 @@ void DeliverRecords() {
   }
 }
 
+void NoteClient() {
+  static std::atomic<bool> had_client = false;
+  if (!had_client.exchange(true) && NumberIn("FAKE_CUPTI_THREAD", 0) != 0)
+    std::thread(pause).detach();
+}
+
 void Announce(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   const CuptiState& cupti = Cupti();
   if (cupti.subscriber != nullptr && cupti.callbacks.contains({domain, id})) {
@@ -117,6 +128,8 @@ CUptiResult OutcomeOf(std::string_view function) {
   if (failing == nullptr || function != failing) return CUPTI_SUCCESS;
   return static_cast<CUptiResult>(NumberIn("FAKE_CUPTI_ERROR", CUPTI_ERROR_UNKNOWN));
 }
+
+uint64_t KernelSwitchOffs() { return Cupti().kernel_switch_offs; }
 
 uint32_t NextCorrelation() {
   static std::atomic<uint32_t> last = 0;
@@ -134,9 +147,8 @@ void AnnounceCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
 void QueueActivity(const ActivityRecord& record) {
   if (record.any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && IsCapturing()) return;
   const bool singled_out = record.any.kind == CUPTI_ACTIVITY_KIND_DRIVER &&
-                           Cupti().recorded_driver_calls.contains(record.call.cbid);
-  if (getpid() != Cupti().owner || !(singled_out || Cupti().kinds.contains(record.any.kind)))
-    return;
+                           Cupti().recorded_driver_calls.at(record.call.cbid);
+  if (getpid() != Cupti().owner || !(singled_out || Cupti().kinds.at(record.any.kind))) return;
   std::unique_lock lock(Cupti().mutex);
   Cupti().records.push_back(record);
   // Full buffers are delivered without a flush.
@@ -194,6 +206,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc callback,
                            void* data) {
+  NoteClient();
   if (NumberIn("FAKE_CUPTI_RIVAL", 0) != 0 || Cupti().subscriber != nullptr) {
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   }
@@ -215,11 +228,7 @@ CUptiResult cuptiGetDeviceId(CUcontext /*context*/, uint32_t* device) {
 }
 
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) {
-  if (enable != 0) {
-    Cupti().recorded_driver_calls.insert(id);
-  } else {
-    Cupti().recorded_driver_calls.erase(id);
-  }
+  Cupti().recorded_driver_calls.at(id) = enable != 0;
   return OutcomeOf("cuptiActivityEnableDriverApi");
 }
 
@@ -247,20 +256,25 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  NoteClient();
   if (Cupti().subscribed_by_v2 && NumberIn("FAKE_CUPTI_VERSION", 0) >= 130300)
     return CUPTI_ERROR_NOT_COMPATIBLE;
-  const auto is_on = [](CUpti_ActivityKind other) { return Cupti().kinds.contains(other); };
+  const auto is_on = [](CUpti_ActivityKind other) { return Cupti().kinds.at(other).load(); };
   if ((kind == CUPTI_ACTIVITY_KIND_KERNEL && is_on(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) ||
       (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && is_on(CUPTI_ACTIVITY_KIND_KERNEL))) {
     return CUPTI_ERROR_NOT_COMPATIBLE;
   }
-  Cupti().kinds.insert(kind);
+  Cupti().kinds.at(kind) = true;
   return OutcomeOf("cuptiActivityEnable");
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  Cupti().kinds.erase(kind);
-  return OutcomeOf("cuptiActivityDisable");
+  if (const CUptiResult result = OutcomeOf("cuptiActivityDisable"); result != CUPTI_SUCCESS) {
+    return result;
+  }
+  Cupti().kinds.at(kind) = false;
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ++Cupti().kernel_switch_offs;
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) {

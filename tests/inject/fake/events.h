@@ -24,6 +24,8 @@ inline constexpr uint32_t kSamplesPerLaunch = 7;
 inline constexpr uint32_t kSampledAddress = 0x20;
 
 uint32_t NextCorrelation();
+// How often kernel records have been switched off.
+uint64_t KernelSwitchOffs();
 // An error if the environment asks for that function to fail.
 CUptiResult OutcomeOf(std::string_view function);
 

@@ -32,6 +32,8 @@ namespace {
 using Argument = const std::string&;
 
 CUmodule the_module = nullptr;
+// By Launch and LaunchQuickly.
+std::atomic<uint64_t> launches_made = 0;
 
 void Require(bool condition, const char* what) {
   if (condition) return;
@@ -65,6 +67,33 @@ void Launch(Argument kernel, int count) {
     const CUresult result =
         cuLaunchKernel(function, 1 + i % 3, 2, 1, 128, 1, 1, 64, nullptr, nullptr, nullptr);
     Require(result == CUDA_SUCCESS && errno == EDOM, "a launch");
+    ++launches_made;
+  }
+}
+
+// As a launch-bound program does, while `goes_on` says so of the number of launches. Every
+// thousandth is of a slow kernel.
+void LaunchQuickly(const std::function<bool(int)>& goes_on) {
+  CUfunction quick = nullptr;
+  CUfunction slow = nullptr;
+  cuModuleGetFunction(&quick, the_module, "Straight");
+  cuModuleGetFunction(&slow, the_module, "Calling");
+  for (int i = 0; goes_on(i); ++i, ++launches_made) {
+    const bool is_slow = i % 1000 == 999;
+    cuLaunchKernel(is_slow ? slow : quick, is_slow ? 300 : 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr,
+                   nullptr);
+  }
+}
+
+// Until the recorder has switched kernel records off that many more times.
+void LaunchUntilOff(int threads, Argument times) {
+  const uint64_t goal = fpprobe::fake::KernelSwitchOffs() + std::stoi(times);
+  std::vector<std::jthread> launchers(threads);
+  for (std::jthread& launcher : launchers) {
+    launcher = std::jthread(LaunchQuickly, [goal](int launches) {
+      Require(launches < 500'000, "waiting for the end of a stretch");
+      return fpprobe::fake::KernelSwitchOffs() < goal;
+    });
   }
 }
 
@@ -98,7 +127,7 @@ void LaunchGraphs(Argument count) {
 }
 
 // Prints what fake/meter.cc counted while warming up, and then over that many launches, which take
-// turns among kernels and streams.
+// turns among kernels and streams, and keep the GPU busy.
 void LaunchUnderMeter(Argument count) {
   const auto meter = reinterpret_cast<uint64_t (*)()>(dlsym(RTLD_DEFAULT, "SlowCallsOnThisThread"));
   std::vector<CUfunction> functions;
@@ -110,7 +139,7 @@ void LaunchUnderMeter(Argument count) {
     cuptiActivityFlushAll(0);
     const uint64_t before = meter();
     for (int i = 0; i < launches; ++i) {
-      cuLaunchKernel(functions[i % 3], 1, 1, 1, 32, 1, 1, 0,
+      cuLaunchKernel(functions[i % 3], 100, 1, 1, 32, 1, 1, 0,
                      i % 2 == 0 ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD, nullptr, nullptr);
     }
     std::cout << meter() - before << "\n";
@@ -252,6 +281,20 @@ void TakeOwnSignal(Argument number) {
 
 }  // namespace
 
+// With FAKE_LAUNCH_NS set, only launches move the time of day on, by that much each. The program is
+// then as quick on a busy machine as on any other.
+// NOLINTNEXTLINE(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  static const auto kReal =
+      reinterpret_cast<decltype(&clock_gettime)>(dlsym(RTLD_NEXT, "clock_gettime"));
+  static const char* const kLaunchNs = std::getenv("FAKE_LAUNCH_NS");
+  if (kLaunchNs == nullptr || clock != CLOCK_REALTIME) return kReal(clock, time);
+  constexpr int64_t kNsInASecond = 1'000'000'000;
+  const int64_t ns = static_cast<int64_t>(launches_made) * std::atoi(kLaunchNs);
+  *time = {.tv_sec = kNsInASecond + ns / kNsInASecond, .tv_nsec = ns % kNsInASecond};
+  return 0;
+}
+
 // Tests look for this name in the trace.
 extern "C" __attribute__((noinline)) void WaitForTheGpu() {
   Require(cuCtxSynchronize() == CUDA_SUCCESS, "waiting");
@@ -262,6 +305,10 @@ int main(int argc, char** argv) {
       {"load", Load},
       {"launch", [](Argument kernel) { Launch(kernel, 3); }},
       {"threads", LaunchFromThreads},
+      {"quick", [](Argument count) { LaunchQuickly([&](int i) { return i < std::stoi(count); }); }},
+      {"until-off", [](Argument times) { LaunchUntilOff(1, times); }},
+      {"threads-until-off", [](Argument times) { LaunchUntilOff(3, times); }},
+      {"tally", [](Argument path) { std::ofstream(path) << launches_made; }},
       {"copy", [](Argument bytes) { cuMemcpyHtoD(0, nullptr, std::stoul(bytes)); }},
       {"fork", ForkAndLaunch},
       {"run", [](Argument command) { Require(std::system(command.c_str()) == 0, "a command"); }},
