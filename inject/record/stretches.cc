@@ -49,6 +49,13 @@ void Stretches::Watch(CallRouter& router) {
     has_unannounced_work_ = true;
     switch_.Hold();  // For good.
   });
+  // So that CUPTI sets every context up as it does the first.
+  const std::initializer_list<std::string_view> making_contexts = {
+      "cuCtxCreate", "cuDevicePrimaryCtxRetain", "cuGreenCtxCreate"};
+  router.OnEnter(making_contexts,
+                 [this](CUpti_CallbackId, const CUpti_CallbackData&) { switch_.Hold(); });
+  router.OnExit(making_contexts,
+                [this](CUpti_CallbackId, const CUpti_CallbackData&) { switch_.Release(); });
 }
 
 bool Stretches::MayGoUntraced(uint64_t now_ns) {

@@ -58,6 +58,11 @@ def test_threads_lose_no_launch_at_the_switches(record):
     assert kernels["Quick"]["untraced_launches"] > 0
 
 
+def test_new_threads_and_contexts_lose_none_either(record):
+    _, _, kernels = record("relay", 1, "relay")
+    assert kernels["Quick"]["untraced_launches"] > 0
+
+
 def test_a_graph_ends_the_stretches(record):
     _, _, kernels = record("graph", 1, "graph")
     assert 0 < kernels["Quick"]["untraced_launches"] < kernels["Quick"]["launches"] / 2

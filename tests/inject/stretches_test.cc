@@ -208,6 +208,12 @@ TEST_F(InStretches, ThreadsLoseNoLaunchAtTheSwitches) {
   EXPECT_FALSE(RecordAll("", "threads-until-off 20").untraced_launches.empty());
 }
 
+TEST_F(InStretches, GoOnInANewContext) {
+  const Recording recording = RecordAll("", "until-off 1 reset - quick 5000");
+  ASSERT_FALSE(recording.untraced_launches.empty());
+  EXPECT_GT(recording.untraced_launches.size(), 500U);
+}
+
 TEST_F(InStretches, ANewKernelOrShapeIsTraced) {
   const Recording recording =
       RecordAll("", "until-off 1 launch Inlining until-off 1 once Straight");
