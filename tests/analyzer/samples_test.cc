@@ -81,6 +81,17 @@ TEST(TraceFormats, VersionOneOpensWhole) {
   EXPECT_EQ(kernel["denormals"]["inputs"], 1811939328);
 }
 
+TEST(TraceFormats, VersionTwoOpensWhole) {
+  const Report report = ReportOf({FPPROBE_SOURCE_DIR "/tests/analyzer/formats/version-2.pb"});
+  EXPECT_THAT(report["warnings"], testing::ElementsAre(testing::HasSubstr("not traced")));
+  EXPECT_EQ(report["step"]["a_steps"], 16);
+  const auto& kernel = report["kernels"].at(0)["a"];
+  EXPECT_EQ(kernel["launches"], 15968);
+  EXPECT_EQ(kernel["untraced_launches"], 5581);
+  EXPECT_EQ(kernel["probed_launches"], 7);
+  EXPECT_EQ(kernel["median_ns"], 704);
+}
+
 // A sample is named after its cause, unless it is listed here.
 std::vector<SampleAnswer> AllSamples() {
   const std::map<std::string, std::string> causes = {

@@ -37,7 +37,7 @@ Recording RecordingTest::Read(const std::string& name) const {
   Recording out;
   std::map<uint32_t, std::string>& names = out.names;
   std::map<uint32_t, std::string> kernels;
-  std::map<uint32_t, LaunchConfig> configs;
+  std::map<uint32_t, fpprobe::LaunchConfig> configs;
   for (const Packet& packet : trace.packet()) {
     if (out.ended || (packet.has_header() && out.header.has_process_id())) {
       throw std::runtime_error(name + " mixes two runs");

@@ -37,7 +37,7 @@ struct Recording {
 
   struct Launch {
     std::string kernel;
-    LaunchConfig config;
+    fpprobe::LaunchConfig config;
     uint64_t duration_ns = 0;
     uint64_t start_ns = 0;
     uint32_t correlation = 0;
