@@ -30,6 +30,7 @@ namespace fpprobe::inject {
   X(cuDeviceGetUuid)                             \
   X(cuDriverGetVersion)                          \
   X(cuEventCreate)                               \
+  X(cuEventDestroy)                              \
   X(cuEventQuery)                                \
   X(cuEventRecord)                               \
   X(cuFuncGetAttribute)                          \
@@ -37,14 +38,20 @@ namespace fpprobe::inject {
   X(cuFuncGetName)                               \
   X(cuFuncLoad)                                  \
   X(cuFuncSetAttribute)                          \
+  X(cuFuncSetCacheConfig)                        \
   X(cuGetErrorName)                              \
   X(cuGraphClone)                                \
   X(cuGraphDestroy)                              \
+  X(cuGraphExecDestroy)                          \
   X(cuGraphExecKernelNodeSetParams)              \
   X(cuGraphExecUpdate)                           \
   X(cuGraphGetNodes)                             \
+  X(cuGraphInstantiateWithFlags)                 \
   X(cuGraphKernelNodeGetAttribute)               \
   X(cuGraphKernelNodeGetParams)                  \
+  X(cuGraphKernelNodeSetParams)                  \
+  X(cuGraphNodeFindInClone)                      \
+  X(cuGraphUpload)                               \
   X(cuGraphNodeGetType)                          \
   X(cuKernelGetFunction)                         \
   X(cuMemHostGetDevicePointer)                   \
@@ -61,6 +68,7 @@ namespace fpprobe::inject {
   X(cuStreamIsCapturing)                         \
   X(cuStreamQuery)                               \
   X(cuStreamSynchronize)                         \
+  X(cuStreamWaitEvent)                           \
   X(cuStreamWriteValue32)                        \
   X(cuThreadExchangeStreamCaptureMode)
 

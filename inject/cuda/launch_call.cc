@@ -16,6 +16,15 @@ void ReadShapeAndStream(const Launch& launch, const CUpti_CallbackData& data, La
 
 }  // namespace
 
+uint64_t LaunchShape::Hash() const {
+  constexpr uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
+  uint64_t hash = dynamic_shared_bytes;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    hash = (hash * kOddMultiplier + grid[axis]) * kOddMultiplier + block[axis];
+  }
+  return hash * kOddMultiplier | 1;
+}
+
 CUstream ExplicitStream(CUstream stream, const CUpti_CallbackData& data) {
   if (stream != nullptr) return stream;
   const std::string_view name = data.functionName;
@@ -30,6 +39,8 @@ LaunchCall ReadLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     const auto& launch = ParametersOf<cuLaunchKernelEx_params>(data);
     if (launch.config == nullptr) return call;
     call.function = const_cast<CUfunction*>(&launch.f);
+    call.parameters = const_cast<void***>(&launch.kernelParams);
+    call.extra = const_cast<void***>(&launch.extra);
     ReadShapeAndStream(*launch.config, data, call);
     if (launch.config->attrs == nullptr) return call;
     for (const auto& attribute : std::span(launch.config->attrs, launch.config->numAttrs)) {
@@ -45,9 +56,13 @@ LaunchCall ReadLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   // cuLaunchKernel's arguments begin with all of these.
   const auto& launch = ParametersOf<cuLaunchCooperativeKernel_params>(data);
   call.function = const_cast<CUfunction*>(&launch.f);
+  call.parameters = const_cast<void***>(&launch.kernelParams);
   ReadShapeAndStream(launch, data, call);
   call.cooperative = id == CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel ||
                      id == CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz;
+  if (!call.cooperative) {
+    call.extra = const_cast<void***>(&ParametersOf<cuLaunchKernel_params>(data).extra);
+  }
   return call;
 }
 

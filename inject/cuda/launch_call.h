@@ -16,6 +16,8 @@ struct LaunchShape {
 
   uint64_t Blocks() const { return uint64_t{grid[0]} * grid[1] * grid[2]; }
   uint32_t ThreadsPerBlock() const { return block[0] * block[1] * block[2]; }
+  // Never 0.
+  uint64_t Hash() const;
   friend bool operator==(const LaunchShape&, const LaunchShape&) = default;
 };
 
@@ -23,6 +25,9 @@ struct LaunchCall {
   // The argument itself, which the driver reads after the callback. It holds a CUfunction or a
   // CUkernel. Null if the call is malformed.
   CUfunction* function = nullptr;
+  // Likewise the two ways of passing parameters. A cooperative launch has no `extra`.
+  void*** parameters = nullptr;
+  void*** extra = nullptr;
   LaunchShape shape;
   CUcontext context = nullptr;
   CUstream stream = nullptr;  // Never null: the default streams go by their own handles.

@@ -134,6 +134,7 @@ Settings ReadSettings() {
   settings.pc_sampling = IsOn(settings, "FPPROBE_SAMPLING");
   settings.force_sass_metrics = Choose(settings, "FPPROBE_COUNTER", {"auto", "sass-metrics"}) == 1;
   settings.traces_all = Choose(settings, "FPPROBE_TRACING", {"auto", "all"}) == 1;
+  settings.stress_twins = IsOn(settings, "FPPROBE_TEST_STRESS");
   ReadBudget(settings);
   ComplainOfMistypedNames(settings);
   settings.kernels = GetVariable("FPPROBE_KERNELS");

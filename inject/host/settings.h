@@ -20,8 +20,10 @@ struct Settings {
   std::string cupti_path;
   // A POSIX extended regular expression for the kernels to probe. Empty for all.
   std::string kernels;
-  // The share of the run that probes may take in auto mode.
+  // The share of the run that making twins may take in auto mode.
   double probe_budget_percent = 5;
+  // For testing twins: auto mode samples every launch that it can, often, whatever that costs.
+  bool stress_twins = false;
   // Count through CUPTI even on a GPU for which there are twins.
   bool force_sass_metrics = false;
   bool pc_sampling = false;

@@ -22,16 +22,15 @@ void ContextTwins::LoadEntry(CUmodule handle, const std::shared_ptr<const Module
   Entry& entry = entries_[{handle, name}];
   try {
     if (module == nullptr) throw sass::Refusal("its module has been unloaded");
-    if (!readback_) readback_.emplace(services_, log_);
+    if (!readback_ && services_.settings.mode == Mode::kCount) readback_.emplace(services_, log_);
     const auto twin = LoadedTwin::Load(services_, module, handle, name, most_registers);
-    readback_->Reserve(*twin);
+    if (readback_) readback_->Reserve(*twin);
     twins_.push_back(twin);
     entry.twins.push_back(twin);
   } catch (const std::runtime_error& error) {
     entry.refusal = error.what();
     entry.refused_registers = most_registers;
   }
-  if (module != nullptr) module->Evict();
 }
 
 void ContextTwins::Load(const Kernel& kernel, uint32_t threads_per_block) {
@@ -46,7 +45,7 @@ void ContextTwins::LoadAll(CUmodule handle, const std::shared_ptr<const Module>&
   // Libraries' modules hold many large kernels, few of which are ever launched.
   constexpr uint32_t kLargestBlock = 1024;
   constexpr size_t kBytesPerKernel = 16 << 10;
-  if (module == nullptr || !modules_with_neighbours_.insert(handle).second) return;
+  if (!modules_with_neighbours_.insert(handle).second) return;
   const sass::Cubin& cubin = module->cubin();
   size_t bytes = 0;
   for (const uint32_t symbol : cubin.kernels())

@@ -38,7 +38,7 @@ class ContextTwins {
   // are first launched, the GPU may be busy for the rest of the run.
   void LoadAll(CUmodule handle, const std::shared_ptr<const Module>& module, size_t most_kernels);
 
-  // There is one once a twin is loaded.
+  // There is one once an exact twin is loaded.
   Readback& readback() { return readback_.value(); }
   void Harvest();
   // Whether Tidy has anything to do.

@@ -10,19 +10,9 @@ Column ColumnOf(const Rows& rows, Member member) {
   return column;
 }
 
-}  // namespace
-
-void LaunchBatch::Add(const LaunchBatch& later) {
-  if (launches == 0) {
-    *this = later;
-  } else if (later.launches != 0) {
-    launches += later.launches;
-    if (shape != later.shape) shape.reset();
-  }
-}
-
-void CountLog::AddCounts(uint32_t function_id, field::CountSource source, const LaunchBatch& batch,
-                         const sass::ExecutedCounts& counts) {
+Message<field::ProbeCounts> CountsMessage(uint32_t function_id, field::CountSource source,
+                                          const LaunchBatch& batch,
+                                          const sass::ExecutedCounts& counts) {
   using F = field::ProbeCounts;
   using Run = sass::ExecutedCounts::Run;
   using Guard = sass::ExecutedCounts::Guard;
@@ -50,8 +40,41 @@ void CountLog::AddCounts(uint32_t function_id, field::CountSource source, const 
       .Packed(F::access_requests, ColumnOf(counts.accesses, &Access::requests))
       .Packed(F::access_threads, ColumnOf(counts.accesses, &Access::threads))
       .Packed(F::access_spread, ColumnOf(counts.accesses, &Access::spread));
+  return message;
+}
+
+}  // namespace
+
+void LaunchBatch::Add(const LaunchBatch& later) {
+  if (launches == 0) {
+    *this = later;
+  } else if (later.launches != 0) {
+    launches += later.launches;
+    if (shape != later.shape) shape.reset();
+  }
+}
+
+void CountLog::AddCounts(uint32_t function_id, field::CountSource source, const LaunchBatch& batch,
+                         const sass::ExecutedCounts& counts) {
   functions_.Write(function_id);
-  writer_.Add(field::Packet::probe_counts, message);
+  writer_.Add(field::Packet::probe_counts, CountsMessage(function_id, source, batch, counts));
+}
+
+void CountLog::AddEstimate(uint32_t function_id, const LaunchBatch& launch,
+                           const sass::EstimatedCounts& estimate) {
+  using F = field::SampledCounts;
+  using Run = sass::EstimatedCounts::Run;
+  constexpr auto kSource = field::CountSource::COUNT_SOURCE_SAMPLING_TWIN;
+  functions_.Write(function_id);
+  writer_.Add(field::Packet::sampled_counts,
+              Message<F>()
+                  .Nested(F::estimate, CountsMessage(function_id, kSource, launch, estimate.counts))
+                  .Number(F::followed_warps, estimate.followed_warps)
+                  .Packed(F::run_warps_error, ColumnOf(estimate.runs, &Run::warps_error))
+                  .Packed(F::run_snapshots, ColumnOf(estimate.runs, &Run::snapshots))
+                  .Number(F::issues_error, estimate.issues_error)
+                  .Number(F::sampled_operations, estimate.sampled_operations)
+                  .Number(F::subnormal_snapshots, estimate.subnormal_snapshots));
 }
 
 bool CountLog::HasRefusal(uint32_t function_id) {

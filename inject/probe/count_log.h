@@ -12,6 +12,7 @@
 #include "inject/cuda/launch_call.h"
 #include "inject/trace/trace_writer.h"
 #include "sass/probes/counter_map.h"
+#include "sass/sampling/log_reader.h"
 
 namespace fpprobe::inject {
 
@@ -34,6 +35,8 @@ class CountLog {
 
   void AddCounts(uint32_t function_id, field::CountSource source, const LaunchBatch& batch,
                  const sass::ExecutedCounts& counts);
+  void AddEstimate(uint32_t function_id, const LaunchBatch& launch,
+                   const sass::EstimatedCounts& estimate);
   // Once for each function and reason.
   void AddRefusal(uint32_t function_id, const std::string& reason, bool values_only = false);
   // Whether some launch of it is known to have run untouched, and why.

@@ -4,33 +4,11 @@
 #include <optional>
 #include <utility>
 
-#include "inject/cuda/later_constants.h"
 #include "inject/host/process.h"
 #include "inject/trace/timed_span.h"
 
 namespace fpprobe::inject {
 namespace {
-
-// Such a launch passes no callback, in which to copy constants and count it.
-bool CanBeLaunchedFromDevice(const CUpti_CallbackData& instantiation) {
-  const std::string_view name = instantiation.functionName;
-  uint64_t flags = 0;
-  if (name.starts_with("cuGraphInstantiateWithFlags")) {
-    flags = ParametersOf<cuGraphInstantiateWithFlags_params>(instantiation).flags;
-  } else if (name.starts_with("cuGraphInstantiateWithParams")) {
-    flags =
-        ParametersOf<cuGraphInstantiateWithParams_params>(instantiation).instantiateParams->flags;
-  }
-  return (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0;
-}
-
-// The others hold other graphs, or wait for the host.
-bool EndsByItself(CUgraphNodeType type) {
-  return type == CU_GRAPH_NODE_TYPE_EMPTY || type == CU_GRAPH_NODE_TYPE_MEMCPY ||
-         type == CU_GRAPH_NODE_TYPE_MEMSET || type == CU_GRAPH_NODE_TYPE_EVENT_RECORD ||
-         type == CU_GRAPH_NODE_TYPE_WAIT_EVENT || type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ||
-         type == CU_GRAPH_NODE_TYPE_MEM_FREE;
-}
 
 // Between the two callbacks of a launch of a graph with twins.
 thread_local std::optional<StreamKey> twins_on_thread;
@@ -53,17 +31,14 @@ GraphTwins::GraphTwins(Services& services, CountLog& log, CallRouter& router, Ow
       owner_(owner),
       waiters_(waiters),
       waiter_calls_(waiter_calls) {
-  // Every variant begins with these two arguments.
-  OnSuccess(router,
-            {"cuGraphInstantiate", "cuGraphInstantiateWithFlags", "cuGraphInstantiateWithParams"},
-            [this](const CUpti_CallbackData& call) {
-              const auto& made = ParametersOf<cuGraphInstantiateWithFlags_params>(call);
-              graphs_.erase(*made.phGraphExec);
-              if (CanBeLaunchedFromDevice(call)) return;
-              const TimedSpan span(services_.writer, field::SpanKind::SPAN_KIND_TOOL);
-              const RelaxedCapture relaxed(services_.driver);
-              Instantiated(*made.phGraphExec, made.hGraph, call.context);
-            });
+  OnSuccess(router, kInstantiatingCalls, [this](const CUpti_CallbackData& call) {
+    const auto made = Instantiation::Of(call);
+    graphs_.erase(made.executable);
+    if (made.CanBeLaunchedFromDevice()) return;
+    const TimedSpan span(services_.writer, field::SpanKind::SPAN_KIND_TOOL);
+    const RelaxedCapture relaxed(services_.driver);
+    Instantiated(made.executable, made.graph, call.context);
+  });
   WatchLaunches(router);
   WatchChanges(router);
 }
@@ -96,9 +71,7 @@ void GraphTwins::WatchChanges(CallRouter& router) {
             [this](const CUpti_CallbackData& call) { Forget(ParametersOf<CUgraphExec>(call)); });
   // The twins go before a node is changed, since putting the original back later would undo that.
   router.OnEnterIf(
-      [](std::string_view name) {
-        return name.starts_with("cuGraphExec") && name.find("NodeSet") != std::string_view::npos;
-      },
+      ChangesNode,
       [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
         const auto lock = owner_.LockForGraphs();
         const auto graph = lock ? graphs_.find(ParametersOf<CUgraphExec>(call)) : graphs_.end();
@@ -122,53 +95,15 @@ void GraphTwins::WatchChanges(CallRouter& router) {
 // It goes by what has run, since the driver shows nobody the body of a conditional node.
 void GraphTwins::ExplainUnprobed() {
   for (const uint32_t function_id : services_.launches.TakeUnprobedInGraphs()) {
-    if (services_.settings.mode != Mode::kCount) {
-      log_.AddRefusal(function_id, "it is in a graph, which only FPPROBE_MODE=count probes");
-    } else if (!log_.HasRefusal(function_id)) {
-      log_.AddRefusal(function_id,
-                      "it is in a child, conditional or device-launchable graph, or in one that "
-                      "the program updated");
-    }
+    if (!log_.HasRefusal(function_id)) log_.AddRefusal(function_id, kInUnseenGraph);
   }
-}
-
-GraphTwins::KernelNode GraphTwins::ReadKernelNode(CUgraphNode node, CUcontext context) {
-  KernelNode found{node};
-  const CUDA_KERNEL_NODE_PARAMS& parameters = found.parameters;
-  if (services_.driver.cuGraphKernelNodeGetParams(node, &found.parameters) != CUDA_SUCCESS ||
-      (parameters.ctx != nullptr && parameters.ctx != context)) {
-    return found;
-  }
-  ModuleRegistry::BeginCall();
-  found.kernel = services_.kernels.Resolve(
-      parameters.func != nullptr ? parameters.func : reinterpret_cast<CUfunction>(parameters.kern),
-      context);
-  return found;
 }
 
 void GraphTwins::Instantiated(CUgraphExec executable, CUgraph graph, CUcontext context) {
-  const DriverApi& driver = services_.driver;
-  size_t count = 0;
-  if (driver.cuGraphGetNodes(graph, nullptr, &count) != CUDA_SUCCESS || count == 0) return;
-  std::vector<CUgraphNode> nodes(count);
-  driver.Check(driver.cuGraphGetNodes(graph, nodes.data(), &count), "cuGraphGetNodes");
-  std::vector<KernelNode> kernels;
-  bool may_write_constants = false;
-  bool may_wait = false;
-  for (CUgraphNode node : nodes) {
-    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-    driver.Check(driver.cuGraphNodeGetType(node, &type), "cuGraphNodeGetType");
-    if (type != CU_GRAPH_NODE_TYPE_KERNEL) {
-      may_write_constants |= type != CU_GRAPH_NODE_TYPE_EMPTY;
-      may_wait |= !EndsByItself(type);
-      continue;
-    }
-    const KernelNode found = ReadKernelNode(node, context);
-    may_wait |= found.kernel == nullptr || owner_.MayWait(*found.kernel);
-    if (found.kernel != nullptr) kernels.push_back(found);
-  }
+  const auto [kernels, may_write_constants, has_unknown_work] = ReadGraph(services_, graph, context);
+  bool may_wait = has_unknown_work;
+  for (const KernelNode& node : kernels) may_wait |= owner_.MayWait(*node.kernel);
   if (!may_wait) graphs_[executable] = {.context = context};
-  if (services_.settings.mode != Mode::kCount) return;
   const char* refusal = nullptr;
   if (may_wait) {
     refusal = "other work in its graph may be waiting for it";
@@ -217,34 +152,18 @@ void GraphTwins::ForgetContext(CUcontext context) {
   std::erase_if(graphs_, [&](const auto& item) { return item.second.context == context; });
 }
 
-bool GraphTwins::HasFlag(CUgraphNode node, CUkernelNodeAttrID flag) const {
-  // Each of the flags is the first int of the union.
-  CUkernelNodeAttrValue value{};
-  return services_.driver.cuGraphKernelNodeGetAttribute(node, flag, &value) == CUDA_SUCCESS &&
-         value.cooperative != 0;
-}
-
-const char* GraphTwins::Swap(CUgraphExec executable, KernelNode node, bool may_write_constants) {
-  auto& [handle, parameters, kernel] = node;
-  if (HasFlag(handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)) return "it is a cooperative launch";
-  if (HasFlag(handle, kDeviceUpdatableNode)) return "its graph node can be changed from the device";
-  const LaunchShape shape = {
-      .grid = {parameters.gridDimX, parameters.gridDimY, parameters.gridDimZ},
-      .block = {parameters.blockDimX, parameters.blockDimY, parameters.blockDimZ},
-      .dynamic_shared_bytes = parameters.sharedMemBytes};
-  const std::shared_ptr<LoadedTwin> twin = owner_.TwinForNode(*kernel, shape);
+const char* GraphTwins::Swap(CUgraphExec executable, const KernelNode& node,
+                             bool may_write_constants) {
+  if (node.obstacle != nullptr) return node.obstacle;
+  const std::shared_ptr<LoadedTwin> twin = owner_.TwinForNode(*node.kernel, node.Shape());
   if (twin == nullptr) return nullptr;
-  if (may_write_constants && !twin->code.constant_copies.empty()) {
-    return "its graph may change the __constant__ data that it reads";
-  }
-  parameters.func = twin->function;
-  parameters.kern = nullptr;
-  parameters.ctx = nullptr;
-  if (services_.driver.cuGraphExecKernelNodeSetParams(executable, handle, &parameters) !=
+  if (may_write_constants && !twin->code.constant_copies.empty()) return kGraphWritesConstants;
+  const CUDA_KERNEL_NODE_PARAMS parameters = node.With(twin->function);
+  if (services_.driver.cuGraphExecKernelNodeSetParams(executable, node.handle, &parameters) !=
       CUDA_SUCCESS) {
-    return "the driver didn't take its twin into the graph";
+    return kGraphRefusedTwin;
   }
-  graphs_[executable].nodes[handle] = {twin, shape};
+  graphs_[executable].nodes[node.handle] = {twin, node.Shape()};
   return nullptr;
 }
 

@@ -1,4 +1,4 @@
-// Puts twins into executable graphs, in count mode, and takes them out again where they could
+// Puts exact twins into executable graphs, in count mode, and takes them out again where they could
 // meet a waiter. The host's own graph is left as it is.
 #pragma once
 
@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "inject/cuda/call_router.h"
+#include "inject/probe/graph_nodes.h"
 #include "inject/probe/loaded_twin.h"
 #include "inject/probe/waiter_calls.h"
 #include "inject/probe/waiter_watch.h"
@@ -56,12 +57,6 @@ class GraphTwins {
     CUgraph original = nullptr;
   };
 
-  struct KernelNode {
-    CUgraphNode handle = nullptr;
-    CUDA_KERNEL_NODE_PARAMS parameters{};
-    Kernel* kernel = nullptr;  // Null if it is unknown.
-  };
-
   void WatchLaunches(CallRouter& router);
   void WatchChanges(CallRouter& router);
   template <typename Handler>
@@ -70,10 +65,8 @@ class GraphTwins {
 
   // The context must be current.
   void Instantiated(CUgraphExec executable, CUgraph graph, CUcontext context);
-  KernelNode ReadKernelNode(CUgraphNode node, CUcontext context);
-  bool HasFlag(CUgraphNode node, CUkernelNodeAttrID flag) const;
   // Returns why not, or nothing.
-  const char* Swap(CUgraphExec executable, KernelNode node, bool may_write_constants);
+  const char* Swap(CUgraphExec executable, const KernelNode& node, bool may_write_constants);
   bool KeepOriginal(CUgraphExec executable, CUgraph graph);
   void TakeTwinsOut(CUgraphExec executable, Graph& graph);
   void Forget(CUgraphExec executable);

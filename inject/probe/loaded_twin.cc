@@ -5,6 +5,7 @@
 #include <span>
 
 #include "sass/rewrite/twin_name.h"
+#include "sass/sampling/sampling_twin.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -27,9 +28,11 @@ void PutOnGpu(const DriverApi& driver, const std::string& name, LoadedTwin& twin
   driver.Check(driver.cuModuleGetFunction(&twin.function, twin.module, name.c_str()),
                "cuModuleGetFunction");
   driver.Check(driver.cuFuncLoad(twin.function), "cuFuncLoad");
-  driver.Check(
-      driver.cuModuleGetGlobal(&twin.counters, nullptr, twin.module, sass::kCountersSymbol),
-      "cuModuleGetGlobal");
+  if (!twin.samples) {
+    driver.Check(
+        driver.cuModuleGetGlobal(&twin.counters, nullptr, twin.module, sass::kCountersSymbol),
+        "cuModuleGetGlobal");
+  }
   if (!twin.code.constant_copies.empty()) {
     driver.Check(
         driver.cuModuleGetGlobal(&twin.constants, nullptr, twin.module, sass::kConstantsSymbol),
@@ -48,7 +51,8 @@ std::shared_ptr<LoadedTwin> LoadedTwin::Load(Services& services,
   const DriverApi& driver = services.driver;
   auto twin = std::make_shared<LoadedTwin>();
   twin->function_id = services.functions.Intern(kernel, module);
-  const std::string name = sass::TwinName(kernel, twin->function_id);
+  const bool exact = services.settings.mode == Mode::kCount;
+  const std::string name = (exact ? sass::TwinName : sass::SamplingTwinName)(kernel, twin->function_id);
   const auto locate = [&](const std::string& variable) -> std::optional<uint64_t> {
     CUdeviceptr address = 0;
     if (driver.cuModuleGetGlobal(&address, nullptr, original, variable.c_str()) != CUDA_SUCCESS) {
@@ -57,8 +61,16 @@ std::shared_ptr<LoadedTwin> LoadedTwin::Load(Services& services,
     return address;
   };
   try {
-    twin->code = sass::MakeTwin(module->cubin(), module->cubin().FindKernel(kernel).value(),
-                                {name, most_registers, locate});
+    const uint32_t symbol = module->cubin().FindKernel(kernel).value();
+    const sass::TwinRequest request = {name, most_registers, locate};
+    if (exact) {
+      twin->code = sass::MakeTwin(module->cubin(), symbol, request);
+    } else {
+      sass::SamplingTwin made = sass::MakeSamplingTwin(module->cubin(), symbol, request);
+      twin->code = {.cubin = std::move(made.linked.cubin),
+                    .constant_copies = std::move(made.linked.constant_copies)};
+      twin->samples = std::move(made.map);
+    }
     PutOnGpu(driver, name, *twin);
   } catch (const sass::FormatError& error) {
     throw sass::Refusal(std::string("its cubin is unreadable: ") + error.what());
@@ -71,16 +83,18 @@ std::shared_ptr<LoadedTwin> LoadedTwin::Load(Services& services,
   return twin;
 }
 
+bool LoadedTwin::TakeAttributes(const DriverApi& driver, CUfunction original) const {
+  return std::ranges::all_of(kSettableAttributes, [&](CUfunction_attribute attribute) {
+    const std::optional<uint32_t> value = driver.FunctionAttribute(original, attribute);
+    return value == driver.FunctionAttribute(function, attribute) ||
+           (value && driver.cuFuncSetAttribute(function, attribute, static_cast<int>(*value)) ==
+                         CUDA_SUCCESS);
+  });
+}
+
 std::string LoadedTwin::Prepare(const DriverApi& driver, CUfunction original,
                                 const LaunchShape& shape) const {
-  for (const CUfunction_attribute attribute : kSettableAttributes) {
-    const std::optional<uint32_t> value = driver.FunctionAttribute(original, attribute);
-    if (value != driver.FunctionAttribute(function, attribute) &&
-        (!value || driver.cuFuncSetAttribute(function, attribute, static_cast<int>(*value)) !=
-                       CUDA_SUCCESS)) {
-      return "its twin can't be given its attributes";
-    }
-  }
+  if (!TakeAttributes(driver, original)) return kAttributesRefused;
   const auto resident_blocks = [&](CUfunction of) {
     int blocks = 0;
     driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(

@@ -14,12 +14,15 @@
 #include "inject/probe/idle_watch.h"
 #include "inject/record/services.h"
 #include "sass/probes/twin.h"
+#include "sass/sampling/sample_map.h"
 
 namespace fpprobe::inject {
 
+inline constexpr const char* kAttributesRefused = "its twin can't be given its attributes";
+
 struct LoadedTwin {
   // Rewrites the kernel of that name and loads the result into the current context, which must
-  // be idle. Throws sass::Refusal.
+  // be idle. It is an exact twin in count mode, and else a sampling one. Throws sass::Refusal.
   static std::shared_ptr<LoadedTwin> Load(Services& services,
                                           const std::shared_ptr<const Module>& module,
                                           CUmodule original, const std::string& kernel,
@@ -28,11 +31,14 @@ struct LoadedTwin {
   // Gives the twin the attributes that `original` has now. Returns why it may not take the
   // launch, or nothing if it may.
   std::string Prepare(const DriverApi& driver, CUfunction original, const LaunchShape& shape) const;
+  // The first half of that, which is all that a sampling twin needs.
+  bool TakeAttributes(const DriverApi& driver, CUfunction original) const;
   // Queues the copies of __constant__ data that must come before a launch. Throws DriverError.
   void CopyConstants(Services& services, CUstream stream, uint32_t correlation) const;
 
   uint32_t function_id = 0;
-  sass::Twin code;  // Less its cubin.
+  sass::Twin code;  // Less its cubin. A sampling twin has only its copies of constants there.
+  std::optional<sass::SampleMap> samples;
   CUmodule module = nullptr;
   CUfunction function = nullptr;
   CUdeviceptr counters = 0;

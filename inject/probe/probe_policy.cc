@@ -1,7 +1,6 @@
 #include "inject/probe/probe_policy.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "sass/probes/twin.h"
 
@@ -19,61 +18,39 @@ std::string WhyRuledOut(const KernelFacts& kernel) {
   return "";
 }
 
-void KernelProbes::BackOff(const Schedule::Turn& turn) {
-  constexpr uint64_t kBackOff = 16;
-  next_attempt = turn.number + 1 + turn.number / kBackOff;
+bool ProbePolicy::MayWorkAfterWait(uint64_t waited_ns, uint64_t spent_ns) const {
+  constexpr uint64_t kUsualLoadNs = 1'000'000;
+  constexpr uint64_t kWaitPerWork = 30;
+  return counting_ || (spent_ns + kUsualLoadNs) * kWaitPerWork <= waited_ns;
 }
 
-ProbePolicy::Choice ProbePolicy::Choose(const KernelProbes& probes,
-                                        const Schedule::Turn& turn) const {
-  if (counting_) return Choice::kProbe;
-  if (!turn.due || turn.number < probes.next_attempt) return Choice::kLetThrough;
-  return turn.host_is_timing ? Choice::kSpareForHostsTiming : Choice::kProbe;
+bool ProbePolicy::HasBudget(uint64_t now_ns) const {
+  // So that short runs get some.
+  constexpr double kAllowanceNs = 500e6;
+  const auto elapsed = static_cast<double>(std::max(now_ns, start_ns_) - start_ns_);
+  return counting_ || (budget_percent_ > 0 && static_cast<double>(spent_ns_) <=
+                                                  kAllowanceNs + elapsed * budget_percent_ / 100);
 }
 
-bool ProbePolicy::LoadsAtFirstLaunch(uint64_t timing_window, bool module_came_with_launch) const {
-  // Loading is no more than the host has just paid for itself, if its module came with this call.
-  return counting_ || timing_window == 0 || module_came_with_launch;
-}
-
-bool ProbePolicy::LoadsAfterWait(const KernelProbes& probes, uint64_t timing_window) const {
-  return counting_ || !probes.schedule.IsSpared(timing_window);
-}
-
-bool ProbePolicy::MayFollow(const TwinActivity& twin) const {
-  // In auto mode each launch has counts of its own.
-  return counting_ || (!twin.unread && !twin.Overlaps());
-}
-
-bool ProbePolicy::ReadsAfter(uint64_t number, bool overlapped) const {
-  return !overlapped && (!counting_ || std::has_single_bit(number));
-}
-
-bool ProbePolicy::HasBudget(const Progress& progress, uint64_t cost_ns) const {
-  return counting_ || budget_.Allows(cost_ns, progress.probed_ns, progress.now_ns);
-}
-
-bool ProbePolicy::AffordsLaunch(const KernelProbes& probes, uint64_t cost_ns,
-                                const Progress& progress) const {
-  // A kernel gets one probe however long it is, as long as any of the budget is left.
-  return HasBudget(progress, probes.schedule.probes() == 0 ? 0 : cost_ns);
+uint64_t ProbePolicy::PatienceNs() const {
+  constexpr uint64_t kPatienceNs = 2'000'000;
+  // After so many, the program is taken to keep its GPU busy.
+  constexpr int kMostVainWaits = 3;
+  return counting_ || vain_waits_ >= kMostVainWaits ? 0 : kPatienceNs;
 }
 
 size_t ProbePolicy::MostNeighbours() const {
   constexpr size_t kInAutoMode = 32;
   constexpr size_t kInCountMode = 256;
+  constexpr uint64_t kFreshNs = 50'000'000;
   if (counting_) return kInCountMode;
   // A program with many modules is made of libraries, and has many moments at which to load.
-  return budget_.IsFresh() ? kInAutoMode : 0;
+  return budget_percent_ >= 100 || spent_ns_ < kFreshNs ? kInAutoMode : 0;
 }
 
-bool ProbePolicy::TidiesNow(uint64_t timing_window, uint64_t now_ns) const {
-  return counting_ ? now_ns > next_tidy_ns_ : timing_window == 0;
-}
-
-void ProbePolicy::NoteProbe(KernelProbes& probes, const Schedule::Turn& turn, uint64_t cost_ns) {
-  probes.schedule.MarkProbed(turn);
-  budget_.SpendOnGpu(cost_ns);
+void ProbePolicy::NoteWaitForIdle(uint64_t took_ns, bool came) {
+  spent_ns_ += took_ns;
+  vain_waits_ = came ? 0 : vain_waits_ + 1;
 }
 
 void ProbePolicy::NoteTidying(uint64_t now_ns, uint64_t took_ns) {

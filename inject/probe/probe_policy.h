@@ -1,5 +1,5 @@
-// Which launches are probed, and why the others are not. It decides from what it is told: it calls
-// no driver, reads no clock and takes no lock.
+// Which kernels get twins, and when the program can spare the time to load them. It decides from
+// what it is told: it calls no driver, reads no clock and takes no lock.
 #pragma once
 
 #include <atomic>
@@ -9,7 +9,6 @@
 #include <string>
 #include <string_view>
 
-#include "inject/probe/probe_budget.h"
 #include "inject/probe/schedule.h"
 
 namespace fpprobe::inject {
@@ -31,65 +30,45 @@ std::string WhyRuledOut(const KernelFacts& kernel);
 
 // What is remembered of one kernel. Thread-safe, once other threads can see it.
 struct KernelProbes {
-  // After a launch that was due and couldn't be probed, the next few are let through quickly.
-  void BackOff(const Schedule::Turn& turn);
-
   Schedule schedule;
-  // No launch of it will be probed, and the trace says why.
+  // No more launches of it will be probed, and the trace says why.
   std::atomic<bool> ruled_out = false;
-  std::atomic<uint64_t> next_attempt = 0;
-  std::atomic<bool> timed_by_host = false;
-  bool may_wait = true;  // For anything but its own blocks.
+  // For anything but its own blocks. Only exact twins need to know, since they take more registers.
+  bool may_wait = false;
 };
 
-// A twin's earlier launches, as a new one finds them.
-struct TwinActivity {
-  // If so, only a reading when all is idle is whole.
-  bool Overlaps() const { return being_launched || ((unread || being_read) && in_other_stream); }
-
-  bool being_launched = false;
-  bool unread = false;
-  bool being_read = false;
-  bool in_other_stream = false;
-};
-
-// A `timing_window` is TimingWatch::Window().
 class ProbePolicy {
  public:
-  // With `counting`, every launch is probed whatever it costs.
-  ProbePolicy(bool counting, ProbeBudget budget) : counting_(counting), budget_(budget) {}
+  // With `counting`, every kernel gets its twin whatever that costs. Otherwise making twins may
+  // take `budget_percent` of the time since `start_ns`.
+  ProbePolicy(bool counting, double budget_percent, uint64_t start_ns)
+      : counting_(counting), budget_percent_(budget_percent), start_ns_(start_ns) {}
 
   // These are thread-safe.
   bool counting() const { return counting_; }
-
-  enum class Choice : uint8_t { kLetThrough, kSpareForHostsTiming, kProbe };
-  Choice Choose(const KernelProbes& probes, const Schedule::Turn& turn) const;
-  bool LoadsAtFirstLaunch(uint64_t timing_window, bool module_came_with_launch) const;
-  bool LoadsAfterWait(const KernelProbes& probes, uint64_t timing_window) const;
-  // If not, the launch passes its turn on.
-  bool MayFollow(const TwinActivity& twin) const;
-  // Whether the counters are read straight after the launch with that number.
-  bool ReadsAfter(uint64_t number, bool overlapped) const;
+  // Whether one more twin may be loaded at the end of a call in which the host waited, with
+  // `spent_ns` gone on others. The host may be timing that call.
+  bool MayWorkAfterWait(uint64_t waited_ns, uint64_t spent_ns) const;
 
   // These are not.
-  struct Progress {
-    uint64_t probed_ns;  // See ProbeBudget::Allows.
-    uint64_t now_ns;
-  };
-  bool HasBudget(const Progress& progress, uint64_t cost_ns = 0) const;
-  bool AffordsLaunch(const KernelProbes& probes, uint64_t cost_ns, const Progress& progress) const;
+  bool HasBudget(uint64_t now_ns) const;
+  // How long a kernel's first launch, which is slow in any case, may wait for an idle GPU.
+  uint64_t PatienceNs() const;
   // How many kernels a module may have for all to get twins at once. 0 when there is no time for
   // twins that may never be needed.
   size_t MostNeighbours() const;
-  bool TidiesNow(uint64_t timing_window, uint64_t now_ns) const;
+  bool TidiesNow(uint64_t now_ns) const { return now_ns > next_tidy_ns_; }
 
-  void NoteLoad(uint64_t took_ns) { budget_.SpendOnHost(took_ns); }
-  void NoteProbe(KernelProbes& probes, const Schedule::Turn& turn, uint64_t cost_ns);
+  void NoteLoad(uint64_t took_ns) { spent_ns_ += took_ns; }
+  void NoteWaitForIdle(uint64_t took_ns, bool came);
   void NoteTidying(uint64_t now_ns, uint64_t took_ns);
 
  private:
   const bool counting_;
-  ProbeBudget budget_;
+  const double budget_percent_;
+  const uint64_t start_ns_;
+  uint64_t spent_ns_ = 0;
+  int vain_waits_ = 0;  // In a row.
   uint64_t next_tidy_ns_ = 0;
 };
 

@@ -3,8 +3,9 @@
 #include <atomic>
 #include <mutex>
 
+#include "inject/probe/exact_prober.h"
 #include "inject/probe/metrics_counter.h"
-#include "inject/probe/twin_prober.h"
+#include "inject/probe/sampling_prober.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -18,16 +19,11 @@ bool AllGpusHaveTwins(const DriverApi& driver) {
   return true;
 }
 
-// Hands each call to the twins, or to CUPTI's metrics.
+// In count mode, hands each call to exact twins, or to CUPTI's metrics.
 class ProberSwitch : public LaunchHook {
  public:
   ProberSwitch(Services& services, CallRouter& router, std::function<void()> start_tracing)
-      : log_(services.functions, services.writer),
-        idle_(services.driver, router),
-        twins_(services, log_, idle_, router),
-        metrics_(services, log_, idle_) {
-    if (services.settings.mode != Mode::kCount) return;
-
+      : twins_(services, router), metrics_(services, twins_.log(), twins_.idle()) {
     router.OnEnter({"cuCtxCreate", "cuDevicePrimaryCtxRetain"},
                    [this, &services, trace = std::move(start_tracing)](CUpti_CallbackId,
                                                                        const CUpti_CallbackData&) {
@@ -82,9 +78,7 @@ class ProberSwitch : public LaunchHook {
  private:
   LaunchHook& Active() { return use_metrics_ ? static_cast<LaunchHook&>(metrics_) : twins_; }
 
-  CountLog log_;
-  IdleWatch idle_;
-  TwinProber twins_;
+  ExactProber twins_;
   MetricsCounter metrics_;
   std::once_flag decided_;
   std::once_flag started_;
@@ -96,6 +90,7 @@ class ProberSwitch : public LaunchHook {
 std::unique_ptr<LaunchHook> MakeProber(Services& services, CallRouter& router,
                                        const std::function<void()>& start_tracing) {
   if (services.settings.mode == Mode::kTiming) return nullptr;
+  if (services.settings.mode == Mode::kAuto) return std::make_unique<SamplingProber>(services, router);
   return std::make_unique<ProberSwitch>(services, router, start_tracing);
 }
 

@@ -43,19 +43,27 @@ void TwinCache::ForgetContext(CUcontext context) {
   gone_contexts_.push_back(context);
 }
 
-ProbePolicy::Progress TwinCache::Progress() const {
-  return {services_.launches.ProbedNs(), NowNs()};
-}
-
 void TwinCache::Want(Kernel& kernel, uint32_t threads_per_block) {
   awaiting_twin_[&kernel] = threads_per_block;
   wants_idle_ = true;
 }
 
 void TwinCache::LoadIfIdle(Kernel& kernel, uint32_t threads_per_block) {
+  const ContextTwins::Lookup known = TwinsOf(kernel.context).Find(kernel, threads_per_block);
+  if (known.twin != nullptr || !known.refusal.empty()) {
+    awaiting_twin_.erase(&kernel);
+    return;
+  }
   if (!HasBudget()) return;
-  if (const IdleWatch::Hold idle(idle_, kernel.context); idle)
-    LoadWhileIdle(kernel, threads_per_block);
+  const uint64_t start_ns = NowNs();
+  do {
+    if (const IdleWatch::Hold idle(idle_, kernel.context); idle) {
+      policy_.NoteWaitForIdle(NowNs() - start_ns, /*came=*/true);
+      LoadWhileIdle(kernel, threads_per_block);
+      return;
+    }
+  } while (NowNs() - start_ns < policy_.PatienceNs());
+  policy_.NoteWaitForIdle(NowNs() - start_ns, /*came=*/false);
 }
 
 void TwinCache::ModuleLoaded(CUcontext context, CUmodule handle,
@@ -68,6 +76,7 @@ void TwinCache::ModuleLoaded(CUcontext context, CUmodule handle,
   const TimedSpan span(services_.writer, field::SpanKind::SPAN_KIND_TOOL);
   const RelaxedCapture relaxed(services_.driver);
   TwinsOf(context).LoadAll(handle, module, policy_.MostNeighbours());
+  module->Evict();
   policy_.NoteLoad(span.ElapsedNs());
 }
 
@@ -76,7 +85,10 @@ void TwinCache::LoadWhileIdle(Kernel& kernel, uint32_t threads_per_block) {
   const RelaxedCapture relaxed(services_.driver);
   ContextTwins& twins = TwinsOf(kernel.context);
   twins.Load(kernel, threads_per_block);
-  twins.LoadAll(kernel.module_handle, kernel.module.lock(), policy_.MostNeighbours());
+  if (const std::shared_ptr<const Module> module = kernel.module.lock()) {
+    twins.LoadAll(kernel.module_handle, module, policy_.MostNeighbours());
+    module->Evict();
+  }
   awaiting_twin_.erase(&kernel);
   policy_.NoteLoad(span.ElapsedNs());
 }
@@ -89,7 +101,7 @@ std::string TwinCache::FindTwin(Kernel& kernel, const LaunchShape& shape,
   if (found.twin == nullptr && found.refusal.empty()) {
     Want(kernel, threads);
     if (!HasBudget()) return kOverBudget;
-    LoadIfIdle(kernel, threads);
+    if (policy_.counting()) LoadIfIdle(kernel, threads);
     found = twins.Find(kernel, threads);
   }
   if (!found.refusal.empty()) return found.refusal;
@@ -97,36 +109,31 @@ std::string TwinCache::FindTwin(Kernel& kernel, const LaunchShape& shape,
     return "the GPU was busy, and its twin can only be loaded when it is idle";
   // A launch that the kernel's bounds forbid must fail as it would have.
   if (threads > found.twin->most_threads) return "its block is too large";
-  std::string refusal = found.twin->Prepare(services_.driver, kernel.function, shape);
-  if (!refusal.empty()) return refusal;
   twin = found.twin;
-  if (!twin->code.why_values_unchecked.empty()) {
-    log_.AddRefusal(kernel.function_id, twin->code.why_values_unchecked, /*values_only=*/true);
-  }
   return "";
 }
 
-void TwinCache::AfterHostWaited(CUcontext context, uint32_t correlation) {
-  if (!wants_idle_) return;
+void TwinCache::AfterHostWaited(CUcontext context, uint32_t correlation, uint64_t waited_ns) {
+  if (!wants_idle_ || !policy_.MayWorkAfterWait(waited_ns, 0)) return;
   const auto lock = Lock(/*wait=*/false);
   if (!lock) return;
   ContextTwins& twins = TwinsOf(context);
-  const uint64_t window = timing_.Window();
   std::vector<std::pair<Kernel*, uint32_t>> loads;
   for (const auto& [kernel, threads] : awaiting_twin_) {
-    if (kernel->context == context && policy_.LoadsAfterWait(*kernel->probes, window)) {
-      loads.emplace_back(kernel, threads);
-    }
+    if (kernel->context == context) loads.emplace_back(kernel, threads);
   }
   const bool untidy = twins.NeedsTidying();
-  const bool tidy = untidy && policy_.TidiesNow(window, NowNs());
+  const uint64_t start_ns = NowNs();
+  const bool tidy = untidy && policy_.TidiesNow(start_ns);
   if (awaiting_twin_.empty() && !untidy && contexts_.size() == 1) wants_idle_ = false;
   if (!tidy && (loads.empty() || !HasBudget())) return;
 
   const IdleWatch::Hold idle(idle_, context);
   if (!idle) return;
   for (const auto& [kernel, threads] : loads) {
-    if (HasBudget()) LoadWhileIdle(*kernel, threads);
+    if (HasBudget() && policy_.MayWorkAfterWait(waited_ns, NowNs() - start_ns)) {
+      LoadWhileIdle(*kernel, threads);
+    }
   }
   if (tidy) {
     const TimedSpan span(services_.writer, field::SpanKind::SPAN_KIND_TOOL);

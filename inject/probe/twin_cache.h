@@ -14,10 +14,10 @@
 #include <utility>
 #include <vector>
 
+#include "inject/host/process.h"
 #include "inject/probe/context_twins.h"
 #include "inject/probe/idle_watch.h"
 #include "inject/probe/probe_policy.h"
-#include "inject/probe/timing_watch.h"
 
 namespace fpprobe::inject {
 
@@ -27,13 +27,12 @@ class TwinCache {
   using ContextGone = std::function<void(CUcontext)>;
 
   TwinCache(Services& services, CountLog& log, const NameFilter& filter, ProbePolicy& policy,
-            IdleWatch& idle, const TimingWatch& timing, ContextGone context_gone)
+            IdleWatch& idle, ContextGone context_gone)
       : services_(services),
         log_(log),
         filter_(filter),
         policy_(policy),
         idle_(idle),
-        timing_(timing),
         context_gone_(std::move(context_gone)) {}
 
   // Guards the twins and the policy, and catches up with what the driver has unloaded. It is held
@@ -43,7 +42,7 @@ class TwinCache {
   // The caller must not hold the lock.
   void ModuleLoaded(CUcontext context, CUmodule handle,
                     const std::shared_ptr<const Module>& module);
-  void AfterHostWaited(CUcontext context, uint32_t correlation);
+  void AfterHostWaited(CUcontext context, uint32_t correlation, uint64_t waited_ns);
 
   // These may be called from inside the driver.
   void ForgetModule(CUmodule module);
@@ -52,11 +51,10 @@ class TwinCache {
 
   // The rest need the lock.
   ContextTwins& TwinsOf(CUcontext context);
-  ProbePolicy::Progress Progress() const;
   // Its twin will be loaded at the next chance.
   void Want(Kernel& kernel, uint32_t threads_per_block);
   void LoadIfIdle(Kernel& kernel, uint32_t threads_per_block);
-  // Sets `twin` to one that is ready for such a launch, or returns why there is none.
+  // Sets `twin` to one that is loaded for such a launch, or returns why there is none.
   std::string FindTwin(Kernel& kernel, const LaunchShape& shape, std::shared_ptr<LoadedTwin>& twin);
   // Writes the counts that have arrived. Makes no driver call.
   void Harvest();
@@ -65,7 +63,7 @@ class TwinCache {
   void ReportUnreadLaunches();
 
  private:
-  bool HasBudget() const { return policy_.HasBudget(Progress()); }
+  bool HasBudget() const { return policy_.HasBudget(NowNs()); }
   void LoadWhileIdle(Kernel& kernel, uint32_t threads_per_block);
 
   Services& services_;
@@ -73,7 +71,6 @@ class TwinCache {
   const NameFilter& filter_;
   ProbePolicy& policy_;
   IdleWatch& idle_;
-  const TimingWatch& timing_;
   const ContextGone context_gone_;
   // Whether a moment of idleness would be put to use.
   std::atomic<bool> wants_idle_ = false;

@@ -1,7 +1,7 @@
 #include "inject/probe/twin_swap.h"
 
+#include <bit>
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include "inject/host/process.h"
@@ -21,35 +21,37 @@ thread_local SwapOnThread swap_on_thread;
 
 void TwinSwap::BeginLaunch() { swap_on_thread = {}; }
 
-std::string TwinSwap::Try(const LaunchCall& call, Kernel& kernel, const Schedule::Turn& turn) {
-  if (call.cooperative) return "it is a cooperative launch";
-  if (!services_.driver.IsStreamOf(call.stream, call.context))
-    return "its stream is in another context";
-  KernelProbes& probes = *kernel.probes;
-  const std::optional<uint64_t> usual_ns = services_.launches.UsualNs(kernel.function_id);
-  const uint64_t cost_ns = ProbeBudget::CostOfLaunch(usual_ns);
-  if (!policy_.AffordsLaunch(probes, cost_ns, cache_.Progress())) return kOverBudget;
+std::string TwinSwap::ReadyTwin(Kernel& kernel, const LaunchShape& shape,
+                                std::shared_ptr<LoadedTwin>& twin) {
+  std::shared_ptr<LoadedTwin> found;
+  std::string refusal = cache_.FindTwin(kernel, shape, found);
+  if (found != nullptr) refusal = found->Prepare(services_.driver, kernel.function, shape);
+  if (!refusal.empty()) return refusal;
+  twin = found;
+  if (!twin->code.why_values_unchecked.empty()) {
+    log_.AddRefusal(kernel.function_id, twin->code.why_values_unchecked, /*values_only=*/true);
+  }
+  return "";
+}
+
+std::string TwinSwap::Try(const LaunchCall& call, Kernel& kernel, uint64_t number) {
   std::shared_ptr<LoadedTwin> twin;
-  if (std::string refusal = cache_.FindTwin(kernel, call.shape, twin); twin == nullptr)
-    return refusal;
+  if (std::string refusal = ReadyTwin(kernel, call.shape, twin); twin == nullptr) return refusal;
 
   const StreamKey stream = StreamKey::Of(call.context, call.stream);
-  if (twin->readings_queued != 0 && twin->last_stream != stream)
-    cache_.TwinsOf(call.context).Harvest();
-  const TwinActivity activity = {.being_launched = twin->being_launched != 0,
-                                 .unread = twin->unread.launches != 0,
-                                 .being_read = twin->readings_queued != 0,
-                                 .in_other_stream = twin->last_stream != stream};
-  if (!policy_.MayFollow(activity)) return "";
+  const bool in_other_stream = twin->last_stream != stream;
+  if (twin->readings_queued != 0 && in_other_stream) cache_.TwinsOf(call.context).Harvest();
+  const bool overlaps =
+      twin->being_launched != 0 ||
+      (in_other_stream && (twin->unread.launches != 0 || twin->readings_queued != 0));
   twin->CopyConstants(services_, call.stream, call.correlation);
   if (!waiters_.AdmitTwin(stream)) return kWaiterUnfinished;
 
-  swap_on_thread = {*call.function, new std::shared_ptr(twin), turn.number};
+  swap_on_thread = {*call.function, new std::shared_ptr(twin), number};
   *call.function = twin->function;
-  twin->overlapped |= activity.Overlaps();
+  twin->overlapped |= overlaps;
   twin->last_stream = stream;
   ++twin->being_launched;
-  policy_.NoteProbe(probes, turn, cost_ns);
   return "";
 }
 
@@ -66,7 +68,8 @@ void TwinSwap::EndLaunch(const LaunchCall& call, bool succeeded) {
   --twin.being_launched;
   if (!succeeded) return;
   twin.unread.Add({1, swap.number, NowNs(), call.shape});
-  if (policy_.ReadsAfter(swap.number, twin.overlapped)) {
+  // Readings thin out, and still show when values began to change.
+  if (!twin.overlapped && std::has_single_bit(swap.number)) {
     cache_.TwinsOf(call.context).readback().Queue(*owner, call.stream, call.correlation);
   }
   if (twin.unread.launches != 0) cache_.NoteUnreadLaunches();

@@ -196,7 +196,8 @@ void ActivityReader::ReadKernel(const KernelRecord& record) {
       .in_graph = record.graphId != 0,
       .cooperative = record.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE ||
                      record.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE,
-      .probed = twin_of.has_value()};
+      .probed = twin_of.has_value(),
+      .sampling_twin = twin_of && sass::IsSamplingTwin(name)};
   if (record.isSharedMemoryCarveoutRequested != 0 && record.sharedMemoryCarveoutRequested <= 100) {
     config.carveout_percent = uint32_t{record.sharedMemoryCarveoutRequested};
   }

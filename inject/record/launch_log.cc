@@ -28,6 +28,7 @@ uint32_t LaunchLog::Intern(const LaunchConfig& config) {
       .Number(F::in_graph, config.in_graph)
       .Number(F::cooperative, config.cooperative)
       .Number(F::probed, config.probed);
+  if (config.sampling_twin) message.Number(F::sampling_twin, true);
   if (config.cluster[0] != 0) message.Packed(F::cluster, config.cluster);
   writer_.Add(field::Packet::launch_config, message);
   return config_ids_[config] = last_config_id_;
@@ -43,12 +44,11 @@ uint32_t LaunchLog::Add(const LaunchConfig& config, const Execution& execution) 
   batch_.correlations.AddDelta(execution.correlation);
   ++totals_.launches;
   if (config.in_graph) ++totals_.in_graphs;
-  if (config.probed) {
-    ++totals_.probed;
-    probed_ns_ += execution.DurationNs();
-  } else {
-    latest_ns_[config.function_id % latest_ns_.size()].store(execution.DurationNs(),
-                                                             std::memory_order_relaxed);
+  if (config.probed) ++totals_.probed;
+  if (config.sampling_twin) {
+    feedback_.NoteTwin({execution.correlation, config.function_id, execution.DurationNs()});
+  } else if (!config.probed && execution.Timed()) {
+    feedback_.NoteKernel(config.function_id, {config.grid, config.block}, execution.DurationNs());
   }
   return config_id;
 }
@@ -85,11 +85,6 @@ void LaunchLog::Flush() {
                                            .Packed(F::stream, batch_.streams)
                                            .Packed(F::correlation_delta, batch_.correlations));
   batch_ = {};
-}
-
-std::optional<uint64_t> LaunchLog::UsualNs(uint32_t function_id) const {
-  const uint64_t latest = latest_ns_[function_id % latest_ns_.size()];
-  return latest != 0 ? std::optional(latest) : std::nullopt;
 }
 
 std::set<uint32_t> LaunchLog::TakeUnprobedInGraphs() {

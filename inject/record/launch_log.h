@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -11,6 +10,7 @@
 #include <set>
 
 #include "inject/code/function_table.h"
+#include "inject/record/launch_feedback.h"
 #include "inject/trace/trace_writer.h"
 
 namespace fpprobe::inject {
@@ -30,6 +30,7 @@ struct LaunchConfig {
   bool in_graph = false;
   bool cooperative = false;
   bool probed = false;
+  bool sampling_twin = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison.
   friend auto operator<=>(const LaunchConfig&, const LaunchConfig&) = default;
@@ -69,9 +70,7 @@ class LaunchLog {
   // The functions that were first seen unprobed in a graph since the last call.
   std::set<uint32_t> TakeUnprobedInGraphs();
 
-  // From the launches that CUPTI has delivered so far. Neither waits for a flush in progress.
-  uint64_t ProbedNs() const { return probed_ns_; }
-  std::optional<uint64_t> UsualNs(uint32_t function_id) const;
+  LaunchFeedback& feedback() { return feedback_; }
 
  private:
   struct Batch {
@@ -93,9 +92,7 @@ class LaunchLog {
   Totals totals_;
   std::set<uint32_t> unprobed_in_graphs_;
 
-  std::atomic<uint64_t> probed_ns_ = 0;
-  // The latest unprobed time of each function. Functions beyond its size share places.
-  std::array<std::atomic<uint64_t>, 4096> latest_ns_{};
+  LaunchFeedback feedback_;
 };
 
 }  // namespace fpprobe::inject

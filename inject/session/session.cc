@@ -173,8 +173,10 @@ void Session::PrintClosingLine() {
   if (totals.untraced != 0)
     line += ", " + std::to_string(totals.untraced) + " counted but not traced";
   if (totals.probed != 0) {
-    line += ", " + std::to_string(totals.probed) +
-            " probed. The program's own timers include the probes; FPPROBE_MODE=timing has none";
+    line += ", " + std::to_string(totals.probed) + " probed";
+    if (services_.settings.mode == Mode::kCount) {
+      line += ". The program's own timers include the probes";
+    }
   }
   PrintLine(line);
 }

@@ -21,7 +21,6 @@ constexpr BitField kFloatAtomicType{73, 4};
 constexpr BitField kTensorCoreType{72, 2};
 constexpr BitField kCopySize{74, 2};  // Of LDGSTS, from Blackwell on.
 constexpr BitField kUniformRegisterB{32, 8};
-constexpr BitField kBranchCondition{32, 2};  // BRA.U, BRA.DIV or BRA.CONV.
 constexpr BitField kWideMove{80, 1};         // CS2R less .32, MOV.64 and ISETP.S64.
 constexpr BitField kWideAddition{73, 1};
 constexpr BitField kWideMinimum{74, 1};
@@ -206,7 +205,7 @@ void DecodeFlow(uint32_t address, uint32_t architecture, Instruction& out) {
                     word.Get(bits::kPredicateInNegated) != 0;
   if (out.flow == Flow::kBranch) {
     out.conditional |=
-        word.Get(kBranchCondition) >= 2 || word.Get(bits::kForm) != form::kImmediateB;
+        word.Get(bits::kBranchCondition) >= 2 || word.Get(bits::kForm) != form::kImmediateB;
   }
 }
 

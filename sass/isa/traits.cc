@@ -80,6 +80,13 @@ std::optional<uint32_t> LoadedConstantBank(const Instruction& instruction) {
   return instruction.word.Get(bits::kConstantBank);
 }
 
+bool IsPlainBranch(const Instruction& instruction) {
+  const Word word = instruction.word;
+  return instruction.opcode == Opcode::kBra && instruction.target &&
+         word.Get(bits::kForm) == form::kImmediateB && word.Get(bits::kBranchCondition) == 0 &&
+         instruction.InputPredicate() == kTruePredicate && word.Get(bits::kPredicateInNegated) == 0;
+}
+
 bool IsAbsoluteCall(const Instruction& instruction) {
   return instruction.word.Get(bits::kOperation) == kAbsoluteCallOperation;
 }

@@ -28,6 +28,8 @@ bool IsIndexedLocalAccess(const Instruction& instruction);
 // The bank that LDC reads.
 std::optional<uint32_t> LoadedConstantBank(const Instruction& instruction);
 
+// BRA on its guard alone.
+bool IsPlainBranch(const Instruction& instruction);
 // CALL.ABS, whose target the loader supplies.
 bool IsAbsoluteCall(const Instruction& instruction);
 // Its target is in the register Address().

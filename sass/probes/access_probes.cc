@@ -1,14 +1,13 @@
 #include "sass/probes/access_probes.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "sass/isa/hardware.h"
-#include "sass/isa/modifiers.h"
+#include "sass/probes/sites.h"
 
 namespace fpprobe::sass {
 namespace {
@@ -19,15 +18,6 @@ using ops::Source;
 
 constexpr uint32_t kPassesPerMeasurement = 16;
 
-constexpr auto kPlainAccesses =
-    std::to_array({Opcode::kLdg, Opcode::kStg, Opcode::kAtomg, Opcode::kRedg, Opcode::kLd,
-                   Opcode::kSt, Opcode::kAtom, Opcode::kLds, Opcode::kSts, Opcode::kAtoms});
-
-bool IsAccessSite(const Instruction& instruction) {
-  return instruction.Is(Opcode::kLdsm, Opcode::kStsm) ||
-         std::ranges::find(kPlainAccesses, instruction.opcode) != kPlainAccesses.end();
-}
-
 class AccessProbes : public ProbeWriter {
  public:
   explicit AccessProbes(ProbeContext& context) : context_(context) {}
@@ -37,25 +27,14 @@ class AccessProbes : public ProbeWriter {
   void AddOutOfLine() override;
 
  private:
-  // Accesses with equal patterns spread alike.
-  struct Pattern {
-    ops::Register base;
-    uint32_t offset;  // Within a sector or a word. The rest moves all lanes alike.
-    ops::Predicate guard;
-    uint32_t bank_bytes;  // What a lane takes of shared memory, in whole banks. 0 for global.
-
-    friend bool operator==(const Pattern&, const Pattern&) = default;
-  };
   struct Site {
-    Pattern pattern;
+    AccessPattern pattern;
     const Instruction* instruction;
     ScratchRegisters scratch;
     uint32_t counter;
     uint32_t branch;  // Leaves the main line, to which the measuring code returns after it.
   };
 
-  // Absent where the address has more parts than are understood.
-  std::optional<Pattern> PatternOf(const Instruction& instruction) const;
   uint32_t AddTest();
   void AddMeasurement(const Site& site);
   void KeepOneLaneOfEach(ops::Register key, ops::Register lanes);
@@ -65,26 +44,6 @@ class AccessProbes : public ProbeWriter {
   std::vector<Site> current_;  // In this block, with their registers and guards as they were.
 };
 
-std::optional<AccessProbes::Pattern> AccessProbes::PatternOf(const Instruction& instruction) const {
-  const Target::Fields& fields = context_.code.target().fields;
-  const Word word = instruction.word;
-  Pattern pattern{.base = static_cast<Register>(word.Get(bits::kRegisterA)),
-                  .guard = {instruction.guard, instruction.guard_negated}};
-  const auto offset = static_cast<uint32_t>(word.Get(bits::kMemoryOffset));
-  if (instruction.Is(Opcode::kLdsm, Opcode::kStsm)) {
-    // With fewer than four matrices, some lanes' addresses mean nothing.
-    if (word.Get(bits::kLog2Matrices) != 2) return std::nullopt;
-    pattern.bank_bytes = 4 * kBankBytes;
-  } else if (instruction.space == MemorySpace::kShared) {
-    if (word.Get(bits::kSharedScale) != 0) return std::nullopt;
-    pattern.bank_bytes = std::max<uint32_t>(instruction.access_bytes, kBankBytes);
-  } else if (word.Get(bits::kUsesUniformRegister) != 0 && word.Get(fields.has_descriptor) == 0) {
-    return std::nullopt;
-  }
-  pattern.offset = offset % (pattern.bank_bytes != 0 ? pattern.bank_bytes : kSectorBytes);
-  return pattern;
-}
-
 void AccessProbes::StartBlock(const Block& /*block*/) {
   current_.clear();
   context_.has_draw = false;
@@ -93,7 +52,7 @@ void AccessProbes::StartBlock(const Block& /*block*/) {
 bool AccessProbes::Before(const PassStep& step) {
   const Instruction& instruction = step.instruction;
   CounterMap& counters = context_.counters;
-  if (const std::optional<Pattern> pattern = step.is_site ? PatternOf(instruction) : std::nullopt) {
+  if (const auto pattern = PatternOf(context_.code.target(), instruction)) {
     auto site = std::ranges::find(current_, *pattern, &Site::pattern);
     if (site == current_.end()) {
       sites_.push_back({*pattern, &instruction, context_.scratch,
@@ -148,7 +107,7 @@ void AccessProbes::KeepOneLaneOfEach(Register key, Register lanes) {
 
 void AccessProbes::AddMeasurement(const Site& site) {
   Assembler& code = context_.code;
-  const Pattern& pattern = site.pattern;
+  const AccessPattern& pattern = site.pattern;
   const ScratchRegisters scratch = site.scratch;
   const Register key = scratch.Temporary(0);
   const Register taking_part = scratch.Temporary(1);

@@ -18,7 +18,7 @@ CounterSetup AddCounterSetup(ProbeContext& context) {
       .pick_copy = code.Add(ops::Logic(scratch.Amount(), scratch.Amount(), Source::Immediate(0),
                                        kZeroRegister, ops::kA & ops::kB)),
       .find_copy =
-          code.Add(ops::ScaleAndAdd(scratch.Counters(), scratch.Amount(), 0, scratch.Counters()))};
+          code.Add(ops::ScaleAndAdd(scratch.Counters(), scratch.Amount(), Source::Immediate(0), scratch.Counters()))};
   code.Settle();
   return setup;
 }

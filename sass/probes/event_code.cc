@@ -40,7 +40,7 @@ void AddEventCounting(ProbeContext& context, const EventRange& range, Register c
   code.Add(ops::CompareAnd(to_flag, classes, Comparison::kNotEqual, zero));
   context.LoadAddress(address, ProbeVariable::kEventTable);
   code.Add(ops::Move(sum, zero));
-  code.Add(ops::ScaleAndAdd(address, event, sizeof(ValueEvent), address));
+  code.Add(ops::ScaleAndAdd(address, event, Source::Immediate(sizeof(ValueEvent)), address));
   code.Add(ops::Ballot(lanes_left, flag));
   code.Add(ops::Load64(any, address, range.first_event * sizeof(ValueEvent)));
   code.StallForResults();
@@ -70,7 +70,7 @@ void AddEventCounting(ProbeContext& context, const EventRange& range, Register c
 
   code.Add(ops::Ballot(lanes, {}));
   code.Add(ops::CompareAnd(to_flag, event, Comparison::kLess, Source::Of(events)));
-  code.Add(ops::ScaleAndAdd(address, event, sizeof(uint64_t), context.scratch.Counters()));
+  code.Add(ops::ScaleAndAdd(address, event, Source::Immediate(sizeof(uint64_t)), context.scratch.Counters()));
   code.Add(ops::CountBits(lanes, lanes));
   code.Add(ops::CompareAnd(to_flag, sum, Comparison::kNotEqual, zero, flag));
   code.Add(ops::Add(event, event, Source::Of(lanes)));

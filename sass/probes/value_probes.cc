@@ -8,6 +8,7 @@
 
 #include "sass/isa/float_bits.h"
 #include "sass/probes/event_code.h"
+#include "sass/probes/sites.h"
 #include "sass/probes/streaks.h"
 
 namespace fpprobe::sass {
@@ -20,35 +21,6 @@ using ops::Source;
 constexpr size_t kValuesPerSegment = 16;
 // Classifying several values together hides the latency of each.
 constexpr size_t kValuesPerBatch = 4;
-
-// Comparisons and selections are left out: compilers also use them on the halves of doubles.
-bool IsValueSite(const Instruction& instruction) {
-  const Opcode opcode = instruction.opcode;
-  if (instruction.uniform || (instruction.guard == kTruePredicate && instruction.guard_negated)) {
-    return false;
-  }
-  switch (instruction.instruction_class) {
-    case InstructionClass::kFp32:
-      return IsOneOf(opcode, Opcode::kFadd, Opcode::kFmul, Opcode::kFfma, Opcode::kFmnmx,
-                     Opcode::kFchk);
-    case InstructionClass::kFp64:
-      return opcode != Opcode::kDsetp;
-    case InstructionClass::kSpecialFunction:
-    case InstructionClass::kConversion:
-      return instruction.sources[0].type == ValueType::kFp32 || instruction.sources[0].IsDouble();
-    default:
-      return false;
-  }
-}
-
-bool NeedsClassifying(const Operand& operand) {
-  if (operand.type != ValueType::kFp32 && !operand.IsDouble()) return false;
-  if (operand.kind == Operand::Kind::kRegister) return operand.IsRegister();
-  if (operand.kind != Operand::Kind::kImmediate) return true;
-  const uint32_t exponent_bits = operand.IsDouble() ? 0x7ff00000 : fp32::kInfinity;
-  const uint32_t exponent = operand.value & exponent_bits;
-  return exponent == exponent_bits || (exponent == 0 && operand.value << 1 != 0);
-}
 
 bool HasResult(const PassStep& step) {
   return step.is_site && NeedsClassifying(step.instruction.destination);

@@ -20,6 +20,7 @@ uint32_t Assembler::Append(Word word, bool may_stall_longer) {
   if (word.Get(bits::kWriteBarrier) != kNoBarrier || word.Get(bits::kReadBarrier) != kNoBarrier) {
     scoreboard_set_at_ = now_;
   }
+  last_at_ = now_;
   now_ += std::max<int64_t>(static_cast<int64_t>(word.Get(bits::kStallCycles)), 1);
   last_may_stall_longer_ = may_stall_longer && word.Get(bits::kStallCycles) != 0;
   words_.push_back(word);
@@ -44,7 +45,8 @@ void Assembler::StallUntil(int64_t cycle) {
 }
 
 void Assembler::NoteWait(uint8_t mask) {
-  if (mask == 0) return;
+  if ((mask & in_use_) == 0) return;
+  in_use_ &= ~mask;
   const bool own = (mask >> scoreboard_ & 1) != 0;
   for (RegisterState& state : registers_) {
     state.scoreboards &= ~mask;
@@ -89,6 +91,7 @@ uint32_t Assembler::Add(const ops::Op& op) {
   Word word = target_.Encode(op.operation, op.operands);
   word.Set(bits::kWaitMask, waits).Set(bits::kNoYield, 1).Set(bits::kStallCycles, op.stall);
   if (op.writes_late) word.Set(bits::kWriteBarrier, scoreboard_);
+  if (op.writes_late || op.reads_late) in_use_ |= own;
   if (op.reads_late) word.Set(bits::kReadBarrier, scoreboard_);
   for (const ops::Register number : op.reads) {
     registers_[number].read_late |= op.reads_late || op.writes_late;
@@ -103,7 +106,14 @@ uint32_t Assembler::Add(const ops::Op& op) {
     predicate_written_at_[op.writes_predicate] = now_;
     settled_at_ = now_ + target_.latencies.predicate;
   }
-  return Append(word, /*may_stall_longer=*/op.operation != Operation::kBranch);
+  const bool branches = op.operation == Operation::kBranch ||
+                        op.operation == Operation::kBranchIfAll ||
+                        op.operation == Operation::kBranchIfUniform;
+  return Append(word, /*may_stall_longer=*/!branches);
+}
+
+void Assembler::AddUnchanged(std::span<const Word> words) {
+  for (const Word word : words) Append(word, /*may_stall_longer=*/false);
 }
 
 uint32_t Assembler::AddOriginal(const Instruction& instruction, bool result_is_read) {
@@ -117,6 +127,7 @@ uint32_t Assembler::AddOriginal(const Instruction& instruction, bool result_is_r
       word.Set(bits::kWriteBarrier, scoreboard_);
     }
     const uint64_t barrier = word.Get(bits::kWriteBarrier);
+    in_use_ |= 1 << barrier;
     const bool fp64 = instruction.instruction_class == InstructionClass::kFp64;
     const Operand& result = instruction.destination;
     for (uint32_t r = result.value; r < result.value + result.registers && r < kZeroRegister; ++r) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "sass/isa/instruction.h"
@@ -26,6 +27,8 @@ class Assembler {
   std::vector<Word>& words() { return words_; }
 
   uint32_t Add(const ops::Op& op);
+  // Code that has its own schedule, and that no added instruction leans on.
+  void AddUnchanged(std::span<const Word> words);
   // One of the kernel's instructions. With `result_is_read`, probes may read its destination.
   uint32_t AddOriginal(const Instruction& instruction, bool result_is_read = false);
 
@@ -39,10 +42,13 @@ class Assembler {
   void AwaitPredicates();
   // The next added instruction may overwrite what an earlier probe, on any path, has yet to read.
   void AwaitProbes() { wait_mask_ |= 1 << scoreboard_; }
+  void Await(uint8_t scoreboards) { wait_mask_ |= scoreboards; }
   // Makes all results of added instructions ready, as they must be where paths join or part.
   void Settle();
   // The same for those with a fixed latency.
   void StallForResults() { StallUntil(settled_at_); }
+  // The next instruction issues at least so many cycles after the last.
+  void Space(int cycles) { StallUntil(last_at_ + cycles); }
   // What comes next may be reached from elsewhere, so it can't lean on the stall before it.
   void StartBlock() {
     last_may_stall_longer_ = false;
@@ -72,11 +78,13 @@ class Assembler {
 
   // The earliest cycle at which the next instruction can issue.
   int64_t now_ = 0;
+  int64_t last_at_ = 0;
   int64_t not_before_ = 0;
   int64_t settled_at_ = 0;
   int64_t last_original_at_ = 0;
   int64_t scoreboard_set_at_ = -target_.latencies.scoreboard;
   uint8_t wait_mask_ = 0;
+  uint8_t in_use_ = 0;  // The scoreboards that `registers_` may name.
   std::array<RegisterState, 256> registers_{};
   std::array<std::optional<int64_t>, 8> predicate_written_at_{};
 };

@@ -7,6 +7,9 @@ namespace {
 
 constexpr BitField kCombineWithOr{74, 1};
 constexpr BitField kUniformPredicate{68, 3};
+constexpr BitField kBranchUniformPredicate{24, 3};
+constexpr BitField kBranchUniformNegated{27, 1};
+constexpr BitField kReduction{78, 3};
 
 class Encoder {
  public:
@@ -74,11 +77,25 @@ Encoder Compare(uint8_t to, Register a, Comparison how, Source b, Predicate also
       .Set(bits::kComparison, static_cast<uint8_t>(how));
 }
 
+Encoder OnUniforms(Operation operation, uint8_t a, Source b) {
+  return Encoder(operation)
+      .Set(bits::kRegisterA, a)
+      .Set(bits::kForm, b.form)
+      .Set(bits::kImmediate, b.bits);
+}
+
 }  // namespace
 
 Source Source::Of(Register number) { return {form::kRegisters, number}; }
 
 Source Source::Immediate(uint32_t value) { return {form::kImmediateB, value}; }
+
+Source Source::Uniform(uint8_t number) { return {form::kUniformB, number, true}; }
+
+Source Source::Launch(uint32_t offset) {
+  const Word word = Word().Set(bits::kConstantBank, kLaunchBank).Set(bits::kConstantOffset, offset);
+  return {form::kConstantB, static_cast<uint32_t>(word.Get(bits::kImmediate))};
+}
 
 Source Source::Part(const Instruction& instruction, const Operand& operand, uint32_t part) {
   // Register or bank, and offset, without the sign modifiers above them.
@@ -115,6 +132,8 @@ Op Nop() { return Encoder(Operation::kNop).Done(1); }
 
 Op Branch() { return Encoder(Operation::kBranch).Given({}).Done(5); }
 
+Op BranchIfAll(Predicate also) { return Encoder(Operation::kBranchIfAll).Given(also).Done(5); }
+
 Op Move(Register to, Source from) { return Encoder(Operation::kMove).To(to).B(from).Done(); }
 
 Op Select(Register to, Register if_true, Source if_false, Predicate condition) {
@@ -140,11 +159,11 @@ Op MinUnsigned(Register to, Register a, Source b) {
   return Encoder(Operation::kMinUnsigned).To(to).A(a).B(b).Done();
 }
 
-Op ScaleAndAdd(Register to, Register index, uint32_t scale, Register base) {
+Op ScaleAndAdd(Register to, Register index, Source scale, Register base) {
   return Encoder(Operation::kMultiplyAddWide)
       .To(to, /*pair=*/true)
       .A(index)
-      .B(Source::Immediate(scale))
+      .B(scale)
       .C(base)
       .Reads(base + 1)
       .Done(4);
@@ -262,7 +281,6 @@ Op Load64(Register to, Register address, uint32_t offset) {
       .To(to, /*pair=*/true)
       .A(address)
       .Reads(address + 1)
-
       .Set(bits::kMemoryOffset, offset)
       .WritesLate();
 }
@@ -277,11 +295,86 @@ Op AtomicAdd64(Register address, uint32_t offset, Register value) {
       .ReadsLate();
 }
 
+Op Store(uint8_t pointer, Register index, int32_t offset, Register value) {
+  return Encoder(Operation::kStore)
+      .A(index)
+      .RegisterB(value)
+      .Set(bits::kRegisterC, pointer)
+      .Set(bits::kMemoryOffset, offset)
+      .ReadsLate();
+}
+
+Op StoreFour(uint8_t pointer, int32_t offset, Register first) {
+  return Encoder(Operation::kStoreFour)
+      .RegisterB(first)
+      .Reads(first + 1)
+      .Reads(first + 2)
+      .Reads(first + 3)
+      .Set(bits::kRegisterA, kZeroRegister)
+      .Set(bits::kRegisterC, pointer)
+      .Set(bits::kMemoryOffset, offset)
+      .ReadsLate();
+}
+
 Op ReadUniformPredicate(uint8_t to, uint8_t uniform_number) {
   return Encoder(Operation::kReadUniformPredicate)
       .ToPredicate(to)
       .Set(kUniformPredicate, uniform_number)
       .Done();
+}
+
+Op BranchIfUniform(Predicate condition) {
+  return Encoder(Operation::kBranchIfUniform)
+      .Set(kBranchUniformPredicate, condition.number)
+      .Set(kBranchUniformNegated, condition.negated ? 1 : 0)
+      .Done(5);
+}
+
+Op ToUniform(uint8_t to, Register from) {
+  return Encoder(Operation::kToUniform).Set(bits::kDestination, to).A(from).Done();
+}
+
+Op Reduce(uint8_t to, Reduction how, Register from) {
+  return Encoder(Operation::kReduce)
+      .Set(bits::kDestination, to)
+      .A(from)
+      .Set(kReduction, static_cast<uint8_t>(how))
+      .WritesLate();
+}
+
+Op UniformAdd(uint8_t to, uint8_t a, Source b, uint8_t carry_to) {
+  return OnUniforms(Operation::kUniformAdd, a, b)
+      .Set(bits::kDestination, to)
+      .Set(bits::kPredicateOut, carry_to)
+      .Done(1);
+}
+
+Op UniformMultiply(uint8_t to, uint8_t a, uint32_t factor) {
+  return OnUniforms(Operation::kUniformMultiply, a, Source::Immediate(factor))
+      .Set(bits::kDestination, to)
+      .Done(1);
+}
+
+Op UniformLogic(uint8_t to, uint8_t a, uint32_t b, uint8_t c, uint8_t table) {
+  return OnUniforms(Operation::kUniformLogic, a, Source::Immediate(b))
+      .Set(bits::kDestination, to)
+      .Set(bits::kRegisterC, c)
+      .Set(bits::kTruthTable, table)
+      .Done(1);
+}
+
+Op UniformShiftRight(uint8_t to, uint8_t from, uint32_t count) {
+  return OnUniforms(Operation::kUniformShiftRight, 0, Source::Immediate(count))
+      .Set(bits::kDestination, to)
+      .Set(bits::kRegisterC, from)
+      .Done(1);
+}
+
+Op UniformCompare(uint8_t to, uint8_t a, Comparison how, Source b) {
+  return OnUniforms(Operation::kUniformCompare, a, b)
+      .Set(bits::kPredicateOut, to)
+      .Set(bits::kComparison, static_cast<uint8_t>(how))
+      .Done(1);
 }
 
 }  // namespace fpprobe::sass::ops

@@ -25,6 +25,9 @@ struct Predicate {
 struct Source {
   static Source Of(Register number);
   static Source Immediate(uint32_t value);
+  static Source Uniform(uint8_t number);
+  // A word of the launch's parameters, or of what the driver puts before them.
+  static Source Launch(uint32_t offset);
   // Word `part` (0 is the low one) of an operand of `instruction`.
   static Source Part(const Instruction& instruction, const Operand& operand, uint32_t part);
 
@@ -59,6 +62,8 @@ inline constexpr uint8_t kC = 0xaa;
 enum class Comparison : uint8_t { kLess = 1, kEqual = 2, kNotEqual = 5, kAtLeast = 6 };
 enum class SpecialRegister : uint8_t {
   kLane = 0x00,
+  kThreadX = 0x21,  // Y and Z follow, here and below.
+  kBlockX = 0x25,
   kLowerLanes = 0x39,
   kMultiprocessor = 0x43,
   kClock = 0x50
@@ -66,6 +71,8 @@ enum class SpecialRegister : uint8_t {
 
 Op Nop();
 Op Branch();  // Its distance is set later.
+// Is taken by all active lanes or by none, so it never splits a warp. Give it its guard with If.
+Op BranchIfAll(Predicate also);
 Op Move(Register to, Source from);
 Op Select(Register to, Register if_true, Source if_false, Predicate condition);
 Op ReadSpecial(Register to, SpecialRegister from);
@@ -74,7 +81,7 @@ Op Add(Register to, Register a, Source b);
 Op MultiplyAdd(Register to, Register a, Source b, Register c);
 Op MinUnsigned(Register to, Register a, Source b);
 // The pair at `to` becomes the pair at `base` plus index * scale.
-Op ScaleAndAdd(Register to, Register index, uint32_t scale, Register base);
+Op ScaleAndAdd(Register to, Register index, Source scale, Register base);
 Op Logic(Register to, Register a, Source b, Register c, uint8_t table);
 // to = (a & b) != 0 || otherwise
 Op TestBits(uint8_t to, Register a, Source b, Predicate otherwise = !Predicate{});
@@ -100,7 +107,23 @@ Op MagnitudeTimes(Register to, Register x, Register b);     // |x| * b + 0
 
 Op Load64(Register to, Register address, uint32_t offset);
 Op AtomicAdd64(Register address, uint32_t offset, Register value);
+// To the address in the uniform pair at `pointer`, plus `index`, plus `offset`.
+Op Store(uint8_t pointer, Register index, int32_t offset, Register value);
+Op StoreFour(uint8_t pointer, int32_t offset, Register first);
 
 Op ReadUniformPredicate(uint8_t to, uint8_t uniform_number);
+
+// Those below work on the warp's uniform registers and predicates, and a Source is an immediate or
+// Source::Of a uniform register. The Assembler doesn't follow these, so their users space them.
+// With a guard, it is taken only if that holds in all active lanes too.
+Op BranchIfUniform(Predicate condition);
+Op ToUniform(uint8_t to, Register from);
+enum class Reduction : uint8_t { kAnd, kOr };
+Op Reduce(uint8_t to, Reduction how, Register from);  // Over the active lanes.
+Op UniformAdd(uint8_t to, uint8_t a, Source b, uint8_t carry_to = kTruePredicate);
+Op UniformMultiply(uint8_t to, uint8_t a, uint32_t factor);
+Op UniformLogic(uint8_t to, uint8_t a, uint32_t b, uint8_t c, uint8_t table);
+Op UniformShiftRight(uint8_t to, uint8_t from, uint32_t count);
+Op UniformCompare(uint8_t to, uint8_t a, Comparison how, Source b);
 
 }  // namespace fpprobe::sass::ops

@@ -20,7 +20,8 @@ class Relocator {
         end_(section.end),
         plan_(plan),
         inserter_(inserter),
-        code_(code) {}
+        code_(code),
+        base_(code.size()) {}
 
   std::vector<uint32_t> Run() {
     for (uint32_t i = begin_; i < end_; ++i) code_.Add(ops::Branch());
@@ -32,7 +33,7 @@ class Relocator {
     AddPadding();
 
     for (uint32_t i = 0; i < end_ - begin_; ++i) {
-      code_.Aim(i, i == 0 ? entry : landing_[i]);
+      code_.Aim(base_ + i, i == 0 ? entry : landing_[i]);
       Retarget(i);
     }
     return std::move(new_index_);
@@ -46,17 +47,6 @@ class Relocator {
     inserter_.FillScratch();
     code_.Aim(code_.Add(ops::Branch()), landing_[0]);
     return entry;
-  }
-
-  // The warp runs what follows WARPSYNC.COLLECTIVE in a mode of its own, up to ENDCOLLECTIVE.
-  bool IsInCollective(const Block& block) const {
-    if (block.begin == begin_) return false;
-    const Instruction& before = instructions_[block.begin - 1];
-    if (before.opcode != Opcode::kWarpsync || !before.target) return false;
-    if (instructions_[block.end - 1].opcode != Opcode::kEndcollective) {
-      throw Refusal("it has a collective section of an unknown form");
-    }
-    return true;
   }
 
   // Scratch registers survive neither a function of the driver's nor a change of place.
@@ -73,10 +63,9 @@ class Relocator {
     inserter_.PlaceScratch(plan_.block_scratch[b]);
     code_.StartBlock();
     const uint32_t start = code_.size();
-    const bool open = !IsInCollective(block);
+    const bool open = !IsInCollective(instructions_, block);
     uint32_t next = block.begin;
-    // ptxas reads the result of a barrier's vote straight after the barrier, and so must the twin.
-    if (instructions_[next].opcode == Opcode::kB2r && !instructions_[next].Guarded()) {
+    if (MustLeadBlock(instructions_[next])) {
       landing_.push_back(start);
       new_index_.push_back(code_.AddOriginal(instructions_[next++]));
     }
@@ -135,7 +124,7 @@ class Relocator {
       throw Refusal("it branches out of its own code");
     }
     // Without a target it adds a register that holds an original address.
-    code_.Aim(new_index_[i], instruction.target ? landing_[target] : target);
+    code_.Aim(new_index_[i], instruction.target ? landing_[target] : base_ + target);
   }
 
   std::span<const Instruction> instructions_;
@@ -145,12 +134,27 @@ class Relocator {
   const RegisterPlan& plan_;
   Inserter& inserter_;
   Assembler& code_;
+  const uint32_t base_;
 
   std::vector<uint32_t> new_index_;
   std::vector<uint32_t> landing_;  // Where a branch to the instruction goes now.
 };
 
 }  // namespace
+
+bool IsInCollective(std::span<const Instruction> instructions, const Block& block) {
+  if (block.begin == 0) return false;
+  const Instruction& before = instructions[block.begin - 1];
+  if (before.opcode != Opcode::kWarpsync || !before.target) return false;
+  if (instructions[block.end - 1].opcode != Opcode::kEndcollective) {
+    throw Refusal("it has a collective section of an unknown form");
+  }
+  return true;
+}
+
+bool MustLeadBlock(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kB2r && !instruction.Guarded();
+}
 
 bool CallsDriver(const Instruction& instruction) {
   return instruction.flow == Flow::kCall && !instruction.target;

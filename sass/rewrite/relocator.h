@@ -48,11 +48,16 @@ class Inserter {
   virtual void AddEntry() = 0;
 };
 
+// The warp runs what follows WARPSYNC.COLLECTIVE in a mode of its own, up to ENDCOLLECTIVE. Nothing
+// is added to such a block. Throws Refusal.
+bool IsInCollective(std::span<const Instruction> instructions, const Block& block);
+// ptxas reads the result of a barrier's vote straight after the barrier, and so must the twin.
+bool MustLeadBlock(const Instruction& instruction);
 // A function of the driver's keeps no scratch register.
 bool CallsDriver(const Instruction& instruction);
 
-// Writes the section to `code`, which must be empty, and returns the new index of each of its
-// instructions. Throws Refusal.
+// Appends the section to `code`, and returns the new index of each of its instructions. Addresses
+// that the code holds as numbers count from where `code` ended before. Throws Refusal.
 std::vector<uint32_t> RelocateSection(const SourceSection& section, const RegisterPlan& plan,
                                       Inserter& inserter, Assembler& code);
 

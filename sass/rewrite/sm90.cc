@@ -33,6 +33,18 @@ constexpr auto kSm90Encodings = std::to_array<Target::Encoding>({
     {Operation::kAtomicAdd64, {0xc10e53f, 0x98e}},      // REDG.E.ADD.64.STRONG.GPU
     // PLOP3.LUT to, PT, PT, PT, UP, 0x80, 0x0
     {Operation::kReadUniformPredicate, {0x3f0f008, 0x81c}},
+    // STG.E and STG.E.128 to [R.U32+UR]
+    {Operation::kStore, {0x8100900, 0x986}},
+    {Operation::kStoreFour, {0x8100d00, 0x986}},
+    {Operation::kBranchIfAll, {0, 0x1'0000'0947}},              // BRA.U
+    {Operation::kBranchIfUniform, {0xb800000, 0x1'0000'0547}},  // BRA.U UP
+    {Operation::kToUniform, {0xe0000, 0x2ca}},                  // R2UR
+    {Operation::kReduce, {0, 0x3c4}},                           // REDUX
+    {Operation::kUniformAdd, {0xff1e03f, 0x090}},               // UIADD3
+    {Operation::kUniformMultiply, {0xf8e023f, 0x0a4}},          // UIMAD
+    {Operation::kUniformLogic, {0xf8e0000, 0x092}},             // ULOP3.LUT
+    {Operation::kUniformShiftRight, {0x8011600, 0x3f00'0099}},  // USHF.R.U32.HI
+    {Operation::kUniformCompare, {0xbf00070, 0x08c}},           // UISETP.U32
 });
 
 }  // namespace
@@ -47,16 +59,19 @@ const Target& Sm90Target() {
                     .predicate = 13,
                     .scoreboard = 2,
                     .cross_pipe = 3,
+                    .uniform = 4,
+                    .uniform_branch = 9,
                     .longest_stall_without_yield = 11},
       .relocations = {.address = 0x02,
                       .generic_address = 0x04,
                       .low_half = 0x38,
                       .high_half = 0x39},
       .fields = {.has_descriptor = {76, 1},
-
                  .register_limit = {32, 10},
                  .raises_limit = {73, 1}},
       .constant_bank_address_offset = 0xd0,
+      .block_extents_offset = 0x0,
+      .grid_extents_offset = 0xc,
   };
   return kTarget;
 }

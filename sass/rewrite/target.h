@@ -40,6 +40,17 @@ enum class Operation : uint8_t {
   kLoad64,
   kAtomicAdd64,
   kReadUniformPredicate,
+  kStore,
+  kStoreFour,
+  kBranchIfAll,
+  kBranchIfUniform,
+  kToUniform,
+  kReduce,
+  kUniformAdd,
+  kUniformMultiply,
+  kUniformLogic,
+  kUniformShiftRight,
+  kUniformCompare,
 };
 
 struct Target {
@@ -57,6 +68,8 @@ struct Target {
     int predicate;  // As a guard, or in a branch or vote. As an operand it is like a result.
     int scoreboard;
     int cross_pipe;  // What an operand that is ready for one pipe may lack for another.
+    int uniform;     // Between two instructions of the uniform datapath.
+    int uniform_branch;  // From one of those to a branch on its predicate.
     int longest_stall_without_yield;
   };
   // A 64-bit address, and its halves as an instruction's immediate.
@@ -82,6 +95,9 @@ struct Target {
   Fields fields;
   // Where in the parameter bank the driver puts the generic address of the __constant__ bank.
   uint32_t constant_bank_address_offset;
+  // And the extents of the block and of the grid, a word for each axis.
+  uint32_t block_extents_offset;
+  uint32_t grid_extents_offset;
 };
 
 const Target& Sm90Target();

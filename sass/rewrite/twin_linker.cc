@@ -160,13 +160,22 @@ class TwinLinker {
       const auto section = section_map_.find(symbol.section);
       if (section == section_map_.end() || (symbol.section == constants && !is_section)) continue;
       entry.st_shndx = section->second;
-      if (const auto text = TextIndex(symbol.section);
-          text && symbol.IsFunction() &&
-          entry.st_value + entry.st_size >= elf_.sections()[symbol.section].data.size()) {
-        entry.st_size = twin_.sections[*text].words.size() * kInstructionBytes - entry.st_value;
+      if (const auto text = TextIndex(symbol.section); text && symbol.IsFunction()) {
+        const TwinSection& code = twin_.sections[*text];
+        const uint64_t shift = uint64_t{code.copies.front().base} * kInstructionBytes;
+        const uint64_t end = entry.st_value + entry.st_size;
+        if (entry.st_value != 0) entry.st_value += shift;
+        entry.st_size = (end >= elf_.sections()[symbol.section].data.size()
+                             ? code.words.size() * kInstructionBytes
+                             : end + shift) -
+                        entry.st_value;
       }
       const std::string_view name = is_section ? sections_[section->second].name : symbol.name;
       symbol_map_[i] = AddSymbol(i == kernel_ ? request_.name : name, entry);
+      if (is_section && PlaceOf(symbol.section) == Place::kParameters) bank_symbol_ = symbol_map_[i];
+    }
+    if (twin_.parameter && bank_symbol_ == 0) {
+      throw Refusal("its parameters leave no room for the twin's");
     }
     if (constants) {
       constants_symbol_ = AddVariable(kConstantsSymbol, section_map_.at(*constants), 0,
@@ -229,13 +238,18 @@ class TwinLinker {
         return symbol_map_.contains(index) ? MapSymbol(index) : std::nullopt;
       });
     } else if (original.name.starts_with(".nv.info.")) {
-      section.data = RewriteFunctionAttributes(
-          original.data, twin_.sections[TextIndex(original.header.sh_info).value()].new_index,
-          twin_.registers, [&](uint32_t index) { return MapSymbol(index); });
+      const FunctionChanges changes = {twin_.sections[TextIndex(original.header.sh_info).value()],
+                                       twin_.registers, twin_.parameter, bank_symbol_};
+      section.data = RewriteFunctionAttributes(original.data, changes,
+                                               [&](uint32_t index) { return MapSymbol(index); });
     } else if (original.name == ".nv.callgraph") {
       section.data = CallGraph(original.data);
     } else {
       section.data = original.data;
+      if (twin_.parameter && PlaceOf(old_index) == Place::kParameters) {
+        const AddedParameter& added = *twin_.parameter;
+        section.data.resize(added.first_offset + added.offset + added.bytes);
+      }
     }
   }
 
@@ -285,6 +299,10 @@ class TwinLinker {
       const bool escapes = symbol.section != 0 && !is_call && relocation.addend.value_or(0) == 0;
       const std::optional<uint32_t> mapped = MapSymbol(relocation.symbol);
       if (escapes || !mapped) throw Refusal("it takes the address of a function");
+      if (const auto text = TextIndex(symbol.section);
+          text && twin_.sections[*text].copies.size() > 1) {
+        throw Refusal("the loader fills in addresses within its code");
+      }
       return mapped;
     }
     if (const std::optional<uint32_t> mapped = MapSymbol(relocation.symbol)) return mapped;
@@ -306,20 +324,24 @@ class TwinLinker {
       AppendBytes(table, Elf64_Rel{relocation.offset, ELF64_R_INFO(symbol, relocation.type)});
       if (relocation.addend) AppendBytes(table, *relocation.addend);
     };
-    for (Relocation relocation : elf_.Relocations(old_index)) {
-      if (name == ".nv.constant4" && !banks_.addresses.Reads(relocation.offset, 8)) continue;
-      bool is_call = false;
-      if (text) {
-        const TwinSection& code = twin_.sections[*text];
-        const uint64_t instruction = relocation.offset / kInstructionBytes;
-        if (instruction >= code.new_index.size()) throw FormatError("a relocation is out of range");
-        const uint32_t moved = code.new_index[instruction];
-        relocation.offset =
-            uint64_t{moved} * kInstructionBytes + relocation.offset % kInstructionBytes;
-        is_call = Decode(code.words[moved], 0, target_.architecture).flow == Flow::kCall;
-      }
+    const auto bind = [&](const Relocation& relocation, bool is_call) {
       if (const auto symbol = Bind(relocation, is_call, sections_[index].data))
         keep(relocation, *symbol);
+    };
+    for (Relocation relocation : elf_.Relocations(old_index)) {
+      if (name == ".nv.constant4" && !banks_.addresses.Reads(relocation.offset, 8)) continue;
+      if (!text) {
+        bind(relocation, /*is_call=*/false);
+        continue;
+      }
+      const TwinSection& code = twin_.sections[*text];
+      const uint64_t instruction = relocation.offset / kInstructionBytes;
+      if (instruction >= code.OriginalSize()) throw FormatError("a relocation is out of range");
+      for (const uint32_t place : code.PlacesOf(instruction)) {
+        relocation.offset =
+            uint64_t{place} * kInstructionBytes + relocation.offset % kInstructionBytes;
+        bind(relocation, Decode(code.words[place], 0, target_.architecture).flow == Flow::kCall);
+      }
     }
     for (const AddressLoad& load :
          text ? twin_.sections[*text].address_loads : std::vector<AddressLoad>()) {
@@ -370,16 +392,17 @@ class TwinLinker {
     for (auto reader = first; reader != end; ++reader) {
       size_t text = 0;
       size_t index = reader->second;
-      while (index >= twin_.sections[text].new_index.size()) {
-        index -= twin_.sections[text++].new_index.size();
+      while (index >= twin_.sections[text].OriginalSize()) {
+        index -= twin_.sections[text++].OriginalSize();
       }
-      char* place = &sections_[section_map_.at(texts_[text])]
-                         .data[size_t{twin_.sections[text].new_index[index]} * kInstructionBytes];
-      Word word;
-      std::memcpy(&word, place, sizeof(word));
-      word.Set(bits::kConstantBank, kUserConstantBank)
-          .Set(bits::kConstantOffset, word.Get(bits::kConstantOffset) + slot - from);
-      std::memcpy(place, &word, sizeof(word));
+      for (const size_t moved : twin_.sections[text].PlacesOf(index)) {
+        char* place = &sections_[section_map_.at(texts_[text])].data[moved * kInstructionBytes];
+        Word word;
+        std::memcpy(&word, place, sizeof(word));
+        word.Set(bits::kConstantBank, kUserConstantBank)
+            .Set(bits::kConstantOffset, word.Get(bits::kConstantOffset) + slot - from);
+        std::memcpy(place, &word, sizeof(word));
+      }
     }
   }
 
@@ -430,6 +453,7 @@ class TwinLinker {
   std::vector<Elf64_Sym> symbols_;
   std::map<uint32_t, uint32_t> symbol_map_;
   uint32_t constants_symbol_ = 0;
+  uint32_t bank_symbol_ = 0;
   std::vector<uint32_t> added_symbols_;
 };
 

@@ -16,6 +16,18 @@ inline std::string TwinName(std::string_view kernel, uint32_t tag) {
   return std::string(kTwinPrefix).append(std::to_string(tag)).append("_").append(kernel);
 }
 
+inline constexpr std::string_view kSamplingMark = "s";
+
+inline std::string SamplingTwinName(std::string_view kernel, uint32_t tag) {
+  std::string name = TwinName(kernel, tag);
+  return name.insert(name.find('_', kTwinPrefix.size()), kSamplingMark);
+}
+
+// For a twin's name.
+inline bool IsSamplingTwin(std::string_view name) {
+  return name.substr(0, name.find('_', kTwinPrefix.size())).ends_with(kSamplingMark);
+}
+
 // Absent if `name` is not a twin's.
 inline std::optional<uint32_t> TagOfTwin(std::string_view name) {
   if (!name.starts_with(kTwinPrefix)) return std::nullopt;

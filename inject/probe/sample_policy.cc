@@ -1,0 +1,144 @@
+#include "inject/probe/sample_policy.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+
+namespace fpprobe::inject {
+namespace {
+
+double Env(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }
+
+// The most that a twin may add to a launch.
+constexpr double kBound = 0.15;
+
+// What it adds whatever the launch's length: its code is in no cache, and its last stores must reach
+// the host.
+const double kColdStartNs = Env("X_COLD", 2'000);
+constexpr double kConstantCopyNs = 5'000;
+const double kSwapNs = Env("X_SWAP", 5'000);
+// From a launch call's end until the host sees an empty kernel's.
+constexpr uint32_t kLaunchLatencyNs = 5'000;
+// From here on a launch can take a full dose of snapshots.
+constexpr uint64_t kLongNs = 60'000;
+
+uint32_t BlockWarps(const LaunchShape& shape) {
+  return (shape.ThreadsPerBlock() + sass::kWarpLanes - 1) / sass::kWarpLanes;
+}
+
+bool UsesOnly(const std::array<uint32_t, 3>& extents, uint32_t axes) {
+  return std::all_of(extents.begin() + axes, extents.end(), [](uint32_t size) { return size == 1; });
+}
+
+// How much later than the others a followed warp ends, at worst. With few warps on a scheduler, it
+// loses the cycles that were added. With many they take turns, so it falls behind by the share of
+// added instructions, and then does the rest alone.
+double FollowedSlowdown(const SampleFacts& launch) {
+  const double blocks = std::min<double>(
+      launch.resident_blocks,
+      std::ceil(static_cast<double>(launch.shape.Blocks()) / launch.multiprocessors));
+  const double warps = std::ceil(blocks * BlockWarps(launch.shape) / sass::kSchedulersPerSm);
+  double worst = 0;
+  for (const sass::SampleMap::Loop& loop : launch.map.hot_loops) {
+    const double alone = (loop.cycles + loop.added_cycles) /
+                         std::max<double>(loop.cycles, warps * loop.instructions);
+    const double behind = 1.0 * loop.added_instructions / (loop.instructions + loop.added_instructions);
+    worst = std::max({worst, alone - 1, alone * behind});
+  }
+  return worst;
+}
+
+sass::SampledLaunch Sample(const SampleFacts& launch, uint32_t most_warps, double period,
+                           uint64_t number) {
+  // Primes fall in step with no grid. The least is more than a block has warps.
+  constexpr std::array kFollowedWarps = {251U, 127U, 61U};
+  constexpr uint32_t kMostLogBytes = 2 << 20;
+  const auto* warps = std::ranges::find_if(kFollowedWarps, [&](uint32_t count) {
+    return count == kFollowedWarps.back() ||
+           (count <= most_warps && count * launch.map.PageBytes() <= kMostLogBytes);
+  });
+  return {static_cast<uint32_t>(launch.shape.Blocks()), BlockWarps(launch.shape), *warps,
+          static_cast<uint32_t>(period / sass::kTickCycles), number};
+}
+
+}  // namespace
+
+double SampleFacts::Waves() const {
+  return std::max(static_cast<double>(shape.Blocks()) / multiprocessors / resident_blocks, 1.0);
+}
+
+const char* WhyUnfit(const SampleFacts& launch) {
+  const LaunchShape& shape = launch.shape;
+  if (launch.multiprocessors == 0 || launch.resident_blocks == 0 || shape.Blocks() == 0 ||
+      shape.Blocks() > INT32_MAX / std::max(BlockWarps(shape), 1U)) {
+    return "its grid is too large for a sampling twin, or its blocks don't fit";
+  }
+  if (!UsesOnly(shape.block, launch.map.block_axes) || !UsesOnly(shape.grid, launch.map.grid_axes)) {
+    return "it is launched along an axis that it doesn't read";
+  }
+  return nullptr;
+}
+
+const char* WhyTooTight(const SampleFacts& launch) {
+  if (FollowedSlowdown(launch) / launch.Waves() > Env("X_LOOP", kBound)) {
+    return "it has a loop too tight for a sampling twin, and too few warps to hide that";
+  }
+  return nullptr;
+}
+
+uint64_t ShortestNs(const SampleFacts& launch, bool stream_is_busy) {
+  const double fixed_ns = kColdStartNs + (stream_is_busy ? 0 : kSwapNs) +
+                          kConstantCopyNs * static_cast<double>(launch.constant_copies);
+  return static_cast<uint64_t>(fixed_ns / kBound);
+}
+
+uint64_t WatchNsToSee(uint64_t needed_ns) {
+  constexpr uint64_t kLongestWatchNs = 300'000;
+  return std::clamp(needed_ns, kLongNs, kLongestWatchNs) + kLaunchLatencyNs;
+}
+
+uint64_t WatchNs(const SampleFacts& launch) {
+  // One wave without a loop is over in a few microseconds.
+  if (!launch.map.has_loops && launch.Waves() == 1) return 0;
+  return WatchNsToSee(ShortestNs(launch, /*stream_is_busy=*/false));
+}
+
+uint64_t SeenNs(const LengthEvidence& evidence) {
+  const auto [ns, behind_other_work] = evidence.watched;
+  // A queue hides the cost from the host's clock. But the launch itself may be short, so only one
+  // is risked.
+  if (behind_other_work && (!evidence.stream_is_busy || evidence.was_sampled)) return 0;
+  return ns - std::min(ns, kLaunchLatencyNs);
+}
+
+uint64_t LeastNs(const SampleFacts& launch, const LengthEvidence& evidence) {
+  const bool fills_gpu = launch.shape.Blocks() >= launch.multiprocessors;
+  return evidence.known_ns.value_or(
+      fills_gpu || !evidence.watched.behind_other_work ? SeenNs(evidence) : 0);
+}
+
+sass::SampledLaunch ChooseSample(const SampleFacts& launch, uint64_t least_ns, uint64_t number, uint64_t earlier_samples) {
+  // In cycles, and some thirty times what a snapshot takes. Where blocks come in waves, a warp's
+  // delay is shared among them, and matters less the longer the launch is.
+  const double kPeriod = Env("X_PERIOD", 100'000);
+  constexpr double kShortestPeriod = 200;
+  constexpr uint32_t kFewWarps = 61;
+  constexpr uint64_t kFullSamples = 3;
+  const bool is_long = least_ns >= kLongNs;
+  const double period = kPeriod / std::pow(launch.Waves(), is_long ? 1.5 : 1);
+  // Later samples are only there to show a change, and must leave room in the log for each other.
+  const bool is_full = is_long && earlier_samples < kFullSamples;
+  return Sample(launch, is_full ? UINT32_MAX : kFewWarps, std::max(period, kShortestPeriod), number);
+}
+
+sass::SampledLaunch ChooseStressSample(const SampleFacts& launch, uint64_t number) {
+  constexpr double kPeriod = 50;
+  return Sample(launch, UINT32_MAX, kPeriod, number);
+}
+
+bool TookTooLong(uint64_t twin_ns, uint64_t known_ns) {
+  return static_cast<double>(twin_ns) > (1 + Env("X_STOP", kBound)) * static_cast<double>(known_ns);
+}
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,36 @@
+// Auto mode: gives a few launches of each kernel a sampling twin, where no clock could tell.
+#pragma once
+
+#include <string>
+
+#include "inject/probe/graph_sampler.h"
+#include "inject/probe/sample_log.h"
+#include "inject/probe/twin_fitter.h"
+#include "inject/probe/twin_prober.h"
+
+namespace fpprobe::inject {
+
+class SamplingProber : public TwinProber {
+ public:
+  SamplingProber(Services& services, CallRouter& router);
+
+  void BeforeLaunch(const LaunchCall& call, Kernel* kernel) override;
+  void AfterLaunch(const LaunchCall& call, bool succeeded) override;
+  void ForgetContext(CUcontext context) override;
+  void Poll() override;
+  void Finish() override;
+
+ private:
+  void ContextGone(CUcontext context) override { graphs_.ForgetContext(context); }
+  void OpenLog(CUcontext context);
+  void Consider(const LaunchCall& call, Kernel*& kernel);
+  // Returns why the launch is refused, or nothing if it got its twin.
+  std::string TrySwap(const LaunchCall& call, Kernel& kernel, const Schedule::Turn& turn);
+  void Watch(const LaunchCall& call, Kernel& kernel, const Schedule::Turn& turn, bool was_busy);
+
+  SampleLog samples_;
+  TwinFitter fitter_;
+  GraphSampler graphs_;
+};
+
+}  // namespace fpprobe::inject

@@ -1,0 +1,47 @@
+// Which warps of a launch a sampling twin follows, and when they take their snapshots.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace fpprobe::sass {
+
+// The twin's last parameter.
+//
+// Warps are numbered by their place in the block first, and then by their block. A warp is followed
+// if `number * step + seed` has just passed a multiple of 2^32, and that multiple is its page. So
+// the followed warps are evenly spread over the blocks, and over the places in a block.
+struct SampleRequest {
+  uint64_t log = 0;  // The address of page 0, a multiple of 256. No page may cross one of 2^32.
+  uint32_t step = 0;
+  uint32_t seed = 0;
+  uint32_t blocks = 0;
+  // In ticks. A warp takes a snapshot in the first so many, another in the next twice as many, and
+  // so on. Each replaces one of its two at random, so those that last are spread evenly over its
+  // life, however long that is.
+  uint32_t period = 0;
+};
+
+// Fractions of this number's multiples spread as evenly as any can.
+inline constexpr uint32_t kGoldenFraction = 0x9e3779b1;
+
+struct FollowedWarp {
+  uint32_t page;
+  uint32_t place;       // In its block.
+  uint32_t first_wait;  // The ticks until its first snapshot.
+};
+
+struct SampledLaunch {
+  // Follows about `warps` of the launch's, which must number under 2^32. The same `launch_number`
+  // picks the same warps. `request.log` is left to the caller.
+  SampledLaunch(uint32_t blocks, uint32_t warps_per_block, uint32_t warps, uint32_t period,
+                uint64_t launch_number);
+
+  uint32_t Pages() const;
+  std::vector<FollowedWarp> Followed() const;
+
+  SampleRequest request;
+  uint32_t block_warps;
+};
+
+}  // namespace fpprobe::sass

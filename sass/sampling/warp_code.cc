@@ -1,0 +1,122 @@
+#include "sass/sampling/warp_code.h"
+
+#include <array>
+#include <bit>
+#include <cstddef>
+
+#include "sass/sampling/sample_request.h"
+
+namespace fpprobe::sass {
+namespace {
+
+using ops::Register;
+using ops::Source;
+using Axes = std::array<Register, 3>;
+
+// The choice leaves these two for the start.
+constexpr Register kWarpNumber = 2;
+constexpr Register kSeed = 3;
+
+void ReadAxes(Assembler& code, const Axes& to, ops::SpecialRegister x, uint32_t axes) {
+  for (uint32_t axis = 0; axis < axes; ++axis) {
+    code.Add(ops::ReadSpecial(to[axis], ops::SpecialRegister(static_cast<uint8_t>(x) + axis)));
+  }
+}
+
+// Leaves the index along all of them in the first.
+void JoinAxes(Assembler& code, const Axes& indices, uint32_t extents_offset, uint32_t axes) {
+  for (uint32_t axis = axes - 1; axis-- > 0;) {
+    const Source extent = Source::Launch(extents_offset + axis * log_page::kWordBytes);
+    code.Add(ops::MultiplyAdd(indices[axis], indices[axis + 1], extent, indices[axis]));
+  }
+}
+
+}  // namespace
+
+uint32_t AddWarpChoice(Assembler& code, const SampleMap& map, uint32_t request) {
+  constexpr Axes kThread = {0, 1, kSeed};
+  constexpr Axes kBlock = {kWarpNumber, 4, 5};
+  constexpr ops::Predicate kFollowed = {0};
+  const Source step = Source::Launch(request + offsetof(SampleRequest, step));
+  ReadAxes(code, kThread, ops::SpecialRegister::kThreadX, map.block_axes);
+  ReadAxes(code, kBlock, ops::SpecialRegister::kBlockX, map.grid_axes);
+  JoinAxes(code, kThread, code.target().block_extents_offset, map.block_axes);
+  code.Add(ops::Move(kSeed, Source::Launch(request + offsetof(SampleRequest, seed))));
+  code.Add(ops::ShiftIn(kThread[0], kZeroRegister, kThread[0], 32 - std::countr_zero(kWarpLanes)));
+  JoinAxes(code, kBlock, code.target().grid_extents_offset, map.grid_axes);
+  code.Add(ops::MultiplyAdd(kWarpNumber, kThread[0],
+                            Source::Launch(request + offsetof(SampleRequest, blocks)), kBlock[0]));
+  code.Add(ops::MultiplyAdd(kThread[0], kWarpNumber, step, kSeed));
+  code.Add(ops::CompareAnd(kFollowed.number, kThread[0], ops::Comparison::kLess, step));
+  return code.Add(ops::Branch().If(kFollowed));
+}
+
+void AddWarpStart(Assembler& code, const SamplingPlan& plan, uint32_t request) {
+  constexpr Register kAddress = 0;  // A pair, as the next is.
+  constexpr Register kProduct = 4;
+  constexpr Register kHighWord = kProduct + 1;
+  const WarpState& state = plan.state;
+  const auto field = [&](size_t offset) { return Source::Launch(request + offset); };
+  const auto set_negative = [&](log_page::CensusWord word, Register one_less) {
+    code.Add(ops::Logic(kProduct, one_less, Source::Immediate(0), kZeroRegister,
+                        static_cast<uint8_t>(~ops::kA)));
+    code.Add(ops::ToUniform(state.census[word], kProduct));
+    code.Space(code.target().latencies.predicate);
+  };
+
+  code.StartBlock();
+  code.Add(ops::Move(kProduct, Source::Of(kSeed)));
+  code.Add(ops::Move(kHighWord, Source::Immediate(0)));
+  code.Add(ops::Move(kAddress, field(offsetof(SampleRequest, log))));
+  code.Add(ops::Move(kAddress + 1, field(offsetof(SampleRequest, log) + log_page::kWordBytes)));
+  code.Add(ops::ScaleAndAdd(kProduct, kWarpNumber, field(offsetof(SampleRequest, step)), kProduct));
+  code.Add(ops::MultiplyAdd(kAddress, kHighWord, Source::Immediate(plan.map.PageBytes()), kAddress));
+  code.Add(ops::MultiplyAdd(kSeed, kHighWord, Source::Immediate(kGoldenFraction), kSeed));
+  code.Add(ops::ToUniform(state.page, kAddress));
+  code.Add(ops::ToUniform(state.page + 1, kAddress + 1));
+  // As SampledLaunch::Followed has it.
+  const Source period = field(offsetof(SampleRequest, period));
+  code.Add(ops::ScaleAndAdd(kProduct, kSeed, period, kZeroRegister));
+  code.Add(ops::Add(kSeed, kHighWord, period));
+  set_negative(log_page::kCountdown, kHighWord);
+  set_negative(log_page::kInterval, kSeed);
+
+  const uint8_t zero = ArchitectureOf(code.target().architecture).zero_uniform_register;
+  for (size_t word = log_page::kFirstCounter; word < state.census.size(); ++word) {
+    code.Add(ops::UniformAdd(state.census[word], zero, Source::Immediate(0)));
+  }
+  AddTicks(code, state, plan.map.first_ticks);
+  code.Space(code.target().latencies.predicate);
+}
+
+void AddCensusStores(Assembler& code, const WarpState& state) {
+  code.StartBlock();
+  code.AwaitEverything();
+  code.Add(ops::UniformLogic(state.page, state.page, ~log_page::kRowBytes, state.page,
+                             ops::kA & ops::kB));
+  code.Space(code.target().latencies.predicate);
+  for (size_t first = 0; first < state.census.size(); first += kCensusRegisters) {
+    for (size_t i = 0; i < kCensusRegisters; ++i) {
+      code.Add(ops::Move(i, first + i < state.census.size() ? Source::Uniform(state.census[first + i])
+                                                            : Source::Immediate(0)));
+    }
+    code.Add(ops::StoreFour(state.page, static_cast<int32_t>(first * log_page::kWordBytes), 0));
+  }
+  // Other lanes may go on, and change the page's address.
+  code.AwaitProbes();
+  code.Add(ops::Nop());
+}
+
+void AddCount(Assembler& code, const WarpState& state, SampleMap::Counter counter) {
+  const uint8_t word = state.census[counter.word];
+  const uint32_t one = 1U << counter.shift;
+  code.Add(counter.bits == 1 ? ops::UniformLogic(word, word, one, word, ops::kA | ops::kB)
+                             : ops::UniformAdd(word, word, Source::Immediate(one)));
+}
+
+void AddTicks(Assembler& code, const WarpState& state, uint32_t ticks) {
+  const uint8_t countdown = state.census[log_page::kCountdown];
+  code.Add(ops::UniformAdd(countdown, countdown, Source::Immediate(ticks), state.due));
+}
+
+}  // namespace fpprobe::sass
