@@ -4,7 +4,6 @@ import random
 from collections import Counter
 
 import pytest
-from rig import machine
 from rig.workspace import PROGRAMS
 
 pytestmark = pytest.mark.probes
@@ -38,26 +37,22 @@ def ways(addresses, width):
 def per_table(workspace):
     program = workspace.compile("access_patterns", PROGRAMS / "access_patterns.cu")
     return workspace.start(
-        lambda name: workspace.record(
-            name, [program, *map(str, TABLES[name])], FPPROBE_MODE="count"
-        ),
-        TABLES,
+        lambda name: workspace.run_in_all_modes(name, [program, *map(str, TABLES[name])]), TABLES
     )
 
 
-def test_output_is_unchanged(workspace, per_table):
-    output = per_table["some-lanes"].result().output
-    assert "checksum" in output
-    assert output == machine.run(
-        [workspace.path("access_patterns"), *map(str, TABLES["some-lanes"])]
-    )
+def test_output_is_unchanged(per_table):
+    per_table["some-lanes"].result().assert_same_output()
 
 
 @pytest.mark.parametrize("width", TYPES)
 @pytest.mark.parametrize(("shared", "model"), [(0, sectors), (1, ways)])
-def test_the_read_spreads_as_worked_out(per_table, width, shared, model):
+@pytest.mark.parametrize("exact", [False, True])
+def test_the_read_spreads_as_worked_out(per_table, width, shared, model, exact):
     for name, table in TABLES.items():
-        (counts,) = per_table[name].result().trace.counts(f"Read{TYPES[width]}Lb{shared}")
+        runs = per_table[name].result()
+        packets_of = runs.count.trace.counts if exact else runs.auto.trace.estimates
+        (counts,) = packets_of(f"Read{TYPES[width]}Lb{shared}")
         columns = (counts[f"access_{column}"] for column in ("requests", "threads", "spread"))
         found = [
             (threads / requests, spread / requests)

@@ -1,50 +1,38 @@
-"""No launch that cuDNN or Triton times, to choose between kernels, is a probed one."""
+"""An autotuner picks the same winner with fpprobe, wherever that wins by 15% without it."""
+
+import statistics
 
 import pytest
-from rig.python_workload import python_workload
-from rig.workspace import GENEROUS_BUDGET
+from rig import machine
+from rig.workspace import PROGRAMS
 
-pytestmark = pytest.mark.probes
+pytestmark = [pytest.mark.probes, pytest.mark.alone]
 
-# The script with its arguments, the packages that it needs, and what its candidates are called.
-TUNERS = {
-    "cudnn": (["torch_autotune.py"], ["torch"], ""),
-    "triton": (["triton_softmax.py", "--autotune"], ["torch", "triton"], "row_softmax"),
-}
-
-
-def timed_windows(api_calls):
-    """Yields ranges of correlation ids: events recorded, waited for, and asked for their time."""
-    records, awaited = [], []
-    for correlation, name in api_calls:
-        if "EventRecord" in name:
-            records.append(correlation)
-        elif "Synchronize" in name and records:
-            records, awaited = [], records
-        elif "EventElapsedTime" in name and awaited:
-            yield range(awaited[0], awaited[-1])
-            awaited = []
+# On an H100 a launch takes about 20 µs, 80 µs and 400 µs.
+STEPS = [2_000, 8_000, 40_000]
 
 
 @pytest.fixture(scope="module")
-def recordings(workspace):
-    def record(name):
-        return workspace.record(name, python_workload(*TUNERS[name][:2]), **GENEROUS_BUDGET)
-
-    return workspace.start(record, TUNERS)
+def program(workspace):
+    return workspace.compile("autotuner", PROGRAMS / "autotuner.cu")
 
 
-@pytest.mark.parametrize("name", TUNERS)
-def test_no_timed_launch_is_probed(recordings, name):
-    trace = recordings[name].result().trace
-    windows = list(timed_windows(trace.api_calls()))
-    timed = [
-        launch
-        for launch in trace.launches
-        if TUNERS[name][2] in launch.name and any(launch.correlation in w for w in windows)
-    ]
-    probed = sum(launch.probed for launch in trace.launches)
-    print(f"{len(timed)} launches timed in {len(windows)} windows; {probed} probed in the run")
-    assert len(timed) >= 3
-    assert [launch for launch in timed if launch.probed] == []
-    assert probed > 0, "with no probes at all, the test shows nothing"
+def margins(output):
+    """By what factor the faster setting won each contest."""
+    return [float(slow) / float(fast) for fast, slow in map(str.split, output.splitlines())]
+
+
+@pytest.mark.parametrize("steps", STEPS)
+@pytest.mark.parametrize("launches", [1, 3, 100])
+@pytest.mark.parametrize("timer", ["clock", "events"])
+def test_the_winner_stays(workspace, program, timer, launches, steps):
+    command = [program, timer, str(launches), str(steps)]
+    bare = statistics.median(margins(machine.run(command)))
+    recording = workspace.record(f"{timer}-{launches}-{steps}", command)
+    recorded = margins(recording.output)
+    sampled = len(recording.trace.probed_kernels())
+    print(f"wins by {bare:.3f}; recorded, by {min(recorded):.3f} at least; {sampled} sampled")
+    if bare < 1.15:
+        pytest.skip("the launches' fixed costs leave no margin")
+    assert min(recorded) > 1
+    assert steps == STEPS[0] or sampled > 0, "with no samples at all, the test shows nothing"

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 from rig import machine
 from rig.trace import executions
-from rig.workspace import GENEROUS_BUDGET, PROGRAMS
+from rig.workspace import PROGRAMS
 
 # As in programs/evidence.cu.
 MANAGED_BYTES = 1024 * 256 * 4
@@ -121,7 +121,7 @@ def test_managed_memory_migrates_both_ways(traces):
 def sampled(workspace, program):
     """One after the other, since a GPU samples for one process at a time."""
     runs = {
-        "auto": ([], GENEROUS_BUDGET),
+        "auto": ([], {}),
         "timing": (["reset"], {"FPPROBE_MODE": "timing"}),
     }
     traces = {}
@@ -162,13 +162,13 @@ def test_a_kernel_that_chases_pointers_stalls_on_memory(sampled, mode):
 @pytest.mark.probes
 def test_samples_agree_with_counts_and_leave_twins_out(sampled):
     trace = sampled["auto"]
-    counts = trace.counts("Divide")[0]
+    counts = trace.estimates("Divide")[0]
     warps = {at: e.warps / counts["launches"][0] for at, e in executions(counts).items()}
     period = trace.packets("pc_samples")[0]["period_cycles"][0]
     per_launch = {}
     for mode, each in sampled.items():
         samples = issued(each, "Divide")
-        assert set(samples) <= set(warps)
+        assert sum(n for at, n in samples.items() if at not in warps) < 0.01 * sum(samples.values())
         unprobed = sum(launch.name == "Divide" and not launch.probed for launch in each.launches)
         per_launch[mode] = sum(samples.values()) / unprobed
     print(f"period {period}, samples a launch {per_launch}, instructions {sum(warps.values())}")

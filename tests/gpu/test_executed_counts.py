@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from rig import machine, nsight_compute
 from rig.trace import executions
-from rig.workspace import GENEROUS_BUDGET, PROGRAMS, analyze
+from rig.workspace import PROGRAMS, analyze
 
 pytestmark = pytest.mark.probes
 
@@ -19,7 +19,7 @@ BUILDS = [b for b in machine.SAMPLE_BUILDS + machine.CATALOGUE_BUILDS if b != "a
 @pytest.fixture(scope="module")
 def recordings(workspace):
     def record(build):
-        return workspace.record(build, [machine.sample_program(build)], **GENEROUS_BUDGET)
+        return workspace.record(build, [machine.sample_program(build)], FPPROBE_MODE="count")
 
     return workspace.start(record, BUILDS)
 
@@ -36,10 +36,9 @@ def counts_by_launch(trace, kernel):
 def test_counts_equal_nsight_computes(workspace, ncu, recordings, build):
     trace = recordings[build].result().trace
     launched = Counter(launch.name for launch in trace.launches)
-    assert trace.unprobed_kernels() == {kernel: [] for kernel, n in launched.items() if n == 1}
+    assert trace.unprobed_kernels() == {}
     # A kernel that is launched once or twice only makes the input.
     probes = {kernel: counts_by_launch(trace, kernel) for kernel, n in launched.items() if n > 2}
-    # The latest, by which the ftz sample has reached its slow paths.
     number = max(set.intersection(*(set(launches) for launches in probes.values())))
     raw_output = workspace.path(f"{build}.csv")
     listings = nsight_compute.profile(ncu, machine.sample_program(build), number, raw_output)

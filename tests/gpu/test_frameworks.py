@@ -43,6 +43,4 @@ def test_kernels_were_probed(runs, name):
     for recording in (result.auto, result.count):
         trace = recording.trace
         print(recording.path.name, len(trace.probed_kernels()), "probed;", trace.unprobed_kernels())
-    # JAX may launch through graphs, which only count mode probes.
-    for recording in [result.count] if name == "jax" else [result.auto, result.count]:
-        assert any(FRAMEWORKS[name][2] in kernel for kernel in recording.trace.probed_kernels())
+        assert any(FRAMEWORKS[name][2] in kernel for kernel in trace.probed_kernels())

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 from rig.generated_builds import BUILDS, KERNELS_PER_PROGRAM, QUIET, source_of_build
+from rig.trace import executions
 
 pytestmark = pytest.mark.probes
 
@@ -31,12 +32,34 @@ def test_every_kernels_output_is_unchanged(runs, name):
     result.assert_same_output()
 
 
-@pytest.mark.parametrize("mode", ["auto", "count"])
-def test_300_kernels_were_probed_and_the_rest_have_reasons(runs, mode):
+# Sampling twins leave out most of those built with -G or -rdc.
+@pytest.mark.parametrize(("mode", "least"), [("auto", 220), ("count", 300)])
+def test_most_kernels_were_probed_and_the_rest_have_reasons(runs, mode, least):
     traces = {name: getattr(job.result(), mode).trace for name, job in runs.items()}
     for name, trace in traces.items():
         reasons = Counter("; ".join(found) for found in trace.unprobed_kernels().values())
         print(f"{name}: {len(trace.probed_kernels())} probed; {dict(reasons)}")
-    assert sum(len(trace.probed_kernels()) for trace in traces.values()) >= 300
+    assert sum(len(trace.probed_kernels()) for trace in traces.values()) >= least
     assert all(all(trace.unprobed_kernels().values()) for trace in traces.values())
-    assert all(trace.probed_kernels() for trace in traces.values())
+
+
+def issues_of_first_launches(trace, packets):
+    return {
+        trace.function_names[counts["function_id"][0]]: sum(
+            ran.warps for ran in executions(counts).values()
+        )
+        for counts in packets
+        if counts["first_launch_number"] == counts["launches"] == [1]
+    }
+
+
+def test_estimates_are_near_the_exact_counts(runs):
+    errors = []
+    for job in runs.values():
+        sampled, counted = job.result().auto.trace, job.result().count.trace
+        exact = issues_of_first_launches(counted, counted.counts())
+        estimates = issues_of_first_launches(sampled, sampled.estimates())
+        errors += [abs(estimates[name] / exact[name] - 1) for name in estimates.keys() & exact]
+    errors.sort()
+    print(f"{len(errors)} kernels; median error {errors[len(errors) // 2]}, worst {errors[-5:]}")
+    assert errors[len(errors) * 9 // 10] < 0.05

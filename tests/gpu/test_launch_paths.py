@@ -39,10 +39,9 @@ PATHS = {
 }
 CLOSED_GRAPHS = ["child-graph", "device-graph", "updated-graph"]
 GRAPHS = ["captured-graph", "explicit-graph", "changed-nodes", *CLOSED_GRAPHS]
-PROBED_IN_COUNT_MODE = [
+PROBED = [
     path for path in PATHS if path not in ["cooperative", "changed-nodes", *CLOSED_GRAPHS]
 ]
-PROBED_IN_AUTO_MODE = [path for path in PROBED_IN_COUNT_MODE if path not in GRAPHS]
 
 
 @pytest.fixture(scope="module")
@@ -99,13 +98,11 @@ def test_kernels_with_one_name_keep_their_own_code(runs):
 
 
 @pytest.mark.probes
-@pytest.mark.parametrize("path", PROBED_IN_AUTO_MODE)
-def test_auto_mode_probes_some_launches_of_each_kernel(runs, path):
+@pytest.mark.parametrize("path", PROBED)
+def test_auto_mode_counts_the_warps_of_each_kernel(runs, path):
     trace = runs[path].result().auto.trace
     assert trace.unprobed_kernels() == {}
-    for function_id in trace.function_names:
-        probed = {launch.probed for launch in trace.launches if launch.function_id == function_id}
-        assert probed == {False, True}
+    assert {executions(counts)[0].warps for counts in trace.estimates()} == {THREADS_PER_LAUNCH / 32}
 
 
 @pytest.mark.parametrize("path", ["runtime", "driver", "threads"])
@@ -117,7 +114,7 @@ def test_the_api_calls_are_the_programs_own(runs, path):
 
 
 @pytest.mark.probes
-@pytest.mark.parametrize("path", PROBED_IN_COUNT_MODE)
+@pytest.mark.parametrize("path", PROBED)
 def test_count_mode_counts_every_thread(runs, path):
     trace = runs[path].result().count.trace
     assert trace.unprobed_kernels() == {}
@@ -135,10 +132,10 @@ def test_a_graph_is_probed_until_the_program_changes_a_node(runs):
 
 
 @pytest.mark.probes
-@pytest.mark.parametrize("path", GRAPHS)
+@pytest.mark.parametrize("path", CLOSED_GRAPHS)
 def test_a_graphs_kernel_without_counts_has_a_reason(runs, path):
     recordings = runs[path].result()
-    for recording in [recordings.auto] + [recordings.count] * (path in CLOSED_GRAPHS):
+    for recording in (recordings.auto, recordings.count):
         ((reason,),) = recording.trace.unprobed_kernels().values()
         assert "graph" in reason
 

@@ -145,6 +145,17 @@ def test_output_is_unchanged(runs, build):
 
 
 @pytest.mark.parametrize("build", BUILDS)
+def test_snapshots_find_about_as_many(runs, build):
+    result = runs[build].result()
+    sampled = result.auto.trace.estimates()
+    exact = result.count.trace.counts()
+    for column in COLUMNS:
+        ours, theirs = (sum(sum(c[column]) for c in packets) for packets in (sampled, exact))
+        print(column, ours, theirs)
+        assert ours == pytest.approx(theirs, rel=0.3)
+
+
+@pytest.mark.parametrize("build", BUILDS)
 @pytest.mark.parametrize(("name", "number_format"), CASES)
 def test_counts_equal_the_models(rows, runs, build, name, number_format):
     flushes = name == "InverseRoot" or (build == "flushing" and number_format is FP32)

@@ -2,7 +2,6 @@
 
 import pytest
 from rig import machine
-from rig.workspace import PROGRAMS
 
 pytestmark = pytest.mark.probes
 
@@ -15,11 +14,8 @@ def test_only_matching_kernels_are_probed_and_all_are_timed(workspace):
 
 
 def test_a_spent_budget_stops_the_probes_and_the_trace_says_so(workspace):
-    program = workspace.compile("same_code", PROGRAMS / "same_code.cu")
-    trace = workspace.record("budget", [program, "long-launches"], FPPROBE_PROBE_BUDGET="0").trace
-    # Its launches take about as long as the allowance even without probes, so one probe spends it.
-    probed = sum(launch.probed for launch in trace.launches)
-    print(f"{probed} of {len(trace.launches)} launches probed")
-    assert probed <= 1
+    program = machine.sample_program("sqrt-variants/a")
+    trace = workspace.record("budget", [program], FPPROBE_PROBE_BUDGET="0").trace
+    assert not any(launch.probed for launch in trace.launches)
     reasons = [refusal["reason"][0] for refusal in trace.packets("probe_refusal")]
     assert any("budget" in reason.lower() for reason in reasons), reasons

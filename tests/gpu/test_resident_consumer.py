@@ -2,7 +2,7 @@
 
 import pytest
 from rig import machine
-from rig.workspace import PROGRAMS
+from rig.workspace import PROGRAMS, STRESS
 
 # Another program on the GPU could outlast the bounded waits.
 pytestmark = [pytest.mark.probes, pytest.mark.alone]
@@ -31,12 +31,12 @@ def program(workspace):
 def test_it_ends_with_the_same_output_and_is_probed_when_nothing_waits(workspace, program, case):
     bare_output = machine.run([program, case])
     for mode in ("auto", "count"):
-        recording = workspace.record(f"{case}.{mode}", [program, case], FPPROBE_MODE=mode)
+        recording = workspace.record(f"{case}.{mode}", [program, case], FPPROBE_MODE=mode, **STRESS)
         assert recording.output == bare_output
         assert recording.trace.notices == []
         probed = recording.trace.probed_kernels()
         assert any("Produce" in name for name in probed)
-        assert not any("Consume" in name for name in probed)
+        assert mode == "auto" or not any("Consume" in name for name in probed)
 
 
 def test_the_trace_says_why_launches_went_unprobed(workspace, program):

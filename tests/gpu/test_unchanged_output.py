@@ -56,8 +56,9 @@ def runs(workspace):
 def test_samples(runs, name):
     result = runs[name].result()
     result.assert_same_output()
-    for recording in (result.auto, result.count):
-        assert recording.trace.probed_kernels()
+    assert result.count.trace.probed_kernels()
+    # Sampling twins don't follow calls between separately linked functions.
+    assert result.auto.trace.probed_kernels() or name in BUILDS
     assert result.count.trace.unprobed_kernels() == {}
 
 
@@ -76,5 +77,5 @@ def test_libraries_and_kernels_that_wait(runs, name):
     for recording in (result.auto, result.count):
         trace = recording.trace
         print(recording.path.name, len(trace.probed_kernels()), "probed;", trace.unprobed_kernels())
-        assert bool(trace.probed_kernels()) == (name in LIBRARIES)
+        assert bool(trace.probed_kernels()) == (name in LIBRARIES or recording is result.auto)
     assert all(result.count.trace.unprobed_kernels().values()), "a kernel lacks its reason"

@@ -263,9 +263,15 @@ std::string ReadFile(const std::string& path) {
   return {std::istreambuf_iterator<char>(file), std::istreambuf_iterator<char>()};
 }
 
+// Passes the kernel's one parameter now in one of the driver's two ways, and now in the other.
 void LaunchWithDriver(CUfunction function, Values& values) {
-  CHECK_CUDA(cuLaunchKernel(function, kBlocks, 1, 1, kThreads, 1, 1, 0, nullptr, values.arguments(),
-                            nullptr));
+  static bool in_buffer = false;
+  in_buffer = !in_buffer;
+  size_t bytes = sizeof(float*);
+  void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, *values.arguments(), CU_LAUNCH_PARAM_BUFFER_SIZE,
+                   &bytes, CU_LAUNCH_PARAM_END};
+  CHECK_CUDA(cuLaunchKernel(function, kBlocks, 1, 1, kThreads, 1, 1, 0, nullptr,
+                            in_buffer ? nullptr : values.arguments(), in_buffer ? extra : nullptr));
 }
 
 // Loads the images as modules, launches their kernels in turn, and unloads them.

@@ -72,7 +72,6 @@ int main(int argc, char** argv) {
   if (name == "huge-angles") return Run(SumSines, Angles(1e6f), kBlocks);
   if (name == "few-blocks") return Run(SumSines, Angles(1.0f), 16);
   if (name == "one-launch") return Run(SumSines, Angles(1.0f), kBlocks, 1);
-  if (name == "long-launches") return Run(WarmCells, Phases(kThreads), 1, 9, 4000 * kSteps);
   if (name == "layered-phases") return Run(WarmCells, Phases(kThreads), kBlocks);
   if (name == "mixed-phases") return Run(WarmCells, Phases(1), kBlocks);
   std::fprintf(stderr, "usage: same_code WORKLOAD\n");

@@ -120,12 +120,21 @@ class Trace:
             if name in self.function_names[counts["function_id"][0]]
         ]
 
+    def estimates(self, name: str = "") -> list[Message]:
+        """The same for the ProbeCounts in the SampledCounts packets."""
+        return [
+            counts
+            for sampled in self.packets("sampled_counts")
+            for counts in sampled["estimate"]
+            if name in self.function_names[counts["function_id"][0]]
+        ]
+
     def probed_kernels(self) -> set[str]:
-        """The kernels with counts that show executed instructions."""
+        """The kernels with counts or estimates that show executed instructions."""
         return {
             self.function_names[counts["function_id"][0]]
-            for counts in self.counts()
-            if any(counts["run_threads"])
+            for counts in self.counts() + self.estimates()
+            if any(counts["run_warps"])
         }
 
     def unprobed_kernels(self) -> dict[str, list[str]]:

@@ -19,8 +19,8 @@ PROGRAMS = machine.ROOT / "tests/gpu/programs"
 
 # A job may hold three CUDA contexts, each of which takes up to half a gigabyte on the GPU.
 CONCURRENT_JOBS = 4
-# For tests of what probes do, not of when they run: on a shared GPU they soon pass the default.
-GENEROUS_BUDGET = {"FPPROBE_PROBE_BUDGET": "100"}
+# For tests of what sampling twins do, not of when they run.
+STRESS = {"FPPROBE_TEST_STRESS": "1"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Visit:
 
 @dataclass(frozen=True)
 class Runs:
-    """One command's output without fpprobe, and its recordings in two modes."""
+    """One command's output without fpprobe, and its recordings under stress and in count mode."""
 
     command: machine.Command
     variables: dict[str, str]
@@ -154,8 +154,6 @@ class Workspace:
     def run_in_all_modes(self, name: str, command: machine.Command, **env: str) -> Runs:
         with ThreadPoolExecutor() as pool:
             bare = pool.submit(machine.run, command, env)
-            auto = pool.submit(
-                lambda: self.record(f"{name}.auto", command, **GENEROUS_BUDGET, **env)
-            )
+            auto = pool.submit(lambda: self.record(f"{name}.auto", command, **STRESS, **env))
             count = pool.submit(self.record, f"{name}.count", command, FPPROBE_MODE="count", **env)
             return Runs(command, env, bare.result(), auto.result(), count.result())
