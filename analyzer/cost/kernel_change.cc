@@ -21,6 +21,11 @@ Build BuildOf(const KernelProfile& profile) {
           profile.code ? &profile.code->work() : nullptr};
 }
 
+bool IsBeyondChance(double growth, double fast_error, double slow_error) {
+  constexpr double kStandardErrors = 2.5;
+  return growth > kStandardErrors * std::hypot(fast_error, slow_error);
+}
+
 double ComputationRatio(const KernelChange& change) {
   const Tallies& fast = change.fast.work->tallies;
   const Tallies& slow = change.slow.work->tallies;
@@ -89,7 +94,11 @@ Spending Surplus(const KernelChange& change, Purpose purpose, double most_work_r
   }
   if (slow.IsAmount(slow[purpose])) work_ratio = std::max(work_ratio, 1.0);
   const double expected_cycles = fast[purpose].cycles * work_ratio;
-  if (!change.tuning.ClearlyMore(slow[purpose].cycles, expected_cycles)) return {};
+  if (!change.tuning.ClearlyMore(slow[purpose].cycles, expected_cycles) ||
+      !IsBeyondChance(slow[purpose].cycles - expected_cycles, fast[purpose].cycles_error * work_ratio,
+                      slow[purpose].cycles_error)) {
+    return {};
+  }
   Spending surplus = slow[purpose].Times(1 - expected_cycles / slow[purpose].cycles);
   surplus.in_code -= fast[purpose].in_code;
   surplus.demand = slow[purpose].demand.Plus(fast[purpose].demand, -work_ratio);

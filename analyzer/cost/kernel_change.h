@@ -42,6 +42,9 @@ struct KernelChange {
 // A kernel's average launch on its own, with its best workload if it has code.
 Build BuildOf(const KernelProfile& profile);
 
+// Whether `growth` is more than sampling could make of no change, given each side's standard error.
+bool IsBeyondChance(double growth, double fast_error, double slow_error);
+
 // The rest needs both builds to have a workload.
 
 // How many times as much the slow build computes: by floating-point operations where both have a

@@ -10,6 +10,7 @@
 #include "analyzer/gate/gate.h"
 #include "base/figures.h"
 #include "base/spelling.h"
+#include "analyzer/profile/sampled_counts.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -34,6 +35,9 @@ std::optional<std::string> WhyOutOfSight(const KernelProfile& profile, Sight sig
   }
   if (sight == Sight::kCounts && !profile.run.counts) {
     return profile.short_name + " has no executed counts: add a run with FPPROBE_MODE=count";
+  }
+  if (sight == Sight::kCounts && !ShowsAbsence(*profile.run.counts)) {
+    return profile.short_name + " has too few samples: add a run with FPPROBE_MODE=count";
   }
   return std::nullopt;
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <span>
 #include <memory>
 #include <new>
 #include <string_view>
@@ -202,6 +204,34 @@ void AddAccesses(const ProbeCounts& packet, const sass::KernelCode& code, Counts
   }
 }
 
+void AddSampling(const SampledCounts& packet, const sass::KernelCode& code, Counts& counts) {
+  const ProbeCounts& estimate = packet.estimate();
+  RequireEqualColumns(estimate.run_address(), packet.run_warps_error(), packet.run_snapshots());
+  // Every launch of a graph follows the same warps, so their errors don't average out.
+  const auto add_error = [&](double& sum, uint64_t more) {
+    const auto error = static_cast<double>(more);
+    sum = estimate.has_first_launch_number() ? std::hypot(sum, error) : sum + error;
+  };
+  Sampling& sampling = counts.sampling ? *counts.sampling : counts.sampling.emplace();
+  Sampling::Snapshots snapshots{.with_subnormals = static_cast<double>(packet.subnormal_snapshots())};
+  for (int i = 0; i < estimate.run_address_size(); ++i) {
+    const auto warps = static_cast<double>(estimate.run_warps(i));
+    const size_t begin = InstructionAt(code, estimate.run_address(i), estimate.run_instructions(i));
+    for (InstructionCounts& sum :
+         std::span(counts.instructions).subspan(begin, estimate.run_instructions(i))) {
+      add_error(sum.warps_error, packet.run_warps_error(i));
+      if (packet.run_snapshots(i) == 0) sum.unseen_warps += warps;
+    }
+    sampling.issues += warps * estimate.run_instructions(i);
+    snapshots.all += static_cast<double>(packet.run_snapshots(i));
+  }
+  add_error(sampling.issues_error, packet.issues_error());
+  sampling.operations += static_cast<double>(packet.sampled_operations());
+  sampling.snapshots.all += snapshots.all;
+  sampling.snapshots.with_subnormals += snapshots.with_subnormals;
+  if (estimate.has_first_launch_number()) sampling.by_launch[estimate.first_launch_number()] = snapshots;
+}
+
 }  // namespace
 
 std::shared_ptr<const Kernel> KernelPool::Read(Function function) {
@@ -225,7 +255,14 @@ Shape ReadShape(const LaunchConfig& config) {
   return shape;
 }
 
-void AddCounts(const ProbeCounts& packet, const sass::KernelCode& code, Counts& counts) {
+const ProbeCounts& CountsIn(const Packet& packet) {
+  return packet.has_sampled_counts() ? packet.sampled_counts().estimate() : packet.probe_counts();
+}
+
+void AddCounts(const Packet& either, const sass::KernelCode& code, Counts& counts) {
+  const ProbeCounts& packet = CountsIn(either);
+  Require(counts.launches == 0 || either.has_sampled_counts() == counts.sampling.has_value(),
+          "a kernel has both exact and sampled counts");
   Require(packet.launches() > 0, "it has counts of no launches");
   const auto launches = static_cast<double>(packet.launches());
   counts.instructions.resize(code.text.size());
@@ -238,6 +275,7 @@ void AddCounts(const ProbeCounts& packet, const sass::KernelCode& code, Counts& 
   AddExecutions(packet, code, counts);
   if (packet.values_checked()) AddValues(packet, code, counts);
   AddAccesses(packet, code, counts);
+  if (either.has_sampled_counts()) AddSampling(either.sampled_counts(), code, counts);
 }
 
 void AddSamples(const PcSamples& packet, const sass::KernelCode& code,

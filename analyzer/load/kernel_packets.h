@@ -25,7 +25,9 @@ class KernelPool {
 
 Shape ReadShape(const LaunchConfig& config);
 
-void AddCounts(const ProbeCounts& packet, const sass::KernelCode& code, Counts& counts);
+// Both take a packet of ProbeCounts or of SampledCounts.
+const ProbeCounts& CountsIn(const Packet& packet);
+void AddCounts(const Packet& packet, const sass::KernelCode& code, Counts& counts);
 
 // `name_of` resolves an interned name.
 void AddSamples(const PcSamples& packet, const sass::KernelCode& code,

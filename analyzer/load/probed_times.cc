@@ -21,6 +21,11 @@ constexpr double kColdTwinNs = 200e3;
 // One twin's slowdown varies with the values that it meets, but by less than this.
 constexpr double kMostSlowdownRatio = 3;
 
+// A sampling twin takes a few percent longer than its kernel, and a moment to start. Beyond this,
+// the launch did more work than its neighbours, and the twin's own time is the better estimate.
+constexpr double kMostSamplingSlowdown = 1.25;
+constexpr double kColdSamplingTwinNs = 3e3;
+
 double NeighboursNs(std::span<const float> timed, size_t before) {
   const size_t first = before - std::min(kNeighboursEachWay, before);
   const size_t end = std::min(before + kNeighboursEachWay, timed.size());
@@ -41,12 +46,17 @@ void EstimateProbed(std::span<ProbedLaunch> launches, std::span<const float> tim
         timed_ns.empty() ? typical_ns : NeighboursNs(timed_ns, launch.timed_before);
     // A twin is never faster than its kernel.
     launch.ns = std::round(std::min(near_ns, launch.twin_ns));
+    if (launch.is_sampling_twin &&
+        launch.twin_ns > kColdSamplingTwinNs + kMostSamplingSlowdown * launch.ns) {
+      launch.ns = launch.twin_ns;
+    }
     if (launch.ns > 0) least_slowdown = std::min(least_slowdown, launch.twin_ns / launch.ns);
   }
   const double limit =
       std::clamp(kMostSlowdownRatio * least_slowdown, kHighSlowdown, kMostSlowdown);
   std::vector<double> slowdowns;
   for (ProbedLaunch& launch : launches) {
+    if (launch.is_sampling_twin) continue;
     // The peak rate is known only as well as the clock is.
     constexpr double kClearlyMore = 1.5;
     launch.unlike_neighbours =

@@ -9,6 +9,7 @@ namespace fpprobe::analyzer {
 struct ProbedLaunch {
   size_t timed_before = 0;  // How many timed launches of its shape came before it.
   double twin_ns = 0;
+  bool is_sampling_twin = false;
   double least_ns = 0;  // What its instructions take at the GPU's peak rate; 0 if that is unknown.
 
   double ns = 0;

@@ -118,7 +118,7 @@ class Reducer {
     run.outlasted_estimates = tally.outlasted_estimates;
     run.has_unreported_work |= run.outlasted_estimates;
     run.kernels =
-        KernelsOf(ledger, whole ? std::map<size_t, Counts>() : CountsIn(launching), whole);
+        KernelsOf(ledger, whole ? std::map<size_t, Counts>() : CountsWithin(launching), whole);
 
     Activity& activity = tally.activity;
     activity.platform = recording_.platform;
@@ -130,13 +130,13 @@ class Reducer {
     return run;
   }
 
-  std::map<size_t, Counts> CountsIn(const std::vector<Interval>& launching) const {
+  std::map<size_t, Counts> CountsWithin(const std::vector<Interval>& launching) const {
     std::map<size_t, Counts> counts;
-    ProbeCounts packet;
+    Packet packet;
     for (const Interval& time : launching) {
       for (const RecordedProbe& probe : ItemsWithin(recording_.probes, time)) {
         // In count mode one packet may sum up the launches of many slices.
-        if (!packet.ParseFromString(probe.packet) || packet.launches() > 1) continue;
+        if (!packet.ParseFromString(probe.packet) || CountsIn(packet).launches() > 1) continue;
         AddCounts(packet, *recording_.kernels[probe.kernel].kernel->code, counts[probe.kernel]);
       }
     }

@@ -21,6 +21,7 @@ struct RecordedConfig {
   uint32_t device = 0;
   Shape shape;
   bool probed = false;
+  bool sampling_twin = false;
   bool in_graph = false;
   bool untraced = false;  // The times of its launches are estimates.
 };
@@ -33,7 +34,7 @@ struct RecordedCall {
 struct RecordedProbe {
   size_t kernel = 0;
   int64_t time_ns = 0;
-  std::string packet;  // A serialised ProbeCounts.
+  std::string packet;  // Serialised, with exact counts or sampled ones.
 };
 
 struct SiteSample {

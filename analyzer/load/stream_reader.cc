@@ -80,7 +80,8 @@ void StreamReader::AddPacket(const Packet& packet) {
     case Packet::kUntracedLaunches:
       return untraced_.Add(packet.untraced_launches(), recording_);
     case Packet::kProbeCounts:
-      return AddProbe(packet.probe_counts());
+    case Packet::kSampledCounts:
+      return AddProbe(packet);
     case Packet::kProbeRefusal:
       return AddRefusal(packet.probe_refusal());
     case Packet::kHostCounters:
@@ -230,7 +231,7 @@ void StreamReader::AddConfig(const LaunchConfig& config) {
   Require(recording_.events.subjects().configs.Add(config.id()) == recording_.configs.size(),
           "a launch configuration's id is defined twice");
   recording_.configs.push_back(
-      {kernel, config.device_id(), ReadShape(config), config.probed(), config.in_graph()});
+      {kernel, config.device_id(), ReadShape(config), config.probed(), config.sampling_twin(), config.in_graph()});
   // A GPU that the recorder couldn't query stays unknown.
   recording_.kernels[kernel].gpu = gpus_[config.device_id()];
   if (config.sm_count() != 0) recording_.kernels[kernel].gpu.sm_count = config.sm_count();
@@ -345,17 +346,18 @@ void StreamReader::AddLibraries(const Libraries& libraries) {
   names.erase(std::unique(names.begin(), names.end()), names.end());
 }
 
-void StreamReader::AddProbe(const ProbeCounts& counts) {
+void StreamReader::AddProbe(const Packet& packet) {
+  const ProbeCounts& counts = CountsIn(packet);
   const size_t kernel = KernelIndex(counts.function_id());
   KernelRun& run = recording_.kernels[kernel];
   if (!run.kernel->code) {
     run.not_probed.insert("its counts can't be read without its machine code");
     return;
   }
-  AddCounts(counts, *run.kernel->code, counts_[kernel]);
+  AddCounts(packet, *run.kernel->code, counts_[kernel]);
   if (!counts.has_first_launch_ns()) return;
   recording_.probes.push_back(
-      {kernel, CheckedTime(counts.first_launch_ns()), counts.SerializeAsString()});
+      {kernel, CheckedTime(counts.first_launch_ns()), packet.SerializeAsString()});
   if (counts.launches() != 1) return;
   double issues = 0;
   for (int i = 0; i < counts.run_warps_size(); ++i) {

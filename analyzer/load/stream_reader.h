@@ -41,7 +41,7 @@ class StreamReader {
   void AddDevice(const Device& device);
   void AddFunction(const Function& function);
   void AddConfig(const LaunchConfig& config);
-  void AddProbe(const ProbeCounts& counts);
+  void AddProbe(const Packet& packet);
   void AddRanges(const Ranges& ranges);
   void AddTestMark(const TestMark& mark);
   void AddCommandExit(const CommandExit& exit);

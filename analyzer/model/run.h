@@ -2,7 +2,9 @@
 // of launches. All text is printable.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -111,6 +113,10 @@ struct InstructionCounts {
   double measured_requests = 0;
   double measured_threads = 0;
   double measured_spread = 0;
+  // With a sampling twin: the standard error of `warps`, and the part of them that is in launches
+  // with no snapshot of the instruction. Those add nothing to the threads and values above.
+  double warps_error = 0;
+  double unseen_warps = 0;
 };
 
 // Checked launches whose numbers are close together.
@@ -124,6 +130,25 @@ struct CheckedStretch {
   std::map<size_t, Subnormals> by_instruction;  // Those that met any.
 };
 
+// What the counts of sampling twins rest on.
+struct Sampling {
+  struct Snapshots {
+    double all = 0;
+    double with_subnormals = 0;
+  };
+
+  // The standard error of all instructions issued, as a part of them.
+  double RelativeError() const { return issues > 0 ? issues_error / issues : 0; }
+  // The same for the subnormals, roughly: those of one snapshot come together or not at all.
+  double SubnormalError() const { return 1 / std::sqrt(std::max(snapshots.with_subnormals, 1.0)); }
+
+  double issues = 0;
+  double issues_error = 0;
+  double operations = 0;  // By thread: the floating-point operations whose values were seen.
+  Snapshots snapshots;
+  std::map<uint64_t, Snapshots> by_launch;  // Outside graphs.
+};
+
 struct Counts {
   double launches = 0;
   double checked_launches = 0;  // Those whose values were checked too.
@@ -131,6 +156,7 @@ struct Counts {
   std::map<uint64_t, CheckedStretch> checked_stretches;  // In order, and a few to each doubling.
   std::optional<double> launched_threads = 0;            // Absent if a probe didn't give its shape.
   std::vector<InstructionCounts> instructions;
+  std::optional<Sampling> sampling;  // Absent if the counts are exact.
 };
 
 // Where PC sampling found a kernel's warps.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "analyzer/profile/program.h"
+#include "analyzer/profile/sampled_counts.h"
 #include "analyzer/profile/promotion.h"
 #include "sass/analysis/data_flow.h"
 #include "sass/isa/float_bits.h"
@@ -132,7 +133,10 @@ std::optional<ValueProfile> ProfileValues(const Program& program, const Counts& 
   for (auto& [line, sum] : profile.by_line) DivideBy(counts.checked_launches, sum);
   const auto first = counts.checked_launch_numbers.find(profile.first_launch.value_or(0));
   if (profile.first_launch && first != counts.checked_launch_numbers.begin()) {
-    profile.last_clean_launch = *std::prev(first);
+    profile.had_earlier_probes = true;
+    if (WouldHaveShownSubnormals(counts, *std::prev(first), *first)) {
+      profile.last_clean_launch = *std::prev(first);
+    }
   }
   for (const auto& [number, stretch] : counts.checked_stretches) {
     profile.over_run.push_back(OwnValues(program, stretch));

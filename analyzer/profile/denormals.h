@@ -42,7 +42,8 @@ struct ValueProfile {
   double flushable = 0;
   // The first checked launch that met a subnormal of the program's, and the checked one before it.
   std::optional<uint64_t> first_launch;
-  std::optional<uint64_t> last_clean_launch;
+  std::optional<uint64_t> last_clean_launch;  // Absent too if its sample was too small to tell.
+  bool had_earlier_probes = false;
   std::vector<StretchValues>
       over_run;  // In order. Launches in graphs have no number to place them.
 };

@@ -12,6 +12,7 @@
 #include "analyzer/profile/loops.h"
 #include "analyzer/profile/program.h"
 #include "analyzer/profile/promotion.h"
+#include "analyzer/profile/sampled_counts.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -149,7 +150,11 @@ void ProfileKernels(const std::vector<KernelProfile*>& profiles) {
   ForEachInParallel(batches.size(), 1 + profiles.size() / kProfilesWorthAThread, [&](size_t index) {
     const Batch& batch = batches[index];
     const CodeStudy study(*batch.profiles[0]->kernel().code, batch.block);
-    for (KernelProfile* profile : batch.profiles) profile->code = ProfileCode(study, profile->run);
+    for (KernelProfile* profile : batch.profiles) {
+      std::shared_ptr<const Counts>& counts = profile->run.counts;
+      if (counts && counts->sampling) counts = std::make_shared<Counts>(FillUnseen(study.program, *counts));
+      profile->code = ProfileCode(study, profile->run);
+    }
   });
 }
 

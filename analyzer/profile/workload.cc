@@ -10,6 +10,7 @@
 #include "analyzer/profile/mix.h"
 #include "analyzer/profile/program.h"
 #include "analyzer/profile/rates.h"
+#include "analyzer/profile/sampled_counts.h"
 #include "sass/analysis/data_flow.h"
 
 namespace fpprobe::analyzer {
@@ -150,6 +151,7 @@ void Spending::Add(const Spending& other) {
   in_code += other.in_code;
   instructions += other.instructions;
   cycles += other.cycles;
+  cycles_error += other.cycles_error;
   straight_cycles += other.straight_cycles;
   demand = demand.Plus(other.demand);
   for (const auto& [line, more] : other.line_cycles) line_cycles[line] += more;
@@ -159,6 +161,7 @@ Spending Spending::Times(double factor) const {
   Spending part = {in_code,
                    instructions * factor,
                    cycles * factor,
+                   cycles_error * factor,
                    straight_cycles * factor,
                    demand.Times(factor),
                    line_cycles};
@@ -220,6 +223,7 @@ std::vector<InstructionCounts> CountsOn(Basis basis, const Program& program, con
     std::vector<InstructionCounts> counts = run.counts->instructions;
     for (InstructionCounts& ran : counts) {
       ran.warps *= scale;
+      ran.warps_error *= scale;
       ran.active_threads *= scale;
       ran.threads *= scale;
     }
@@ -258,6 +262,7 @@ Workload MeasureWorkload(const Program& program, const std::vector<Purpose>& pur
       spending.demand = spending.demand.Plus(demand);
       const double cycles = demand.BusiestUnit();
       spending.cycles += cycles;
+      spending.cycles_error += cycles * ran.warps_error / ran.warps;
       if (!program.in_loop[i]) spending.straight_cycles += cycles;
       spending.line_cycles[program.lines[i]] += cycles;
     };
@@ -304,6 +309,10 @@ Workload MeasureWorkload(const Program& program, const std::vector<Purpose>& pur
       kBlockTurnLatency * (counts.empty() ? 0 : counts[0].warps);
   TallySequences(program, counts, work.tallies);
   for (const Spending& spending : work.by_purpose) work.total.Add(spending);
+  if (basis == Basis::kExecuted && run.counts->sampling) {
+    work.total.cycles_error = work.total.cycles * run.counts->sampling->RelativeError();
+    work.lane_use_error = LaneUseError(*run.counts);
+  }
   return work;
 }
 

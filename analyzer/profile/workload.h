@@ -28,6 +28,7 @@ struct Spending {
   // By warp, here and below. Each instruction's cycles on its own unit, all added up: a measure of
   // size, where `demand` gives time.
   double cycles = 0;
+  double cycles_error = 0;  // At most their standard error, where they come from sampled warps.
   double straight_cycles =
       0;  // Those outside all loops, which are real amounts on any basis but samples.
   Demand demand;
@@ -76,6 +77,7 @@ struct Workload {
   double regular_cycles = 0;
   double full_warp_cycles = 0;
   LineWeights line_idle_cycles;  // The difference.
+  double lane_use_error = 0;
 
   bool executed() const { return basis == Basis::kExecuted; }
   const Spending& operator[](Purpose of) const { return by_purpose[static_cast<size_t>(of)]; }

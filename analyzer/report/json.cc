@@ -25,8 +25,16 @@ Json MixJson(const Mix& mix) {
   return json;
 }
 
-Json InstructionsJson(const KernelMix& mix, Basis basis) {
-  Json json = Merged({{"basis", NameOf(basis)}}, MixJson(mix.all));
+// Null unless the kernel's counts come from sampling twins.
+const Sampling* SamplingOf(const KernelProfile& profile) {
+  const Counts* counts = profile.run.counts.get();
+  return counts != nullptr && counts->sampling ? &*counts->sampling : nullptr;
+}
+
+Json InstructionsJson(const KernelMix& mix, Basis basis, const Sampling* sampling = nullptr) {
+  Json json = Merged({{"basis", NameOf(basis)},
+                      {"relative_error", sampling != nullptr ? Number(sampling->RelativeError()) : Json()}},
+                     MixJson(mix.all));
   json["lines"] = ArrayOf(mix.by_line, [](const auto& entry) {
     return Merged(LineJson(entry.first), MixJson(entry.second));
   });
@@ -60,6 +68,7 @@ Json DenormalsJson(const KernelProfile& profile) {
   const ValueProfile* values =
       profile.code && profile.code->values ? &*profile.code->values : nullptr;
   const bool checked = values != nullptr;
+  const Sampling* sampling = SamplingOf(profile);
   const auto line = [](const auto& entry) {
     return Merged(LineJson(entry.first), ValueCountsJson(&entry.second));
   };
@@ -67,6 +76,10 @@ Json DenormalsJson(const KernelProfile& profile) {
       {"mode", NameOf(profile.code ? profile.code->denormal_mode : DenormalMode::kUnknown)}};
   json.update(ValueCountsJson(checked ? &values->own : nullptr));
   json.update({{"checked_launches", Number(checked ? profile.run.counts->checked_launches : 0)},
+               {"sampled_operations", sampling != nullptr ? Number(sampling->operations) : Json()},
+               {"relative_error", checked && sampling != nullptr && values->own.AnySubnormal()
+                                      ? Number(sampling->SubnormalError())
+                                      : Json()},
                {"first_launch", checked ? OrNull(values->first_launch) : Json()},
                {"last_clean_launch", checked ? OrNull(values->last_clean_launch) : Json()},
                {"over_run", checked ? OverRunJson(*values) : Json()},
@@ -147,7 +160,7 @@ Json KernelSideJson(const KernelProfile& profile) {
   const bool executed = code && code->executed_work;
   json.update(
       {{"shapes", ArrayOf(profile.run.shapes, shape_json)},
-       {"instructions", code ? InstructionsJson(code->mix(), code->work().basis) : Json()},
+       {"instructions", code ? InstructionsJson(code->mix(), code->work().basis, SamplingOf(profile)) : Json()},
        {"static_instructions", code ? InstructionsJson(code->static_mix, Basis::kStatic) : Json()},
        {"active_lanes", executed ? Json(code->work().LaneUse() * kWarpLanes) : Json()},
        {"sectors_per_request", code ? PatternJson(code->work().GlobalAccesses()) : Json()},

@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "base/figures.h"
+#include "analyzer/report/wording/kernels.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -54,6 +55,21 @@ std::vector<std::string> TotalsRow(const Analysis& analysis, std::string name,
   }
   if (analysis.comparing) row.push_back(sum.delta_ns ? FormatTimeChange(*sum.delta_ns) : "?");
   return row;
+}
+
+// The mean standard error of the kernels with sampled counts, by their time. Absent if there are none.
+std::optional<double> SamplingError(const Analysis& analysis) {
+  double weights = 0;
+  double errors = 0;
+  for (const KernelEntry& kernel : analysis.kernels) {
+    for (const std::optional<KernelProfile>& profile : kernel.sides) {
+      if (!profile || !profile->run.counts || !profile->run.counts->sampling) continue;
+      const double weight = std::max(profile->run.times.total_ns, 1.0);
+      weights += weight;
+      errors += weight * profile->run.counts->sampling->RelativeError();
+    }
+  }
+  return weights > 0 ? std::optional(errors / weights) : std::nullopt;
 }
 
 }  // namespace
@@ -113,9 +129,11 @@ std::string ProbedRemark(const Analysis& analysis) {
                      shares.empty() ? " of the kernels' time" : "",
                      analysis.comparing ? absl::StrCat(" in ", kSideNames[side]) : ""));
   }
-  return absl::StrFormat("Probed: %s of %s%s%s.", FormatCount(probed),
+  const std::optional<double> error = SamplingError(analysis);
+  return absl::StrFormat("Probed: %s of %s%s%s.%s", FormatCount(probed),
                          FormatCountOf(analysis.kernels.size(), "kernel", "kernels"),
-                         shares.empty() ? "" : ", with ", absl::StrJoin(shares, " and "));
+                         shares.empty() ? "" : ", with ", absl::StrJoin(shares, " and "),
+                         error ? " Counts are sampled, ±" + FormatRelativeError(*error) + "." : "");
 }
 
 const LaunchTimes* TimesOfOneShape(const KernelEntry& kernel, size_t side) {

@@ -62,6 +62,8 @@ void RemarkOnSide(const KernelProfile& profile, KernelRemarks& warnings, KernelR
   }
 
   for (const std::string& reason : run.not_probed) {
+    // Sampling leaves most launches alone in any case.
+    if (run.counts && run.counts->sampling) break;
     hints.Add((run.counts ? "some launches not probed: " : "not probed: ") + reason, profile);
   }
   for (const std::string& reason : run.values_not_checked) {

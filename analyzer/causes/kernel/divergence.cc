@@ -30,7 +30,8 @@ std::optional<Claim> ClaimDivergence(const KernelChange& change) {
   const Workload& slow = *change.slow.work;
   const double loss = 1 - Convergence(change.slow) / Convergence(change.fast);
   // The code shows only branches on a thread's index, and how often each side runs is a guess.
-  if (!(loss >= (slow.executed() ? change.tuning.least_lane_loss : change.tuning.minor_share))) {
+  if (!(loss >= (slow.executed() ? change.tuning.least_lane_loss : change.tuning.minor_share)) ||
+      !IsBeyondChance(loss, change.fast.work->lane_use_error, slow.lane_use_error)) {
     return std::nullopt;
   }
   double cycles = slow.regular_cycles * loss;
@@ -47,7 +48,8 @@ std::optional<Claim> ClaimDivergence(const KernelChange& change) {
 std::optional<Observation> InspectDivergence(const Build& build, const Tuning&) {
   const Workload& work = *build.work;
   const double waste = 1 - Convergence(build);
-  if (!work.executed() || !build.profile->main_shape || waste < worth::kIdleLanes) {
+  if (!work.executed() || !build.profile->main_shape || waste < worth::kIdleLanes ||
+      !IsBeyondChance(waste, 0, work.lane_use_error)) {
     return std::nullopt;
   }
   return Observation{DiagnoseDivergence({build}),

@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <string_view>
@@ -18,8 +19,8 @@ namespace {
 std::string Onset(const ValueProfile& values) {
   if (!values.first_launch) return "";
   if (!values.last_clean_launch) {
-    return absl::StrFormat(" They were there by launch %d, the first probed.",
-                           *values.first_launch);
+    return absl::StrFormat(" They were there by launch %d%s.", *values.first_launch,
+                           values.had_earlier_probes ? "" : ", the first probed");
   }
   if (*values.last_clean_launch + 1 == *values.first_launch) {
     return absl::StrFormat(" They began in launch %d.", *values.first_launch);
@@ -29,6 +30,11 @@ std::string Onset(const ValueProfile& values) {
 }
 
 }  // namespace
+
+std::string FormatRelativeError(double relative_error) {
+  constexpr double kLeastTold = 0.01;
+  return FormatShare(std::max(relative_error, kLeastTold));
+}
 
 std::string CheckedLaunches(const KernelProfile& profile) {
   if (!profile.code || !profile.code->values) return "no launch had its values checked";
@@ -43,7 +49,14 @@ std::string SubnormalSummary(const KernelProfile& profile) {
     return "Whether subnormals occur is unknown: no launch had its values checked.";
   }
   const ValueProfile& values = *profile.code->values;
-  if (!values.own.AnySubnormal()) return "No subnormals in the " + CheckedLaunches(profile) + ".";
+  const std::optional<Sampling>& sampling = profile.run.counts->sampling;
+  if (!values.own.AnySubnormal()) {
+    return absl::StrCat(
+        "No subnormals in ",
+        sampling ? FormatCountOf(sampling->operations, "operation", "operations") + " sampled from "
+                 : "",
+        "the ", CheckedLaunches(profile), ".");
+  }
   double slow_trips = 0;
   double subnormal_trips = 0;
   for (const MathSite& site : profile.code->math) {
@@ -55,9 +68,10 @@ std::string SubnormalSummary(const KernelProfile& profile) {
                      : slow_trips > 0    ? "occurred, but none went into a slow path"
                                          : "occurred and cost nothing";
   return absl::StrFormat(
-      "Subnormals %s: %s inputs (%s flushed) and %s results a launch in the %s.%s", cost,
+      "Subnormals %s: %s inputs (%s flushed) and %s results a launch in the %s%s.%s", cost,
       FormatCount(values.own.inputs), FormatCount(values.own.flushed_inputs),
-      FormatCount(values.own.results), CheckedLaunches(profile), Onset(values));
+      FormatCount(values.own.results), CheckedLaunches(profile),
+      sampling ? ", give or take " + FormatRelativeError(sampling->SubnormalError()) : "", Onset(values));
 }
 
 std::string ListMath(const CodeProfile& code) {

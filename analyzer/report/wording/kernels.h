@@ -7,6 +7,9 @@
 
 namespace fpprobe::analyzer {
 
+// Never under 1%, since what an estimate rests on is not known that well.
+std::string FormatRelativeError(double relative_error);
+
 // "3 of 10 launches probed", "no launch had its values checked"
 std::string CheckedLaunches(const KernelProfile& profile);
 
