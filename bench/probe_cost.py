@@ -1,70 +1,68 @@
 #!/usr/bin/env python3
-"""Prints, as a Markdown table, what a probed launch costs for each kernel of each sample.
+"""Prints what the probed launches in some traces cost, against unprobed ones in the same traces.
 
-Both times come from one trace. Without arguments it records the samples that can take subnormal
-inputs, which needs a GPU to itself and the build in FPPROBE_BUILD_DIR. Or name traces to read.
+bench/accuracy/record.py makes such traces.
 """
 
-import re
 import statistics
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/gpu"))
 
 from rig import machine
 from rig.trace import Launch, Trace
-from rig.workspace import GENEROUS_BUDGET, Workspace
 
-INPUTS = {"normal": [], "subnormal": ["--subnormal"]}
-
-
-def plain_name(mangled: str) -> str:
-    """The name of a function in the global namespace, or in the samples'."""
-    match = re.match(r"_Z(?:N6sample)?(\d+)", mangled)
-    return mangled[match.end() :][: int(match[1])] if match else mangled
+NEIGHBOURS = 4
+# Where the neighbours differ by more than this, they can't tell what the launch would have taken.
+STEADY = 1.05
+ROWS = 10
 
 
-def probe_costs(launches: list[Launch]) -> list[float]:
-    """Each probed launch's time over that of the nearest unprobed one, which had like data."""
-    launches = sorted(launches, key=lambda launch: launch.correlation)
-    clean = [i for i, launch in enumerate(launches) if not launch.probed]
-    return [
-        launch.duration_ns / launches[min(clean, key=lambda j: (abs(j - i), -j))].duration_ns
-        for i, launch in enumerate(launches)
-        if launch.probed
-    ]
+@dataclass(frozen=True)
+class Cost:
+    ratio: float | None  # None if its neighbours are unsteady.
+    usual_ns: float
+    kernel: str
 
 
-def recordings() -> Iterator[Path]:
-    workspace = Workspace("probe_cost")
-    for build in machine.SAMPLE_BUILDS:
-        for inputs, arguments in INPUTS.items():
-            command: machine.Command = [machine.sample_program(build), *arguments]
-            yield workspace.record(f"{build}.{inputs}", command, **GENEROUS_BUDGET).path
+def like_launches(trace: Trace) -> Iterator[list[Launch]]:
+    """One kernel and shape may serve for work of several sizes, so what ran before counts too."""
+    launches = sorted(trace.launches, key=lambda launch: launch.correlation)
+    kinds = [(launch.function_id, launch.shape) for launch in launches]
+    groups = defaultdict(list)
+    for i, launch in enumerate(launches):
+        groups[kinds[i], kinds[i - 1]].append(launch)
+    yield from groups.values()
+
+
+def costs_in(path: Path) -> Iterator[Cost]:
+    for launches in like_launches(Trace(path)):
+        clean = [i for i, launch in enumerate(launches) if not launch.probed]
+        for i, launch in enumerate(launches):
+            if not launch.probed:
+                continue
+            nearest = sorted((abs(j - i), launches[j].duration_ns) for j in clean)[:NEIGHBOURS]
+            times = [ns for _, ns in nearest]
+            usual_ns = statistics.median(times or [0])
+            steady = len(times) > 1 and max(times) <= STEADY * min(times)
+            ratio = launch.duration_ns / usual_ns if steady else None
+            yield Cost(ratio, usual_ns, f"{path.parent.name}/{path.stem} {launch.name[:50]}")
 
 
 def main() -> None:
-    print("| Trace | Kernel | Unprobed, µs | Probes | Median cost | Highest cost |")
-    print("|---|---|--:|--:|--:|--:|")
-    highest = []
-    for path in map(Path, sys.argv[1:]) if sys.argv[1:] else recordings():
-        trace = Trace(path)
-        for function_id, name in trace.function_names.items():
-            launches = [launch for launch in trace.launches if launch.function_id == function_id]
-            if {launch.probed for launch in launches} != {False, True}:
-                continue
-            clean_ns = statistics.median(x.duration_ns for x in launches if not x.probed)
-            costs = probe_costs(launches)
-            highest.append(max(costs))
-            cells = [f"{path.parent.name}/{path.stem}", plain_name(name), f"{clean_ns / 1e3:,.0f}"]
-            cells += [str(len(costs)), f"{statistics.median(costs):.1f}x", f"{max(costs):.1f}x"]
-            print("|", " | ".join(cells), "|", flush=True)
-    if not highest:
-        sys.exit("probe_cost: no kernel has both probed and unprobed launches")
-    mean = statistics.geometric_mean(highest)
-    print(f"\nOver {len(highest)} kernels: geometric mean {mean:.1f}x, highest {max(highest):.1f}x")
+    costs = [cost for path in sys.argv[1:] for cost in costs_in(Path(path))]
+    ratios = sorted((c.ratio, c.usual_ns, c.kernel) for c in costs if c.ratio is not None)
+    if not ratios:
+        sys.exit("usage: probe_cost.py TRACE...  (with both probed and unprobed launches)")
+    print(f"{len(ratios)} probed launches, and {len(costs) - len(ratios)} with unsteady neighbours")
+    mean = statistics.geometric_mean(ratio for ratio, _, _ in ratios)
+    print(f"geometric mean {mean:.3f}x; the highest:")
+    for ratio, usual_ns, kernel in reversed(ratios[-ROWS:]):
+        print(f"  {ratio:.3f}x of {usual_ns / 1e3:8,.1f} µs  {kernel}")
 
 
 if __name__ == "__main__":

@@ -83,17 +83,24 @@ bool CountLog::HasRefusal(uint32_t function_id) {
 }
 
 void CountLog::AddRefusal(uint32_t function_id, const std::string& reason, bool values_only) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (!refusals_.emplace(function_id, reason).second) return;
-    if (!values_only) refused_.insert(function_id);
-  }
-  functions_.Write(function_id);
+  const std::lock_guard lock(mutex_);
+  if (!refusals_.emplace(function_id, reason).second) return;
+  if (!values_only) refused_.insert(function_id);
+  unwritten_.push_back({function_id, reason, values_only});
+}
+
+void CountLog::Flush() {
   using F = field::ProbeRefusal;
-  writer_.Add(field::Packet::probe_refusal, Message<F>()
-                                                .Number(F::function_id, function_id)
-                                                .Text(F::reason, reason)
-                                                .Number(F::values_only, values_only));
+  std::unique_lock lock(mutex_);
+  const std::vector<Refusal> refusals = std::exchange(unwritten_, {});
+  lock.unlock();
+  for (const auto& [function_id, reason, values_only] : refusals) {
+    functions_.Write(function_id);
+    writer_.Add(field::Packet::probe_refusal, Message<F>()
+                                                  .Number(F::function_id, function_id)
+                                                  .Text(F::reason, reason)
+                                                  .Number(F::values_only, values_only));
+  }
 }
 
 }  // namespace fpprobe::inject

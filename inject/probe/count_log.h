@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "inject/code/function_table.h"
 #include "inject/cuda/launch_call.h"
@@ -37,17 +38,26 @@ class CountLog {
                  const sass::ExecutedCounts& counts);
   void AddEstimate(uint32_t function_id, const LaunchBatch& launch,
                    const sass::EstimatedCounts& estimate);
-  // Once for each function and reason.
+  // Once for each function and reason. It is written by the next Flush, since the function's code
+  // goes into the trace before it, and a launch mustn't wait for that.
   void AddRefusal(uint32_t function_id, const std::string& reason, bool values_only = false);
   // Whether some launch of it is known to have run untouched, and why.
   bool HasRefusal(uint32_t function_id);
+  void Flush();
 
  private:
+  struct Refusal {
+    uint32_t function_id;
+    std::string reason;
+    bool values_only;
+  };
+
   FunctionTable& functions_;
   TraceWriter& writer_;
   std::mutex mutex_;
   std::set<std::pair<uint32_t, std::string>> refusals_;
   std::set<uint32_t> refused_;
+  std::vector<Refusal> unwritten_;
 };
 
 }  // namespace fpprobe::inject

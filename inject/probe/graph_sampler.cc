@@ -155,12 +155,9 @@ std::string GraphSampler::AddTwin(Graph& graph, CUgraph copy, const KernelNode& 
   if (!facts) return refusal;
   if (may_write_constants && facts->constant_copies != 0) return kGraphWritesConstants;
   const bool stress = services_.settings.stress_twins;
-  const uint64_t shortest_ns = ShortestNs(*facts, /*stream_is_busy=*/true);
-  // Where the time is unknown, the whole graph's will decide.
-  const uint64_t watch_ns = WatchNs(*facts);
-  const uint64_t guess_ns = is_one_of_few ? watch_ns : std::min(watch_ns, shortest_ns);
+  const uint64_t shortest_ns = ShortestNs(facts->constant_copies, /*stream_is_busy=*/true);
   const uint64_t least_ns =
-      services_.launches.feedback().ShortestNs(kernel.function_id, facts->shape).value_or(guess_ns);
+      services_.launches.feedback().ShortestNs(kernel.function_id, facts->shape).value_or(GuessNodeNs(*facts, is_one_of_few));
   if (least_ns < shortest_ns && !stress) return kTooShort;
 
   sass::SampledLaunch sample =

@@ -72,8 +72,14 @@ class ProberSwitch : public LaunchHook {
   }
   void ForgetModule(CUmodule module) override { Active().ForgetModule(module); }
   void ForgetContext(CUcontext context) override { Active().ForgetContext(context); }
-  void Poll() override { Active().Poll(); }
-  void Finish() override { Active().Finish(); }
+  void Poll() override {
+    Active().Poll();
+    twins_.log().Flush();
+  }
+  void Finish() override {
+    Active().Finish();
+    twins_.log().Flush();
+  }
 
  private:
   LaunchHook& Active() { return use_metrics_ ? static_cast<LaunchHook&>(metrics_) : twins_; }

@@ -56,7 +56,7 @@ class SampleLog {
   // The launch call failed.
   void Cancel(uint32_t correlation);
 
-  // Writes the estimates of the launches that CUPTI has reported as ended. For one thread at a time.
+  // Writes the estimates of the launches that CUPTI has reported as ended.
   void Harvest();
   size_t UnreadLaunches();
 

@@ -3,37 +3,41 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
 
 namespace fpprobe::inject {
 namespace {
-
-double Env(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }
 
 // The most that a twin may add to a launch.
 constexpr double kBound = 0.15;
 
 // What it adds whatever the launch's length: its code is in no cache, and its last stores must reach
 // the host.
-const double kColdStartNs = Env("X_COLD", 2'000);
+constexpr double kColdStartNs = 1'400;
 constexpr double kConstantCopyNs = 5'000;
-const double kSwapNs = Env("X_SWAP", 5'000);
+constexpr double kSwapNs = 6'000;
 // From a launch call's end until the host sees an empty kernel's.
 constexpr uint32_t kLaunchLatencyNs = 5'000;
-// From here on a launch can take a full dose of snapshots.
+// From here on a launch can take a snapshot, and a full dose of them.
+constexpr uint64_t kSnapshotNs = 20'000;
 constexpr uint64_t kLongNs = 60'000;
 
 uint32_t BlockWarps(const LaunchShape& shape) {
   return (shape.ThreadsPerBlock() + sass::kWarpLanes - 1) / sass::kWarpLanes;
 }
 
+// A launch whose own length is unknown is only risked if it has about a block for each SM.
+bool FillsGpu(const LaunchShape& shape) {
+  constexpr uint64_t kManyBlocks = 100;
+  return shape.Blocks() >= kManyBlocks;
+}
+
 bool UsesOnly(const std::array<uint32_t, 3>& extents, uint32_t axes) {
   return std::all_of(extents.begin() + axes, extents.end(), [](uint32_t size) { return size == 1; });
 }
 
-// How much later than the others a followed warp ends, at worst. With few warps on a scheduler, it
-// loses the cycles that were added. With many they take turns, so it falls behind by the share of
-// added instructions, and then does the rest alone.
+// How much later than the others a followed warp ends, in its worst loop. One that waits for its own
+// instructions loses the cycles that were added. One that waits for its turn at the scheduler falls
+// behind by the share of added instructions, and makes up about half of that as the others end.
 double FollowedSlowdown(const SampleFacts& launch) {
   const double blocks = std::min<double>(
       launch.resident_blocks,
@@ -41,10 +45,10 @@ double FollowedSlowdown(const SampleFacts& launch) {
   const double warps = std::ceil(blocks * BlockWarps(launch.shape) / sass::kSchedulersPerSm);
   double worst = 0;
   for (const sass::SampleMap::Loop& loop : launch.map.hot_loops) {
-    const double alone = (loop.cycles + loop.added_cycles) /
-                         std::max<double>(loop.cycles, warps * loop.instructions);
+    const double in_turns = warps * loop.instructions;
+    const double alone = (loop.cycles + loop.added_cycles) / std::max<double>(loop.cycles, in_turns);
     const double behind = 1.0 * loop.added_instructions / (loop.instructions + loop.added_instructions);
-    worst = std::max({worst, alone - 1, alone * behind});
+    worst = std::max(worst, in_turns > loop.cycles ? alone * behind / 2 : alone - 1);
   }
   return worst;
 }
@@ -59,7 +63,7 @@ sass::SampledLaunch Sample(const SampleFacts& launch, uint32_t most_warps, doubl
            (count <= most_warps && count * launch.map.PageBytes() <= kMostLogBytes);
   });
   return {static_cast<uint32_t>(launch.shape.Blocks()), BlockWarps(launch.shape), *warps,
-          static_cast<uint32_t>(period / sass::kTickCycles), number};
+          std::max(static_cast<uint32_t>(period / sass::kTickCycles), launch.map.most_ticks), number};
 }
 
 }  // namespace
@@ -81,15 +85,15 @@ const char* WhyUnfit(const SampleFacts& launch) {
 }
 
 const char* WhyTooTight(const SampleFacts& launch) {
-  if (FollowedSlowdown(launch) / launch.Waves() > Env("X_LOOP", kBound)) {
+  if (FollowedSlowdown(launch) / launch.Waves() > kBound) {
     return "it has a loop too tight for a sampling twin, and too few warps to hide that";
   }
   return nullptr;
 }
 
-uint64_t ShortestNs(const SampleFacts& launch, bool stream_is_busy) {
+uint64_t ShortestNs(size_t constant_copies, bool stream_is_busy) {
   const double fixed_ns = kColdStartNs + (stream_is_busy ? 0 : kSwapNs) +
-                          kConstantCopyNs * static_cast<double>(launch.constant_copies);
+                          kConstantCopyNs * static_cast<double>(constant_copies);
   return static_cast<uint64_t>(fixed_ns / kBound);
 }
 
@@ -101,7 +105,7 @@ uint64_t WatchNsToSee(uint64_t needed_ns) {
 uint64_t WatchNs(const SampleFacts& launch) {
   // One wave without a loop is over in a few microseconds.
   if (!launch.map.has_loops && launch.Waves() == 1) return 0;
-  return WatchNsToSee(ShortestNs(launch, /*stream_is_busy=*/false));
+  return WatchNsToSee(ShortestNs(launch.constant_copies, /*stream_is_busy=*/false));
 }
 
 uint64_t SeenNs(const LengthEvidence& evidence) {
@@ -112,33 +116,37 @@ uint64_t SeenNs(const LengthEvidence& evidence) {
   return ns - std::min(ns, kLaunchLatencyNs);
 }
 
-uint64_t LeastNs(const SampleFacts& launch, const LengthEvidence& evidence) {
-  const bool fills_gpu = launch.shape.Blocks() >= launch.multiprocessors;
+uint64_t LeastNs(const LaunchShape& shape, const LengthEvidence& evidence) {
   return evidence.known_ns.value_or(
-      fills_gpu || !evidence.watched.behind_other_work ? SeenNs(evidence) : 0);
+      FillsGpu(shape) || !evidence.watched.behind_other_work ? SeenNs(evidence) : 0);
+}
+
+uint64_t GuessNodeNs(const SampleFacts& launch, bool is_one_of_few) {
+  if (!FillsGpu(launch.shape)) return 0;
+  return is_one_of_few ? WatchNs(launch) : std::min(WatchNs(launch), kSnapshotNs);
 }
 
 sass::SampledLaunch ChooseSample(const SampleFacts& launch, uint64_t least_ns, uint64_t number, uint64_t earlier_samples) {
   // In cycles, and some thirty times what a snapshot takes. Where blocks come in waves, a warp's
   // delay is shared among them, and matters less the longer the launch is.
-  const double kPeriod = Env("X_PERIOD", 100'000);
-  constexpr double kShortestPeriod = 200;
+  constexpr double kPeriod = 100'000;
   constexpr uint32_t kFewWarps = 61;
   constexpr uint64_t kFullSamples = 3;
+  constexpr double kNever = 1e9;
+  if (least_ns < kSnapshotNs) return Sample(launch, kFewWarps, kNever, number);
   const bool is_long = least_ns >= kLongNs;
   const double period = kPeriod / std::pow(launch.Waves(), is_long ? 1.5 : 1);
   // Later samples are only there to show a change, and must leave room in the log for each other.
   const bool is_full = is_long && earlier_samples < kFullSamples;
-  return Sample(launch, is_full ? UINT32_MAX : kFewWarps, std::max(period, kShortestPeriod), number);
+  return Sample(launch, is_full ? UINT32_MAX : kFewWarps, period, number);
 }
 
 sass::SampledLaunch ChooseStressSample(const SampleFacts& launch, uint64_t number) {
-  constexpr double kPeriod = 50;
-  return Sample(launch, UINT32_MAX, kPeriod, number);
+  return Sample(launch, UINT32_MAX, /*period=*/0, number);
 }
 
 bool TookTooLong(uint64_t twin_ns, uint64_t known_ns) {
-  return static_cast<double>(twin_ns) > (1 + Env("X_STOP", kBound)) * static_cast<double>(known_ns);
+  return static_cast<double>(twin_ns) > (1 + kBound) * static_cast<double>(known_ns);
 }
 
 }  // namespace fpprobe::inject

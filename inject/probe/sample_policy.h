@@ -12,7 +12,7 @@
 
 namespace fpprobe::inject {
 
-inline constexpr const char* kTooShort = "its launches are too short to hide a sampling twin's cost";
+inline constexpr const char* kTooShort = "its launches were not seen to be long enough to hide a sampling twin's cost";
 inline constexpr const char* kTwinTooSlow = "its sampling twin took over 15% longer than it does";
 
 // One launch, as its twin would find it.
@@ -31,9 +31,9 @@ const char* WhyUnfit(const SampleFacts& launch);
 // Why it would be too slow, however long the launch runs, or nothing.
 const char* WhyTooTight(const SampleFacts& launch);
 
-// How long the launch must take for the twin's fixed costs to be lost in it. The recorder's own
-// work before the launch is hidden only if the stream is busy.
-uint64_t ShortestNs(const SampleFacts& launch, bool stream_is_busy);
+// How long a launch must take for a twin's fixed costs to be lost in it. The recorder's own work
+// before the launch is hidden only if the stream is busy.
+uint64_t ShortestNs(size_t constant_copies, bool stream_is_busy);
 // How long to watch the first launch of a shape, to learn whether it takes that long.
 uint64_t WatchNs(const SampleFacts& launch);
 uint64_t WatchNsToSee(uint64_t needed_ns);
@@ -46,7 +46,9 @@ struct LengthEvidence {
 };
 // What the launch will take at least, by the watch alone, and as far as is known.
 uint64_t SeenNs(const LengthEvidence& evidence);
-uint64_t LeastNs(const SampleFacts& launch, const LengthEvidence& evidence);
+uint64_t LeastNs(const LaunchShape& shape, const LengthEvidence& evidence);
+// For a graph node that has yet to be timed. The whole graph's time will decide.
+uint64_t GuessNodeNs(const SampleFacts& launch, bool is_one_of_few);
 
 sass::SampledLaunch ChooseSample(const SampleFacts& launch, uint64_t least_ns, uint64_t number, uint64_t earlier_samples);
 // As many snapshots as there can be, whatever they cost.

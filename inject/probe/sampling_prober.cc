@@ -75,49 +75,76 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel*& kernel) {
   Schedule& schedule = kernel->probes.load()->schedule;
   Schedule::Turn turn = schedule.Next(call.shape);
   turn.due |= services_.settings.stress_twins;
-  if ((!turn.due && !turn.first_of_shape) || driver.IsBeingCaptured(call.stream)) return;
+  if (!turn.due && !turn.first_of_shape) return;
+  LengthEvidence evidence = {
+      .known_ns = services_.launches.feedback().ShortestNs(kernel->function_id, call.shape),
+      .watched = schedule.WatchedFor(turn, call.shape),
+      .stream_is_busy = true,
+      .was_sampled = schedule.probes() != 0};
+  // Only a launch that had its stream to itself shows how long it is.
+  const bool length_unknown =
+      !evidence.known_ns && (turn.first_of_shape || evidence.watched.behind_other_work);
+  // Even asking the driver would show in a short launch's time.
+  if (!length_unknown && !IsLongEnough(call, evidence, 0)) return Refuse(*kernel, turn, kTooShort);
+  if (driver.IsBeingCaptured(call.stream)) return;
 
   const RelaxedCapture relaxed(driver);
-  if (const char* obstacle = WhyNotThisLaunch(call)) {
-    schedule.BackOff(turn);
-    return log_.AddRefusal(kernel->function_id, obstacle);
-  }
+  if (const char* obstacle = WhyNotThisLaunch(call)) return Refuse(*kernel, turn, obstacle);
   if (turn.first_of_shape) OpenLog(call.context);
+  evidence.stream_is_busy = turn.number == 1 ? StaysBusy(call.stream) : IsBusy(driver, call.stream);
   if (turn.due) {
-    const std::string refusal = TrySwap(call, *kernel, turn);
+    const std::string refusal =
+        IsLongEnough(call, evidence, 0) ? TrySwap(call, *kernel, turn, evidence) : kTooShort;
     if (refusal.empty()) return schedule.MarkProbed(turn);
-    schedule.BackOff(turn);
-    log_.AddRefusal(kernel->function_id, refusal);
+    Refuse(*kernel, turn, refusal);
   }
-  if (turn.first_of_shape) {
-    sample_on_thread = {
-        .watched = kernel, .turn = turn, .stream_was_busy = IsBusy(driver, call.stream)};
+  if (length_unknown && (turn.first_of_shape || !evidence.stream_is_busy)) {
+    sample_on_thread = {.watched = kernel, .turn = turn, .stream_was_busy = evidence.stream_is_busy};
   }
 }
 
+bool SamplingProber::IsLongEnough(const LaunchCall& call, const LengthEvidence& evidence,
+                                  size_t constant_copies) const {
+  return LeastNs(call.shape, evidence) >= ShortestNs(constant_copies, evidence.stream_is_busy) ||
+         services_.settings.stress_twins;
+}
+
+void SamplingProber::Refuse(Kernel& kernel, const Schedule::Turn& turn, const std::string& reason) {
+  kernel.probes.load()->schedule.BackOff(turn);
+  log_.AddRefusal(kernel.function_id, reason);
+}
+
+bool SamplingProber::StaysBusy(CUstream stream) {
+  if (!IsBusy(services_.driver, stream)) return false;
+  const auto lock = cache_.Lock(/*wait=*/false);
+  if (!lock || !policy_.HasBudget(NowNs())) return true;
+  const TimedSpan span(services_.writer, field::SpanKind::SPAN_KIND_TOOL);
+  const uint64_t patience_ns = policy_.PatienceNs();
+  bool busy = true;
+  while (busy && span.ElapsedNs() < patience_ns) busy = IsBusy(services_.driver, stream);
+  policy_.NoteWaitForIdle(span.ElapsedNs(), /*came=*/!busy);
+  return busy;
+}
+
 std::string SamplingProber::TrySwap(const LaunchCall& call, Kernel& kernel,
-                                    const Schedule::Turn& turn) {
-  auto lock = cache_.Lock(/*wait=*/policy_.counting());
+                                    const Schedule::Turn& turn, const LengthEvidence& evidence) {
+  const auto lock = cache_.Lock(/*wait=*/policy_.counting());
   if (!lock) return "fpprobe was busy on another thread";
   const auto [refusal, twin, facts] = fitter_.For(kernel, *call.function, call.shape);
   if (!facts) return refusal;
-  KernelProbes& probes = *kernel.probes;
-  const LengthEvidence evidence = {
-      .known_ns = services_.launches.feedback().ShortestNs(kernel.function_id, call.shape),
-      .watched = probes.schedule.WatchedFor(turn, call.shape),
-      .stream_is_busy = IsBusy(services_.driver, call.stream),
-      .was_sampled = probes.schedule.probes() != 0};
-  const uint64_t least_ns = LeastNs(*facts, evidence);
-  const bool stress = services_.settings.stress_twins;
-  if (least_ns < ShortestNs(*facts, evidence.stream_is_busy) && !stress) return kTooShort;
+  if (!IsLongEnough(call, evidence, facts->constant_copies)) return kTooShort;
 
+  KernelProbes& probes = *kernel.probes;
   sass::SampledLaunch sample =
-      stress ? ChooseStressSample(*facts, turn.number) : ChooseSample(*facts, least_ns, turn.number, probes.schedule.probes());
+      services_.settings.stress_twins
+          ? ChooseStressSample(*facts, turn.number)
+          : ChooseSample(*facts, LeastNs(call.shape, evidence), turn.number, probes.schedule.probes());
   auto pages = samples_.Reserve(call.context, facts->map, sample, !evidence.was_sampled);
   if (pages == nullptr) return kLogFull;
-  auto parameters = std::make_unique<TwinParameters>(
-      facts->map, sample.request, *call.parameters, *call.extra);
+  auto parameters =
+      std::make_unique<TwinParameters>(facts->map, sample.request, *call.parameters, *call.extra);
   if (!parameters->IsWhole()) return "its launch passes parameters in a way that fpprobe doesn't know";
+  // Its record tells when its log can be read.
   services_.stretches.TraceThisLaunch();
   twin->CopyConstants(services_, call.stream, call.correlation);
   samples_.Expect(call.correlation,
@@ -161,12 +188,14 @@ void SamplingProber::Watch(const LaunchCall& call, Kernel& kernel, const Schedul
 void SamplingProber::Poll() {
   samples_.Harvest();
   graphs_.ExplainUnprobed();
+  log_.Flush();
 }
 
 void SamplingProber::Finish() {
   samples_.Harvest();
   services_.writer.AddLoss("unread_probed_launches", samples_.UnreadLaunches());
   graphs_.ExplainUnprobed();
+  log_.Flush();
 }
 
 }  // namespace fpprobe::inject

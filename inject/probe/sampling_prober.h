@@ -24,8 +24,14 @@ class SamplingProber : public TwinProber {
   void ContextGone(CUcontext context) override { graphs_.ForgetContext(context); }
   void OpenLog(CUcontext context);
   void Consider(const LaunchCall& call, Kernel*& kernel);
+  bool IsLongEnough(const LaunchCall& call, const LengthEvidence& evidence,
+                    size_t constant_copies) const;
+  void Refuse(Kernel& kernel, const Schedule::Turn& turn, const std::string& reason);
+  // Gives the stream a moment to drain, so that a kernel's first launch can be watched alone.
+  bool StaysBusy(CUstream stream);
   // Returns why the launch is refused, or nothing if it got its twin.
-  std::string TrySwap(const LaunchCall& call, Kernel& kernel, const Schedule::Turn& turn);
+  std::string TrySwap(const LaunchCall& call, Kernel& kernel, const Schedule::Turn& turn,
+                      const LengthEvidence& evidence);
   void Watch(const LaunchCall& call, Kernel& kernel, const Schedule::Turn& turn, bool was_busy);
 
   SampleLog samples_;

@@ -42,8 +42,9 @@ void Schedule::BackOff(const Turn& turn) {
 }
 
 void Schedule::NoteWatched(const Turn& turn, const LaunchShape& shape, Watched watched) {
-  shapes_.at(turn.shape_slot).threads = shape.Blocks() * shape.ThreadsPerBlock();
-  shapes_.at(turn.shape_slot).watched = watched;
+  if (turn.shape_slot == kShapes) return;
+  shapes_[turn.shape_slot].threads = shape.Blocks() * shape.ThreadsPerBlock();
+  shapes_[turn.shape_slot].watched = watched;
 }
 
 Watched Schedule::WatchedFor(const Turn& turn, const LaunchShape& shape) const {

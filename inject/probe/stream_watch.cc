@@ -17,7 +17,7 @@ Watched WatchStream(const DriverApi& driver, CUstream stream, uint64_t most_ns, 
   while (busy_ns < most_ns) {
     const uint64_t asked_ns = NowNs() - start_ns;
     if (!IsBusy(driver, stream)) {
-      if (was_busy) return {};
+      if (was_busy) return {.behind_other_work = true};
       break;
     }
     busy_ns = asked_ns;

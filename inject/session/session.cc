@@ -88,6 +88,7 @@ void Session::FlushEarly() {
   if (early_flushes_ns_ > kGraceNs + (NowNs() - attach_ns_) / 100) return;
   const TimedSpan span(services_.writer, field::SpanKind::SPAN_KIND_TOOL);
   activity_.Flush(/*forced=*/false);
+  if (hook_ != nullptr) hook_->Poll();
   pace_.Flush();
   services_.writer.Flush();
   early_flushes_ns_ += span.ElapsedNs();

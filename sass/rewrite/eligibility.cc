@@ -9,6 +9,7 @@
 #include "sass/analysis/waiting.h"
 #include "sass/elf/attributes.h"
 #include "sass/isa/branch_target.h"
+#include "sass/isa/traits.h"
 #include "sass/rewrite/refusal.h"
 
 namespace fpprobe::sass {
@@ -60,11 +61,11 @@ void CheckMovable(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
       throw Refusal("it has an instruction that can't be moved (" +
                     std::string(NameOf(instruction.opcode)) + ")");
     }
-    // A call with the target in the instruction, which only the loader knows, is the driver's too.
-    const bool through_register = instruction.word.Get(bits::kForm) != form::kImmediateB;
-    if (instruction.flow == Flow::kCall && through_register &&
+    // Without -G or -rdc, a kernel has its own copy of every function that a pointer may lead to,
+    // and the call is relative. Otherwise it would leave the twin's module.
+    if (IsIndirectCall(instruction) && IsAbsoluteCall(instruction) &&
         !driver_calls.contains(i * kInstructionBytes)) {
-      throw Refusal("it calls a function through its address");
+      throw Refusal("it calls a separately linked function through its address");
     }
   }
 }

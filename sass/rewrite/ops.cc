@@ -370,6 +370,14 @@ Op UniformShiftRight(uint8_t to, uint8_t from, uint32_t count) {
       .Done(1);
 }
 
+Op UniformSelect(uint8_t to, uint8_t if_true, uint32_t if_false, Predicate condition) {
+  return OnUniforms(Operation::kUniformSelect, if_true, Source::Immediate(if_false))
+      .Set(bits::kDestination, to)
+      .Set(bits::kPredicateIn, condition.number)
+      .Set(bits::kPredicateInNegated, condition.negated ? 1 : 0)
+      .Done(1);
+}
+
 Op UniformCompare(uint8_t to, uint8_t a, Comparison how, Source b) {
   return OnUniforms(Operation::kUniformCompare, a, b)
       .Set(bits::kPredicateOut, to)

@@ -124,6 +124,7 @@ Op UniformAdd(uint8_t to, uint8_t a, Source b, uint8_t carry_to = kTruePredicate
 Op UniformMultiply(uint8_t to, uint8_t a, uint32_t factor);
 Op UniformLogic(uint8_t to, uint8_t a, uint32_t b, uint8_t c, uint8_t table);
 Op UniformShiftRight(uint8_t to, uint8_t from, uint32_t count);
+Op UniformSelect(uint8_t to, uint8_t if_true, uint32_t if_false, Predicate condition);
 Op UniformCompare(uint8_t to, uint8_t a, Comparison how, Source b);
 
 }  // namespace fpprobe::sass::ops

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sass/isa/branch_target.h"
+#include "sass/isa/traits.h"
 #include "sass/rewrite/refusal.h"
 
 namespace fpprobe::sass {
@@ -157,7 +158,7 @@ bool MustLeadBlock(const Instruction& instruction) {
 }
 
 bool CallsDriver(const Instruction& instruction) {
-  return instruction.flow == Flow::kCall && !instruction.target;
+  return IsAbsoluteCall(instruction) && !instruction.target;
 }
 
 std::vector<uint32_t> RelocateSection(const SourceSection& section, const RegisterPlan& plan,

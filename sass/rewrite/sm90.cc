@@ -45,6 +45,7 @@ constexpr auto kSm90Encodings = std::to_array<Target::Encoding>({
     {Operation::kUniformLogic, {0xf8e0000, 0x092}},             // ULOP3.LUT
     {Operation::kUniformShiftRight, {0x8011600, 0x3f00'0099}},  // USHF.R.U32.HI
     {Operation::kUniformCompare, {0xbf00070, 0x08c}},           // UISETP.U32
+    {Operation::kUniformSelect, {0x8000000, 0x087}},  // USEL
 });
 
 }  // namespace

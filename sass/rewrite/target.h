@@ -51,6 +51,7 @@ enum class Operation : uint8_t {
   kUniformLogic,
   kUniformShiftRight,
   kUniformCompare,
+  kUniformSelect,
 };
 
 struct Target {

@@ -16,8 +16,13 @@ UniformScratch FindUniformScratch(std::span<const Instruction> instructions,
                                   uint32_t architecture) {
   std::bitset<1 << bits::kDestination.width> registers;
   std::bitset<1 << bits::kPredicateOut.width> predicates;
+  std::bitset<1 << bits::kPredicateOut.width> late;
   for (const Instruction& instruction : instructions) {
+    if (IsWarpgroupProduct(instruction.opcode)) late.set(instruction.InputPredicate());
     if (!MayWriteUniforms(instruction)) continue;
+    if (instruction.word.Get(bits::kWriteBarrier) != kNoBarrier) {
+      late.set(instruction.word.Get(bits::kPredicateOut));
+    }
     // It may be the first of a pair.
     const uint64_t written = instruction.word.Get(bits::kDestination);
     registers.set(written).set(written | 1);
@@ -31,6 +36,7 @@ UniformScratch FindUniformScratch(std::span<const Instruction> instructions,
   }
   for (uint8_t number = 0; number < kTruePredicate; ++number) {
     if (!predicates[number]) scratch.predicates.push_back(number);
+    if (!late[number]) scratch.predicates_to_borrow.push_back(number);
   }
   return scratch;
 }

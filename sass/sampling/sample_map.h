@@ -105,6 +105,7 @@ struct SampleMap {
   std::vector<Snapshot> snapshots;
   uint32_t rows = 1;         // Of the longest snapshot.
   uint32_t first_ticks = 0;  // Added to the countdown before the first instruction.
+  uint32_t most_ticks = 1;   // Of any addition. With a shorter period, a warp would stop sampling.
   bool has_loops = false;
   std::vector<Loop> hot_loops;
 

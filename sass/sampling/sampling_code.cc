@@ -106,16 +106,27 @@ class FollowedCopy : public Inserter {
     code_.Space(cycles - static_cast<int>(StallCycles(instructions_.subspan(begin, end - begin))));
   }
 
-  // It tests what the check before found, so that it needn't wait for its own addition.
+  // With a predicate of its own it tests what the check before found, so that it needn't wait for its own addition.
   void AddCheck(uint32_t index) {
     const SnapshotPlan& snapshot = plan_.snapshots[joints_.size()];
     const SampleMap::Run& run = plan_.map.runs[snapshot.contents.run];
-    const uint32_t check = code_.Add(ops::BranchIfUniform({plan_.state.due}));
-    AddTicks(code_, plan_.state, run.ticks);
-    if (count_after_check_) AddCount(code_, plan_.state, *count_after_check_);
+    const WarpState& state = plan_.state;
+    const int latency = code_.target().latencies.uniform_branch;
+    if (state.saved_due) {
+      BorrowDue(code_, state);
+      AddTicks(code_, state, run.ticks);
+      code_.Space(latency);
+    }
+    const uint32_t check = code_.Add(ops::BranchIfUniform({state.due}));
+    if (state.saved_due) {
+      ReturnDue(code_, state);
+    } else {
+      AddTicks(code_, state, run.ticks);
+    }
+    if (count_after_check_) AddCount(code_, state, *count_after_check_);
     uint32_t end = run.address / kInstructionBytes + run.instructions;
     if (DoesCheckOfTarget(plan_, instructions_, end - 1)) --end;
-    SpaceUntil(code_.target().latencies.uniform_branch, index, end);
+    SpaceUntil(latency, index, end);
     joints_.push_back({check, code_.size(), std::exchange(count_after_check_, std::nullopt)});
   }
 

@@ -21,17 +21,19 @@ constexpr uint32_t kGlobalLoadCycles = 200;
 // What the followed copy adds for an addition, and for a check whether a snapshot is due.
 constexpr uint32_t kAdditionCycles = 2;
 constexpr uint32_t kCheckCycles = 5;
+constexpr uint32_t kBorrowingCycles = 36;
 
 // Leaves in `state.census` all the registers that no other job needs.
 WarpState FindWarpState(const Target& target, std::span<const Instruction> instructions) {
-  auto [registers, predicates] = FindUniformScratch(instructions, target.architecture);
+  auto [registers, predicates, borrowable] = FindUniformScratch(instructions, target.architecture);
   // The highest come first, since the driver's own functions use the lowest.
   std::ranges::reverse(registers);
   const auto pair = std::ranges::adjacent_find(
       registers, [](uint8_t high, uint8_t low) { return low % 2 == 0 && high == low + 1; });
-  constexpr size_t kOtherJobs = 4;
-  if (predicates.empty() || pair == registers.end() ||
-      registers.size() < kOtherJobs + log_page::kFirstCounter + kFewestCounters) {
+  const bool borrows = predicates.empty();
+  const size_t other_jobs = borrows ? 5 : 4;
+  if (borrowable.empty() || pair == registers.end() ||
+      registers.size() < other_jobs + log_page::kFirstCounter + kFewestCounters) {
     throw Refusal("it leaves too few uniform registers for a sampling twin");
   }
   const uint8_t page = pair[1];
@@ -39,8 +41,9 @@ WarpState FindWarpState(const Target& target, std::span<const Instruction> instr
   return {.page = page,
           .saved_stack_pointer = registers[0],
           .temporary = registers[1],
-          .census = {registers.begin() + 2, registers.end()},
-          .due = predicates.back()};
+          .census = {registers.begin() + (borrows ? 3 : 2), registers.end()},
+          .due = (borrows ? borrowable : predicates).back(),
+          .saved_due = borrows ? std::optional(registers[2]) : std::nullopt};
 }
 
 uint32_t BlockCycles(std::span<const Instruction> code) {
@@ -155,16 +158,23 @@ SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> ins
     region.pass.instructions += block.end - block.begin;
     region.pass.cycles += BlockCycles(instructions.subspan(block.begin, block.end - block.begin));
     const uint32_t additions = (adds ? 1 : 0) + checks;
-    const uint32_t branches = checks - (heads_loop && SnapshotAt(plan, block.begin) ? 1 : 0);
-    region.pass.added_instructions += additions + branches;
-    region.pass.added_cycles += additions * kAdditionCycles + branches * kCheckCycles;
+    const uint32_t borrowings = plan.state.saved_due ? checks : 0;
+    const uint32_t branches =
+        checks - (heads_loop && borrowings == 0 && SnapshotAt(plan, block.begin) ? 1 : 0);
+    region.pass.added_instructions += additions + branches + 2 * borrowings;
+    region.pass.added_cycles +=
+        additions * kAdditionCycles + branches * kCheckCycles + borrowings * kBorrowingCycles;
   }
   for (const SnapshotPlan& snapshot : plan.snapshots) {
     map.runs[snapshot.contents.run].ticks = region_at(snapshot.begin).Ticks();
     map.rows = std::max(map.rows, snapshot.rows);
     map.snapshots.push_back(snapshot.contents);
   }
-  map.first_ticks = regions.back().Ticks();
+  map.first_ticks = plan.state.saved_due ? 0 : regions.back().Ticks();
+  for (const Region& region : regions) {
+    if (region.checks != 0) map.most_ticks = std::max(map.most_ticks, region.Ticks());
+  }
+  map.most_ticks = std::max(map.most_ticks, map.first_ticks);
   map.has_loops = !flow.loops.empty();
   std::vector<size_t> hot_loops;
   for (size_t loop = 0; loop < flow.loops.size(); ++loop) {
@@ -184,7 +194,7 @@ std::optional<size_t> SnapshotAt(const SamplingPlan& plan, uint32_t index) {
 bool DoesCheckOfTarget(const SamplingPlan& plan, std::span<const Instruction> instructions,
                        uint32_t branch) {
   const Instruction& instruction = instructions[branch];
-  return IsPlainBranch(instruction) && *instruction.target >= 0 &&
+  return !plan.state.saved_due && IsPlainBranch(instruction) && *instruction.target >= 0 &&
          *instruction.target < int64_t{branch} * kInstructionBytes &&
          SnapshotAt(plan, *instruction.target / kInstructionBytes);
 }

@@ -22,6 +22,8 @@ struct WarpState {
   uint8_t temporary = 0;
   std::vector<uint8_t> census;  // For each of its words.
   uint8_t due = 0;              // The predicate that the countdown sets as it reaches 0.
+  // If the kernel uses every uniform predicate, each check borrows that one and keeps it here.
+  std::optional<uint8_t> saved_due;
 };
 
 struct SamplingPlan {

@@ -1,9 +1,11 @@
 #include "sass/sampling/sampling_twin.h"
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <utility>
 
+#include "sass/isa/traits.h"
 #include "sass/rewrite/stack_pointer.h"
 #include "sass/rewrite/twin_attributes.h"
 #include "sass/rewrite/twin_source.h"
@@ -15,9 +17,15 @@ namespace fpprobe::sass {
 namespace {
 
 // A followed warp keeps its counts in uniform registers, which other code is free to overwrite.
-void CheckStaysInItsCode(const Cubin& cubin, uint32_t kernel, const KernelCode& code) {
+void CheckStaysInItsCode(const Cubin& cubin, uint32_t kernel, const KernelCode& code, std::span<const Instruction> instructions) {
   if (cubin.TextSections(kernel).size() > 1) {
     throw Refusal("it calls functions that are linked apart, as with -G or -rdc");
+  }
+  const auto through_pointer = [](const Instruction& instruction) {
+    return IsIndirectCall(instruction) && !IsAbsoluteCall(instruction);
+  };
+  if (std::ranges::any_of(instructions, through_pointer)) {
+    throw Refusal("it calls a function through a pointer");
   }
   for (const std::string& name : code.external_functions) {
     // That one never returns.
@@ -39,7 +47,7 @@ AddedParameter PlaceRequest(const Cubin& cubin, uint32_t kernel) {
 SamplingTwin MakeSamplingTwin(const Cubin& cubin, uint32_t kernel, const TwinRequest& request) {
   const TwinSource source(cubin, kernel);
   const auto& [target, code, instructions, flow, registers] = source;
-  CheckStaysInItsCode(cubin, kernel, code);
+  CheckStaysInItsCode(cubin, kernel, code, instructions);
   CheckStackPointer(instructions);
   SamplingPlan plan = PlanSampling(target, instructions, flow);
   const AddedParameter parameter = PlaceRequest(cubin, kernel);

@@ -92,6 +92,7 @@ class SnapshotWriter {
     code_.Space(latencies_.uniform);
     code_.Add(ops::UniformLogic(state_.page, state_.temporary, log_page::kRowBytes, state_.page,
                                 (ops::kA & ops::kB) ^ ops::kC));
+    if (state_.saved_due) return ReturnDue(code_, state_);
     AddTicks(code_, state_, ticks);
     code_.Space(latencies_.predicate);
   }

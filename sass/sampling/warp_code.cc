@@ -114,6 +114,19 @@ void AddCount(Assembler& code, const WarpState& state, SampleMap::Counter counte
                              : ops::UniformAdd(word, word, Source::Immediate(one)));
 }
 
+void BorrowDue(Assembler& code, const WarpState& state) {
+  const uint8_t zero = ArchitectureOf(code.target().architecture).zero_uniform_register;
+  code.AwaitPredicates();
+  code.Add(ops::UniformSelect(state.saved_due.value(), zero, 1, {state.due, true}));
+  code.Space(code.target().latencies.uniform);
+}
+
+void ReturnDue(Assembler& code, const WarpState& state) {
+  code.Add(ops::UniformCompare(state.due, state.saved_due.value(), ops::Comparison::kNotEqual,
+                               Source::Immediate(0)));
+  code.Space(code.target().latencies.predicate);
+}
+
 void AddTicks(Assembler& code, const WarpState& state, uint32_t ticks) {
   const uint8_t countdown = state.census[log_page::kCountdown];
   code.Add(ops::UniformAdd(countdown, countdown, Source::Immediate(ticks), state.due));

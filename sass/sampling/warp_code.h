@@ -22,6 +22,9 @@ void AddWarpStart(Assembler& code, const SamplingPlan& plan, uint32_t request);
 void AddCensusStores(Assembler& code, const WarpState& state);
 
 void AddCount(Assembler& code, const WarpState& state, SampleMap::Counter counter);
+// Only where the state has `saved_due`. Both leave the predicate ready for what comes next.
+void BorrowDue(Assembler& code, const WarpState& state);
+void ReturnDue(Assembler& code, const WarpState& state);
 // Adds `ticks` to the countdown.
 void AddTicks(Assembler& code, const WarpState& state, uint32_t ticks);
 

@@ -3,6 +3,7 @@
 FPPROBE_TEST_SEED picks another set.
 """
 
+import statistics
 from collections import Counter
 
 import pytest
@@ -53,13 +54,17 @@ def issues_of_first_launches(trace, packets):
     }
 
 
-def test_estimates_are_near_the_exact_counts(runs):
-    errors = []
+def test_estimates_are_as_near_the_exact_counts_as_they_claim(runs):
+    errors, beyond_claim = [], []
     for job in runs.values():
         sampled, counted = job.result().auto.trace, job.result().count.trace
         exact = issues_of_first_launches(counted, counted.counts())
-        estimates = issues_of_first_launches(sampled, sampled.estimates())
-        errors += [abs(estimates[name] / exact[name] - 1) for name in estimates.keys() & exact]
-    errors.sort()
-    print(f"{len(errors)} kernels; median error {errors[len(errors) // 2]}, worst {errors[-5:]}")
-    assert errors[len(errors) * 9 // 10] < 0.05
+        for packet in sampled.packets("sampled_counts"):
+            for name, issues in issues_of_first_launches(sampled, packet["estimate"]).items():
+                error = abs(issues - exact[name])
+                errors.append(error / issues)
+                if error > 3 * packet["issues_error"][0] + 0.03 * issues:
+                    beyond_claim.append((name, issues, exact[name], packet["issues_error"][0]))
+    print(len(errors), "kernels; deciles", statistics.quantiles(errors, n=10), beyond_claim)
+    assert statistics.median(errors) < 0.02
+    assert len(beyond_claim) < 0.05 * len(errors)

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 from rig import machine
+from rig.python_workload import python_workload
 from rig.workspace import PROGRAMS, analyze, kernel_named
 
 # Another program on the GPU would change which launches seem long enough.
@@ -65,3 +66,12 @@ def test_the_mix_is_within_three_points_of_count_modes(workspace, build):
     assert ours["total"] == pytest.approx(theirs["total"], rel=0.03 + 4 * ours["relative_error"])
     for kind in MIX:
         assert abs(ours[kind] / ours["total"] - theirs[kind] / theirs["total"]) < 0.03, kind
+
+
+def test_most_of_a_language_models_time_has_counts(workspace):
+    command = python_workload(["torch_llama.py"], ["torch", "transformers"])
+    sides = [kernel["a"] for kernel in analyze(workspace.record("llama", command).path)["kernels"]]
+    counted_ns = sum(side["total_ns"] for side in sides if side["probed_launches"] > 0)
+    share = counted_ns / sum(side["total_ns"] for side in sides)
+    print(f"{share:.1%} of the GPU's time is in kernels with counts")
+    assert share > 0.85

@@ -2,7 +2,7 @@
 
 import pytest
 from rig import machine
-from rig.workspace import PROGRAMS
+from rig.workspace import PROGRAMS, analyze, kernel_named
 
 pytestmark = pytest.mark.probes
 
@@ -79,3 +79,15 @@ def test_libraries_and_kernels_that_wait(runs, name):
         print(recording.path.name, len(trace.probed_kernels()), "probed;", trace.unprobed_kernels())
         assert bool(trace.probed_kernels()) == (name in LIBRARIES or recording is result.auto)
     assert all(result.count.trace.unprobed_kernels().values()), "a kernel lacks its reason"
+
+
+def test_calls_through_pointers_are_counted_in_count_mode(workspace):
+    program = workspace.compile("virtual_calls", PROGRAMS / "virtual_calls.cu")
+    result = workspace.run_in_all_modes("virtual_calls", [program])
+    result.assert_same_output()
+    assert result.auto.trace.unprobed_kernels()["Trace"] == ["it calls a function through a pointer"]
+    # The program tallies its calls of the one function that takes a root.
+    calls = int(result.bare_output.split("roots ")[1])
+    side = kernel_named(analyze(result.count.path), "Trace")["a"]
+    (root,) = (site for site in side["math"] if "root" in site["operation"])
+    assert root["executed"] * side["launches"] == calls > 0

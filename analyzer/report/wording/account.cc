@@ -131,7 +131,7 @@ std::vector<std::string> NotTheCause(const Analysis& analysis) {
     if (symptom == Symptom::kSubnormalOperands && reason == Acquittal::Reason::kAbsent) {
       const size_t slow = explanation.largest_loss_ns > 0 ? 1 : 0;
       clauses.back() +=
-          " in the " + CheckedLaunches(*ProfileOn(analysis, explanation.acquitted_in, slow));
+          " in " + CheckedValues(*ProfileOn(analysis, explanation.acquitted_in, slow));
     }
     items.push_back(absl::StrCat(SuspectOf(symptom), " (", absl::StrJoin(clauses, ", "), ")"));
   }

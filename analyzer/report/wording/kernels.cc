@@ -44,6 +44,12 @@ std::string CheckedLaunches(const KernelProfile& profile) {
   return absl::StrFormat("%s of %s launches probed", FormatCount(checked), FormatCount(all));
 }
 
+std::string CheckedValues(const KernelProfile& profile) {
+  const Counts* counts = profile.run.counts.get();
+  if (counts == nullptr || !counts->sampling) return "the " + CheckedLaunches(profile);
+  return FormatCountOf(counts->sampling->operations, "sampled operation", "sampled operations");
+}
+
 std::string SubnormalSummary(const KernelProfile& profile) {
   if (!profile.code || !profile.code->values) {
     return "Whether subnormals occur is unknown: no launch had its values checked.";
@@ -51,11 +57,7 @@ std::string SubnormalSummary(const KernelProfile& profile) {
   const ValueProfile& values = *profile.code->values;
   const std::optional<Sampling>& sampling = profile.run.counts->sampling;
   if (!values.own.AnySubnormal()) {
-    return absl::StrCat(
-        "No subnormals in ",
-        sampling ? FormatCountOf(sampling->operations, "operation", "operations") + " sampled from "
-                 : "",
-        "the ", CheckedLaunches(profile), ".");
+    return "No subnormals in " + CheckedValues(profile) + ".";
   }
   double slow_trips = 0;
   double subnormal_trips = 0;

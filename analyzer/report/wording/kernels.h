@@ -12,6 +12,8 @@ std::string FormatRelativeError(double relative_error);
 
 // "3 of 10 launches probed", "no launch had its values checked"
 std::string CheckedLaunches(const KernelProfile& profile);
+// What the finding that there are no subnormals rests on. It completes "none in ".
+std::string CheckedValues(const KernelProfile& profile);
 
 // Which subnormals the kernel met, when they began, and whether they cost anything.
 std::string SubnormalSummary(const KernelProfile& profile);

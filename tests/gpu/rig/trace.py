@@ -21,6 +21,7 @@ Message = defaultdict[str, list[Any]]
 class Launch:
     function_id: int
     name: str
+    shape: tuple[int, ...]
     duration_ns: int
     stream: int
     correlation: int
@@ -96,6 +97,7 @@ class Trace:
             Launch(
                 function_id=configs[config]["function_id"][0],
                 name=self.function_names[configs[config]["function_id"][0]],
+                shape=(*configs[config]["grid"], *configs[config]["block"]),
                 duration_ns=duration,
                 stream=stream,
                 correlation=correlation,

@@ -1,6 +1,4 @@
-"""A row softmax in Triton. With --autotune, Triton first times three numbers of warps."""
-
-import sys
+"""A row softmax in Triton."""
 
 import torch
 import triton
@@ -20,17 +18,12 @@ def row_softmax(source, target, columns, width: tl.constexpr):
     tl.store(target + offsets, weights / tl.sum(weights, axis=0), mask=lanes < columns)
 
 
-kernel = row_softmax
-if "--autotune" in sys.argv:
-    configs = [triton.Config({}, num_warps=warps) for warps in (2, 4, 8)]
-    kernel = triton.autotune(configs=configs, key=["columns"])(row_softmax)
-
 torch.set_num_threads(1)
 torch.manual_seed(0)
 # Wide enough that some weights are subnormal.
 inputs = (20 * torch.randn(ROWS, COLUMNS)).cuda()
 outputs = torch.empty_like(inputs)
 for _ in range(20):
-    kernel[(ROWS,)](inputs, outputs, COLUMNS, width=1024)
+    row_softmax[(ROWS,)](inputs, outputs, COLUMNS, width=1024)
     torch.cuda.synchronize()
 print_checksum("softmax", outputs.cpu().numpy())

@@ -114,6 +114,14 @@ TEST(Twins, UseTheOriginalsVariablesAndCopyTheConstantsThatTheyRead) {
   EXPECT_EQ(twin.constant_copies[0].bytes, 4 * sizeof(float));
 }
 
+TEST(Twins, CountTheFunctionsThatAPointerMayLeadTo) {
+  const Subject subject = Linkage("CallsThroughPointer");
+  const Cubin cubin(subject.bytes);
+  const Routine callee = cubin.Code(cubin.FindKernel(subject.kernel).value()).routines.at(1);
+  EXPECT_THAT(subject.MakeAndAudit().counters.runs,
+              testing::Contains(testing::Field(&CounterMap::Run::address, callee.address)));
+}
+
 TEST(Twins, CopyEveryConstantThatAnIndexMayReach) {
   EXPECT_THAT(Linkage("IndexesConstants").MakeAndAudit().constant_copies, testing::SizeIs(2));
 }
@@ -188,7 +196,7 @@ TEST(TwinRefusal, AnotherArchitectureOrUnlinkedCode) {
 }
 
 TEST(TwinRefusal, CodeThatLeavesTheKernel) {
-  ExpectRefusal(Linkage("CallsThroughPointer"), "calls a function through its address");
+  ExpectRefusal({"linkage", "CallsThroughPointer", "debug"}, "function through its address");
   ExpectRefusal({"linkage", "StoresFunctionAddress", "debug"}, "takes the address of a function");
   ExpectRefusal(Linkage("LaunchesGraph"), "launches kernels from the device");
   Subject renamed("structure", "Printing", "default");
