@@ -160,11 +160,12 @@ std::string GraphSampler::AddTwin(Graph& graph, CUgraph copy, const KernelNode& 
       services_.launches.feedback().ShortestNs(kernel.function_id, facts->shape).value_or(GuessNodeNs(*facts, is_one_of_few));
   if (least_ns < shortest_ns && !stress) return kTooShort;
 
-  sass::SampledLaunch sample =
-      stress ? ChooseStressSample(*facts, 1) : ChooseSample(*facts, least_ns, 1, 0);
-  auto pages = samples_.Reserve(graph.context, facts->map, sample, /*is_first=*/false);
-  if (pages == nullptr) return kLogFull;
-  TwinParameters parameters(facts->map, sample.request, node.parameters.kernelParams,
+  // Its pages are held for as long as the graph lives.
+  auto place = samples_.Reserve(
+      graph.context, stress ? ChooseStressSamples(*facts, 1) : ChooseSamples(*facts, least_ns, 1, 0),
+      /*is_first=*/false);
+  if (!place) return kLogFull;
+  TwinParameters parameters(facts->map, place->sample.request, node.parameters.kernelParams,
                             node.parameters.extra);
   CUDA_KERNEL_NODE_PARAMS changed = node.With(twin->function);
   changed.kernelParams = parameters.pointers();
@@ -176,7 +177,7 @@ std::string GraphSampler::AddTwin(Graph& graph, CUgraph copy, const KernelNode& 
     return kGraphRefusedTwin;
   }
   graph.twins.push_back(
-      {std::move(pages), twin, kernel.probes, sample, {.launches = 1, .shape = facts->shape}});
+      {std::move(*place), twin, kernel.probes, {.launches = 1, .shape = facts->shape}});
   graph.shortest_ns += shortest_ns;
   return "";
 }
@@ -221,7 +222,7 @@ void GraphSampler::BeforeLaunch(const CUpti_CallbackData& call) {
   graph_on_thread = {launch.hGraph, turn, busy};
   // Each twin has one place in the log, which its last launch may still hold.
   const bool free = std::ranges::all_of(graph.twins, [](const SampleLog::Entry& entry) {
-    return entry.pages.use_count() == 1 && !entry.probes->ruled_out;
+    return entry.place.pages.use_count() == 1 && !entry.probes->ruled_out;
   });
   if (!due || !free) return graph.schedule.BackOff(turn);
   if (!IsLongEnough(graph, turn, busy)) {

@@ -86,24 +86,29 @@ void SampleLog::ForgetContext(CUcontext context) {
   areas_.erase(context);
 }
 
-std::shared_ptr<SampleLog::Pages> SampleLog::Reserve(CUcontext context, const sass::SampleMap& map,
-                                                     sass::SampledLaunch& sample, bool is_first) {
+std::optional<SampleLog::Place> SampleLog::Reserve(CUcontext context,
+                                                   std::span<const sass::SampledLaunch> samples,
+                                                   bool is_first) {
   std::unique_lock lock(mutex_);
   const auto found = areas_.find(context);
   const std::shared_ptr<Area> area = found != areas_.end() ? found->second : nullptr;
   lock.unlock();
-  if (area == nullptr) return nullptr;
-  const size_t bytes = size_t{sample.Pages()} * map.PageBytes();
+  if (area == nullptr) return std::nullopt;
   const std::lock_guard area_lock(area->mutex);
-  size_t offset = 0;
-  for (const auto& [start, length] : area->taken) {
-    if (offset + bytes <= start) break;
-    offset = start + length;
+  for (sass::SampledLaunch sample : samples) {
+    const size_t bytes = sample.log_bytes;
+    size_t offset = 0;
+    for (const auto& [start, length] : area->taken) {
+      if (offset + bytes <= start) break;
+      offset = start + length;
+    }
+    const size_t sixteenths = (is_first ? 15 : 11) + (sample.HasSnapshots() ? 0 : 1);
+    if (offset + bytes > kAreaBytes / 16 * sixteenths) continue;
+    area->taken[offset] = bytes;
+    sample.request.log = area->on_device + offset;
+    return Place{std::make_shared<Pages>(area, offset, bytes), sample};
   }
-  if (offset + bytes > (is_first ? kAreaBytes : kAreaBytes / 4 * 3)) return nullptr;
-  area->taken[offset] = bytes;
-  sample.request.log = area->on_device + offset;
-  return std::make_shared<Pages>(area, offset, bytes);
+  return std::nullopt;
 }
 
 void SampleLog::Expect(uint32_t correlation, Entry entry) {
@@ -133,8 +138,8 @@ void SampleLog::Read(const Entry& entry, uint64_t duration_ns) {
   // In less than this, no warp runs a block 2^32 times.
   constexpr uint64_t kLongestCountedNs = 30'000'000'000;
   const uint32_t function_id = entry.twin->function_id;
-  const std::span<uint32_t> words = entry.pages->Words();
-  const auto estimate = sass::ReadLog(entry.twin->samples.value(), entry.sample, words);
+  const std::span<uint32_t> words = entry.place.pages->Words();
+  const auto estimate = sass::ReadLog(entry.twin->samples.value(), entry.place.sample, words);
   std::ranges::fill(words, 0);
   if (!estimate || duration_ns > kLongestCountedNs) {
     log_.AddRefusal(function_id, "its sampling twin's counts were missing or had overflowed");

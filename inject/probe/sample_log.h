@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "inject/probe/count_log.h"
@@ -30,12 +31,16 @@ class SampleLog {
   // given back when the last reference goes.
   class Pages;
 
+  struct Place {
+    std::shared_ptr<Pages> pages;
+    sass::SampledLaunch sample;
+  };
+
   // A launch that has gone to the driver.
   struct Entry {
-    std::shared_ptr<Pages> pages;
+    Place place;
     std::shared_ptr<const LoadedTwin> twin;
     KernelProbes* probes;
-    sass::SampledLaunch sample;
     LaunchBatch launch;
   };
 
@@ -48,9 +53,10 @@ class SampleLog {
   // Makes no driver call.
   void ForgetContext(CUcontext context);
 
-  // Null if there is no room now. A quarter is kept for kernels' first samples. Sets `sample`'s address.
-  std::shared_ptr<Pages> Reserve(CUcontext context, const sass::SampleMap& map,
-                                 sass::SampledLaunch& sample, bool is_first);
+  // For the first of `samples` that there is room for now, with its address set. Some room is kept
+  // for kernels' first samples, and a little for a census of each.
+  std::optional<Place> Reserve(CUcontext context, std::span<const sass::SampledLaunch> samples,
+                               bool is_first);
   // Before the launch call, since CUPTI may report the twin's end before that returns.
   void Expect(uint32_t correlation, Entry entry);
   // The launch call failed.

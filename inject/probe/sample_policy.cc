@@ -53,17 +53,17 @@ double FollowedSlowdown(const SampleFacts& launch) {
   return worst;
 }
 
-sass::SampledLaunch Sample(const SampleFacts& launch, uint32_t most_warps, double period,
-                           uint64_t number) {
-  // Primes fall in step with no grid. The least is more than a block has warps.
-  constexpr std::array kFollowedWarps = {251U, 127U, 61U};
-  constexpr uint32_t kMostLogBytes = 2 << 20;
-  const auto* warps = std::ranges::find_if(kFollowedWarps, [&](uint32_t count) {
-    return count == kFollowedWarps.back() ||
-           (count <= most_warps && count * launch.map.PageBytes() <= kMostLogBytes);
-  });
-  return {static_cast<uint32_t>(launch.shape.Blocks()), BlockWarps(launch.shape), *warps,
-          std::max(static_cast<uint32_t>(period / sass::kTickCycles), launch.map.most_ticks), number};
+// Primes fall in step with no grid. The least is more than a block has warps.
+constexpr uint32_t kFewWarps = 61;
+
+uint32_t ManyWarps(const sass::SampleMap& map) {
+  constexpr uint32_t kLargePageBytes = 8 << 10;
+  return map.PageBytes() > kLargePageBytes ? 127 : 251;
+}
+
+sass::SampledLaunch Sample(const SampleFacts& launch, sass::SampleDose dose, uint64_t number) {
+  return {launch.map, static_cast<uint32_t>(launch.shape.Blocks()), BlockWarps(launch.shape), dose,
+          number};
 }
 
 }  // namespace
@@ -126,23 +126,27 @@ uint64_t GuessNodeNs(const SampleFacts& launch, bool is_one_of_few) {
   return is_one_of_few ? WatchNs(launch) : std::min(WatchNs(launch), kSnapshotNs);
 }
 
-sass::SampledLaunch ChooseSample(const SampleFacts& launch, uint64_t least_ns, uint64_t number, uint64_t earlier_samples) {
-  // In cycles, and some thirty times what a snapshot takes. Where blocks come in waves, a warp's
-  // delay is shared among them, and matters less the longer the launch is.
-  constexpr double kPeriod = 100'000;
-  constexpr uint32_t kFewWarps = 61;
-  constexpr uint64_t kFullSamples = 3;
-  constexpr double kNever = 1e9;
-  if (least_ns < kSnapshotNs) return Sample(launch, kFewWarps, kNever, number);
-  const bool is_long = least_ns >= kLongNs;
-  const double period = kPeriod / std::pow(launch.Waves(), is_long ? 1.5 : 1);
+std::vector<sass::SampledLaunch> ChooseSamples(const SampleFacts& launch, uint64_t least_ns,
+                                               uint64_t number, uint64_t earlier_samples) {
+  // Some thirty times what a snapshot takes. Where blocks come in waves, a warp's delay is shared
+  // among them, and matters less the longer the launch is.
+  constexpr double kPeriodCycles = 100'000;
   // Later samples are only there to show a change, and must leave room in the log for each other.
-  const bool is_full = is_long && earlier_samples < kFullSamples;
-  return Sample(launch, is_full ? UINT32_MAX : kFewWarps, period, number);
+  constexpr uint64_t kFullSamples = 3;
+  const bool is_long = least_ns >= kLongNs;
+  const auto period = static_cast<uint32_t>(kPeriodCycles / sass::kTickCycles /
+                                            std::pow(launch.Waves(), is_long ? 1.5 : 1));
+  std::vector<sass::SampledLaunch> samples;
+  if (is_long && earlier_samples < kFullSamples) {
+    samples.push_back(Sample(launch, {ManyWarps(launch.map), period}, number));
+  }
+  if (least_ns >= kSnapshotNs) samples.push_back(Sample(launch, {kFewWarps, period}, number));
+  if (samples.empty() || earlier_samples == 0) samples.push_back(Sample(launch, {kFewWarps}, number));
+  return samples;
 }
 
-sass::SampledLaunch ChooseStressSample(const SampleFacts& launch, uint64_t number) {
-  return Sample(launch, UINT32_MAX, /*period=*/0, number);
+std::vector<sass::SampledLaunch> ChooseStressSamples(const SampleFacts& launch, uint64_t number) {
+  return {Sample(launch, {ManyWarps(launch.map), 0}, number), Sample(launch, {kFewWarps, 0}, number)};
 }
 
 bool TookTooLong(uint64_t twin_ns, uint64_t known_ns) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "inject/cuda/launch_call.h"
 #include "inject/probe/schedule.h"
@@ -50,9 +51,11 @@ uint64_t LeastNs(const LaunchShape& shape, const LengthEvidence& evidence);
 // For a graph node that has yet to be timed. The whole graph's time will decide.
 uint64_t GuessNodeNs(const SampleFacts& launch, bool is_one_of_few);
 
-sass::SampledLaunch ChooseSample(const SampleFacts& launch, uint64_t least_ns, uint64_t number, uint64_t earlier_samples);
+// The samples that the launch can bear, the fullest first. The log may lack room for that.
+std::vector<sass::SampledLaunch> ChooseSamples(const SampleFacts& launch, uint64_t least_ns,
+                                               uint64_t number, uint64_t earlier_samples);
 // As many snapshots as there can be, whatever they cost.
-sass::SampledLaunch ChooseStressSample(const SampleFacts& launch, uint64_t number);
+std::vector<sass::SampledLaunch> ChooseStressSamples(const SampleFacts& launch, uint64_t number);
 
 bool TookTooLong(uint64_t twin_ns, uint64_t known_ns);
 

@@ -25,6 +25,8 @@ struct SampleOnThread {
   bool stream_was_busy;
 };
 thread_local SampleOnThread sample_on_thread;
+// An event alone makes a stream busy, and hides nothing.
+thread_local bool launched_since_wait = false;
 
 }  // namespace
 
@@ -35,6 +37,7 @@ SamplingProber::SamplingProber(Services& services, CallRouter& router)
                 OpenLog(kernel.context);
                 return Introduce(kernel, shape);
               }) {
+  router.OnExit(kWaitingCalls, [](CUpti_CallbackId, const CUpti_CallbackData&) { launched_since_wait = false; });
   // A program times its first launch more often than its first allocation.
   router.OnExit({"cuMemAlloc", "cuMemAllocManaged"},
                 [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
@@ -79,7 +82,7 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel*& kernel) {
   LengthEvidence evidence = {
       .known_ns = services_.launches.feedback().ShortestNs(kernel->function_id, call.shape),
       .watched = schedule.WatchedFor(turn, call.shape),
-      .stream_is_busy = true,
+      .stream_is_busy = launched_since_wait,
       .was_sampled = schedule.probes() != 0};
   // Only a launch that had its stream to itself shows how long it is.
   const bool length_unknown =
@@ -91,15 +94,16 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel*& kernel) {
   const RelaxedCapture relaxed(driver);
   if (const char* obstacle = WhyNotThisLaunch(call)) return Refuse(*kernel, turn, obstacle);
   if (turn.first_of_shape) OpenLog(call.context);
-  evidence.stream_is_busy = turn.number == 1 ? StaysBusy(call.stream) : IsBusy(driver, call.stream);
+  const bool busy = turn.number == 1 ? StaysBusy(call.stream) : IsBusy(driver, call.stream);
+  evidence.stream_is_busy &= busy;
   if (turn.due) {
     const std::string refusal =
         IsLongEnough(call, evidence, 0) ? TrySwap(call, *kernel, turn, evidence) : kTooShort;
     if (refusal.empty()) return schedule.MarkProbed(turn);
     Refuse(*kernel, turn, refusal);
   }
-  if (length_unknown && (turn.first_of_shape || !evidence.stream_is_busy)) {
-    sample_on_thread = {.watched = kernel, .turn = turn, .stream_was_busy = evidence.stream_is_busy};
+  if (length_unknown && (turn.first_of_shape || !busy)) {
+    sample_on_thread = {.watched = kernel, .turn = turn, .stream_was_busy = busy};
   }
 }
 
@@ -135,20 +139,20 @@ std::string SamplingProber::TrySwap(const LaunchCall& call, Kernel& kernel,
   if (!IsLongEnough(call, evidence, facts->constant_copies)) return kTooShort;
 
   KernelProbes& probes = *kernel.probes;
-  sass::SampledLaunch sample =
-      services_.settings.stress_twins
-          ? ChooseStressSample(*facts, turn.number)
-          : ChooseSample(*facts, LeastNs(call.shape, evidence), turn.number, probes.schedule.probes());
-  auto pages = samples_.Reserve(call.context, facts->map, sample, !evidence.was_sampled);
-  if (pages == nullptr) return kLogFull;
+  const auto samples = services_.settings.stress_twins
+                           ? ChooseStressSamples(*facts, turn.number)
+                           : ChooseSamples(*facts, LeastNs(call.shape, evidence), turn.number,
+                                           probes.schedule.probes());
+  auto place = samples_.Reserve(call.context, samples, !evidence.was_sampled);
+  if (!place) return kLogFull;
   auto parameters =
-      std::make_unique<TwinParameters>(facts->map, sample.request, *call.parameters, *call.extra);
+      std::make_unique<TwinParameters>(facts->map, place->sample.request, *call.parameters, *call.extra);
   if (!parameters->IsWhole()) return "its launch passes parameters in a way that fpprobe doesn't know";
   // Its record tells when its log can be read.
   services_.stretches.TraceThisLaunch();
   twin->CopyConstants(services_, call.stream, call.correlation);
   samples_.Expect(call.correlation,
-                  {std::move(pages), twin, &probes, sample, {1, turn.number, NowNs(), call.shape}});
+                  {std::move(*place), twin, &probes, {1, turn.number, NowNs(), call.shape}});
 
   sample_on_thread = {.function = std::exchange(*call.function, twin->function),
                       .pointers = std::exchange(*call.parameters, parameters->pointers()),
@@ -160,6 +164,7 @@ std::string SamplingProber::TrySwap(const LaunchCall& call, Kernel& kernel,
 void SamplingProber::AfterLaunch(const LaunchCall& call, bool succeeded) {
   const SampleOnThread sample = std::exchange(sample_on_thread, {});
   idle_.Leave();
+  launched_since_wait = true;
   if (sample.parameters != nullptr) {
     *call.function = sample.function;
     *call.parameters = sample.pointers;

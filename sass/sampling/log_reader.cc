@@ -51,7 +51,7 @@ class LogReader {
     // Warps in one place of their blocks often have a job of their own, so each stands for those.
     std::vector<double> in_place(launch_.block_warps);
     for (const FollowedWarp& warp : followed) ++in_place[warp.place];
-    const size_t page_words = map_.PageBytes() / log_page::kWordBytes;
+    const size_t page_words = launch_.request.page_bytes / log_page::kWordBytes;
     double pairs = 0;
     double spread = 0;
     for (size_t i = 0; i < followed.size(); ++i) {
@@ -92,6 +92,7 @@ class LogReader {
   bool IsWhole(const FollowedWarp& warp, std::span<const uint32_t> page) const {
     const uint32_t interval = 0U - page[log_page::kInterval];
     const uint32_t first_interval = warp.first_wait + launch_.request.period;
+    if (!launch_.HasSnapshots()) return interval == first_interval;
     return interval != 0 && (uncounted_runs_ == 0 || (interval % first_interval == 0 &&
                                                       std::has_single_bit(interval / first_interval)));
   }
@@ -121,7 +122,7 @@ class LogReader {
     }
     issues_.Add(issues, weight, has_neighbour);
 
-    for (uint32_t which = 0; which < log_page::kSnapshots; ++which) {
+    for (uint32_t which = 0; which < log_page::kSnapshots && launch_.HasSnapshots(); ++which) {
       const auto words = page.subspan(size_t{which} * kWarpLanes);
       const uint32_t index = HeadOf(words, log_page::kNumber) - 1;
       if (index >= sums_.size()) continue;

@@ -1,8 +1,12 @@
 // Which warps of a launch a sampling twin follows, and when they take their snapshots.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
+
+#include "sass/sampling/sample_map.h"
 
 namespace fpprobe::sass {
 
@@ -20,6 +24,8 @@ struct SampleRequest {
   // so on. Each replaces one of its two at random, so those that last are spread evenly over its
   // life, however long that is.
   uint32_t period = 0;
+  uint32_t delay = 0;  // The ticks before all that.
+  uint32_t page_bytes = 0;
 };
 
 // Fractions of this number's multiples spread as evenly as any can.
@@ -31,17 +37,25 @@ struct FollowedWarp {
   uint32_t first_wait;  // The ticks until its first snapshot.
 };
 
+struct SampleDose {
+  uint32_t warps = 0;  // About so many are followed.
+  // As SampleRequest has it, though it may be raised. Without one there is only a census.
+  std::optional<uint32_t> period;
+};
+
 struct SampledLaunch {
-  // Follows about `warps` of the launch's, which must number under 2^32. The same `launch_number`
-  // picks the same warps. `request.log` is left to the caller.
-  SampledLaunch(uint32_t blocks, uint32_t warps_per_block, uint32_t warps, uint32_t period,
+  // The launch must have under 2^31 warps. The same `launch_number` picks the same ones.
+  // `request.log` is left to the caller.
+  SampledLaunch(const SampleMap& map, uint32_t blocks, uint32_t warps_per_block, SampleDose dose,
                 uint64_t launch_number);
 
-  uint32_t Pages() const;
+  bool HasSnapshots() const { return request.delay == 0; }
   std::vector<FollowedWarp> Followed() const;
 
   SampleRequest request;
   uint32_t block_warps;
+  uint32_t pages = 0;
+  size_t log_bytes = 0;
 };
 
 }  // namespace fpprobe::sass

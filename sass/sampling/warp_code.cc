@@ -70,13 +70,14 @@ void AddWarpStart(Assembler& code, const SamplingPlan& plan, uint32_t request) {
   code.Add(ops::Move(kAddress, field(offsetof(SampleRequest, log))));
   code.Add(ops::Move(kAddress + 1, field(offsetof(SampleRequest, log) + log_page::kWordBytes)));
   code.Add(ops::ScaleAndAdd(kProduct, kWarpNumber, field(offsetof(SampleRequest, step)), kProduct));
-  code.Add(ops::MultiplyAdd(kAddress, kHighWord, Source::Immediate(plan.map.PageBytes()), kAddress));
+  code.Add(ops::MultiplyAdd(kAddress, kHighWord, field(offsetof(SampleRequest, page_bytes)), kAddress));
   code.Add(ops::MultiplyAdd(kSeed, kHighWord, Source::Immediate(kGoldenFraction), kSeed));
   code.Add(ops::ToUniform(state.page, kAddress));
   code.Add(ops::ToUniform(state.page + 1, kAddress + 1));
   // As SampledLaunch::Followed has it.
   const Source period = field(offsetof(SampleRequest, period));
   code.Add(ops::ScaleAndAdd(kProduct, kSeed, period, kZeroRegister));
+  code.Add(ops::Add(kHighWord, kHighWord, field(offsetof(SampleRequest, delay))));
   code.Add(ops::Add(kSeed, kHighWord, period));
   set_negative(log_page::kCountdown, kHighWord);
   set_negative(log_page::kInterval, kSeed);

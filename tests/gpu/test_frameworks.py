@@ -7,6 +7,8 @@ from rig.workspace import explain
 # The script with its arguments, the packages that it needs, and a kernel that it launches.
 FRAMEWORKS = {
     "pytorch": (["torch_resnet.py", "5"], ["torch", "torchvision"], "max_pool_forward"),
+    # cuDNN's backward kernel uses every uniform predicate.
+    "attention": (["torch_attention.py"], ["torch"], "bprop"),
     "triton": (["triton_softmax.py"], ["torch", "triton"], "row_softmax"),
     "cupy": (["cupy_diffusion.py"], ["cupy"], "radiate"),
     "jax": (["jax_descent.py"], ["jax"], "fusion"),

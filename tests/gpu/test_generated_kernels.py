@@ -61,6 +61,8 @@ def test_estimates_are_as_near_the_exact_counts_as_they_claim(runs):
         exact = issues_of_first_launches(counted, counted.counts())
         for packet in sampled.packets("sampled_counts"):
             for name, issues in issues_of_first_launches(sampled, packet["estimate"]).items():
+                if name not in exact:
+                    continue
                 error = abs(issues - exact[name])
                 errors.append(error / issues)
                 if error > 3 * packet["issues_error"][0] + 0.03 * issues:
