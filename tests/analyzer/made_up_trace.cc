@@ -96,6 +96,24 @@ void WriteCounts(const Program& program, uint64_t warps, const MadeUpCounts& mad
   }
 }
 
+// Turns a packet of exact counts into an estimate of the same.
+void MakeSampled(const MadeUpSample& sample, Packet& packet) {
+  const ProbeCounts exact = packet.probe_counts();
+  SampledCounts& sampled = *packet.mutable_sampled_counts();
+  ProbeCounts& estimate = *sampled.mutable_estimate() = exact;
+  const int runs = estimate.run_warps_size();
+  uint64_t issues = 0;
+  for (int i = 0; i < runs; ++i) {
+    issues += estimate.run_warps(i);
+    sampled.add_run_warps_error(estimate.run_warps(i) * sample.error_percent / 100);
+    sampled.add_run_snapshots((sample.snapshots + runs - 1 - i) / runs);
+    if (sampled.run_snapshots(i) == 0) estimate.set_run_threads(i, 0);
+  }
+  sampled.set_issues_error(issues * sample.error_percent / 100);
+  sampled.set_sampled_operations(sample.operations);
+  sampled.set_subnormal_snapshots(sample.subnormal_snapshots);
+}
+
 }  // namespace
 
 MadeUpKernel MadeUpKernel::Taking(uint64_t ns) const {
@@ -135,6 +153,7 @@ MadeUpTrace& MadeUpTrace::Run(const MadeUpKernel& kernel) {
   Function& function = *trace_.add_packet()->mutable_function();
   function.set_id(id);
   const sass::KernelCode code = WriteFunction(kernel, function);
+  const bool sampled = !kernel.probes.empty() && kernel.probes[0].sample;
   const auto config_id = [&](bool probed) { return 2 * id + (probed ? 1 : 0); };
   for (const bool probed : {true, false}) {
     LaunchConfig& config = *trace_.add_packet()->mutable_launch_config();
@@ -144,21 +163,24 @@ MadeUpTrace& MadeUpTrace::Run(const MadeUpKernel& kernel) {
     config.add_block(kernel.threads);
     config.set_dynamic_shared_bytes(kernel.shared_bytes);
     config.set_probed(probed);
+    if (probed && sampled) config.set_sampling_twin(true);
   }
   for (size_t i = 0; i < kernel.launch_ns.size(); ++i) {
     const bool probed = std::ranges::count(kernel.probes, i + 1, &MadeUpCounts::launch_number) > 0;
     Launches& launches = *trace_.add_packet()->mutable_launches();
     launches.add_config_id(config_id(probed));
     launches.add_start_delta_ns(static_cast<int64_t>(now_ns_));
-    launches.add_duration_ns(kernel.launch_ns[i] * (probed ? 10 : 1));
+    launches.add_duration_ns(kernel.launch_ns[i] * (probed && !sampled ? 10 : 1));
     now_ns_ += launches.duration_ns(0);
   }
   for (const MadeUpCounts& probe : kernel.probes) {
-    ProbeCounts& counts = *trace_.add_packet()->mutable_probe_counts();
+    Packet& packet = *trace_.add_packet();
+    ProbeCounts& counts = *packet.mutable_probe_counts();
     counts.set_function_id(id);
     counts.add_grid(kernel.blocks);
     counts.add_block(kernel.threads);
     WriteCounts(Program(code), uint64_t{kernel.blocks} * kernel.threads / 32, probe, counts);
+    if (probe.sample) MakeSampled(*probe.sample, packet);
   }
   return *this;
 }

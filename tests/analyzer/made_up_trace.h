@@ -12,6 +12,14 @@
 
 namespace fpprobe::analyzer {
 
+// What the counts of a sampling twin are said to rest on.
+struct MadeUpSample {
+  uint64_t error_percent = 1;  // Of every count.
+  uint64_t snapshots = 1000;   // Dealt out to the instructions in turn.
+  uint64_t subnormal_snapshots = 0;
+  uint64_t operations = 5000;
+};
+
 // What a probed launch is said to have executed.
 struct MadeUpCounts {
   uint64_t launch_number = 2;
@@ -23,6 +31,7 @@ struct MadeUpCounts {
   uint64_t subnormal_input_percent = 0;
   uint64_t subnormal_scratch_percent = 0;
   bool values_checked = true;
+  std::optional<MadeUpSample> sample;  // Absent for exact counts.
 };
 
 struct MadeUpKernel {
@@ -34,7 +43,7 @@ struct MadeUpKernel {
   uint32_t threads = 256;
   uint32_t shared_bytes = 0;
   std::optional<uint32_t> registers;  // In place of the compiler's figure.
-  std::vector<MadeUpCounts> probes;   // These launches take ten times as long.
+  std::vector<MadeUpCounts> probes;   // With exact counts, these launches take ten times as long.
 
   MadeUpKernel Taking(uint64_t ns) const;
   MadeUpKernel Probed(const MadeUpCounts& counts = {}) const;
