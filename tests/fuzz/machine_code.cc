@@ -6,9 +6,33 @@
 #include "sass/elf/line_program.h"
 #include "sass/idioms/sequences.h"
 #include "sass/probes/twin.h"
+#include "sass/sampling/sampling_twin.h"
 #include "tests/fuzz/targets.h"
 
 namespace fpprobe::fuzz {
+namespace {
+
+using TwinMaker = std::string (*)(const sass::Cubin&, const uint32_t&, const sass::TwinRequest&);
+
+void Rewrite(std::string_view bytes, TwinMaker make) {
+  std::string twin;
+  try {
+    const sass::Cubin cubin(bytes);
+    if (cubin.kernels().empty()) return;
+    // One kernel a run keeps runs short, and the byte that picks it is padding in the ELF header.
+    const uint32_t kernel =
+        cubin.kernels()[static_cast<uint8_t>(bytes[kKernelChoiceByte]) % cubin.kernels().size()];
+    twin =
+        make(cubin, kernel, {.name = "twin", .locate = [](const std::string&) { return 0x1000; }});
+  } catch (const sass::FormatError&) {
+    return;
+  } catch (const sass::Refusal&) {
+    return;
+  }
+  if (sass::ElfFile(twin).sections().empty()) throw std::logic_error("the twin is empty");
+}
+
+}  // namespace
 
 void ReadCubin(std::string_view bytes) {
   try {
@@ -51,22 +75,10 @@ void DecodeCode(std::string_view bytes) {
 }
 
 void RewriteCubin(std::string_view bytes) {
-  std::string twin;
-  try {
-    const sass::Cubin cubin(bytes);
-    if (cubin.kernels().empty()) return;
-    // One kernel a run keeps runs short, and the byte that picks it is padding in the ELF header.
-    const uint32_t kernel =
-        cubin.kernels()[static_cast<uint8_t>(bytes[kKernelChoiceByte]) % cubin.kernels().size()];
-    twin = sass::MakeTwin(cubin, kernel,
-                          {.name = "twin", .locate = [](const std::string&) { return 0x1000; }})
-               .cubin;
-  } catch (const sass::FormatError&) {
-    return;
-  } catch (const sass::Refusal&) {
-    return;
-  }
-  if (sass::ElfFile(twin).sections().empty()) throw std::logic_error("the twin is empty");
+  Rewrite(bytes, [](const auto&... arguments) { return sass::MakeTwin(arguments...).cubin; });
+  Rewrite(bytes, [](const auto&... arguments) {
+    return sass::MakeSamplingTwin(arguments...).linked.cubin;
+  });
 }
 
 }  // namespace fpprobe::fuzz

@@ -65,7 +65,7 @@ fpprobe_add_test_cubin_set(sass_test_cubins ${CUDAToolkit_NVCC_EXECUTABLE} ${cub
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SASS_TEST REQUIRED IMPORTED_TARGET re2 absl_strings)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc oracle/*.cc probes/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc oracle/*.cc probes/*.cc sampling/*.cc)
 fpprobe_add_test(sass_test SOURCES ${sources}
   LIBRARIES fpprobe_sass fpprobe_test_support PkgConfig::SASS_TEST)
 add_dependencies(sass_test sass_test_cubins)

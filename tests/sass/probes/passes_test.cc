@@ -33,7 +33,8 @@ uint32_t ExpectPassKeepsToItsNeeds(const ProbePass* pass, const Cubin& cubin, ui
             needs.counters_per_block * flow.blocks.size() +
                 needs.counters_per_site * std::ranges::count_if(instructions, needs.is_site));
   const TwinSection& section = probed.code.sections.at(0);
-  const std::set<uint32_t> originals(section.new_index.begin(), section.new_index.end());
+  const std::vector<uint32_t>& moved = section.copies.at(0).new_index;
+  const std::set<uint32_t> originals(moved.begin(), moved.end());
   std::set<uint64_t> predicates;
   for (uint32_t i = 0; i < section.words.size(); ++i) {
     if (originals.contains(i)) continue;
