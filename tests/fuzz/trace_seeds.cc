@@ -72,6 +72,27 @@ void MakeUpTheRest(Trace& trace) {
   *trace.add_packet() = end;
 }
 
+// The same counts, as a sampling twin might have estimated them.
+std::string AsSampled(const std::string& bytes) {
+  Trace trace;
+  trace.ParseFromString(bytes);
+  for (Packet& packet : *trace.mutable_packet()) {
+    if (packet.launch_config().probed()) packet.mutable_launch_config()->set_sampling_twin(true);
+    if (!packet.has_probe_counts()) continue;
+    const ProbeCounts exact = packet.probe_counts();
+    SampledCounts& sampled = *packet.mutable_sampled_counts();
+    *sampled.mutable_estimate() = exact;
+    for (int i = 0; i < exact.run_warps_size(); ++i) {
+      sampled.add_run_warps_error(exact.run_warps(i) / 100);
+      sampled.add_run_snapshots(i % 3 == 0 ? 0 : 20);
+    }
+    sampled.set_issues_error(1000);
+    sampled.set_sampled_operations(1000);
+    sampled.set_subnormal_snapshots(1);
+  }
+  return trace.SerializeAsString();
+}
+
 std::string Shrunk(const std::filesystem::path& path, bool with_the_rest) {
   Trace trace;
   trace.ParseFromString(test::ReadWholeFile(path));
@@ -103,7 +124,7 @@ std::vector<std::string> TraceSeeds() {
   const std::string plain = Shrunk(samples / "atomics/a.pb", false);
   std::string packed(ZSTD_compressBound(b.size()), '\0');
   packed.resize(ZSTD_compress(packed.data(), packed.size(), b.data(), b.size(), 1));
-  seeds.insert(seeds.end(), {a + b, b, plain + a + b, packed});
+  seeds.insert(seeds.end(), {a + b, b, plain + a + b, packed, AsSampled(a + b), a + AsSampled(b)});
   seeds.push_back(test::OutputOf("gzip < host-only/a.pb", samples));
   seeds.push_back(test::ReadWholeFile(FPPROBE_SOURCE_DIR "/tests/analyzer/perf_stat/a.txt"));
   return seeds;
