@@ -14,7 +14,7 @@ constexpr double kBound = 0.15;
 // the host.
 constexpr double kColdStartNs = 1'400;
 constexpr double kConstantCopyNs = 5'000;
-constexpr double kSwapNs = 6'000;
+constexpr double kSwapNs = 8'000;
 // From a launch call's end until the host sees an empty kernel's.
 constexpr uint32_t kLaunchLatencyNs = 5'000;
 // From here on a launch can take a snapshot, and a full dose of them.

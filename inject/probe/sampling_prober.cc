@@ -188,6 +188,18 @@ void SamplingProber::Watch(const LaunchCall& call, Kernel& kernel, const Schedul
   }
   kernel.probes.load()->schedule.NoteWatched(
       turn, call.shape, WatchStream(services_.driver, call.stream, watch_ns, was_busy));
+  if (const auto lock = cache_.Lock(/*wait=*/false); lock && !rehearsed_) Rehearse(call, kernel);
+}
+
+// The first swap of a process would take three times as long as the others, for its page faults.
+void SamplingProber::Rehearse(const LaunchCall& call, Kernel& kernel) {
+  const std::optional<SampleFacts> facts = fitter_.For(kernel, *call.function, call.shape).facts;
+  if (!facts) return;
+  rehearsed_ = true;
+  const auto samples = ChooseSamples(*facts, WatchNsToSee(0), 1, 0);
+  if (const auto place = samples_.Reserve(call.context, samples, /*is_first=*/true)) {
+    const TwinParameters unused(facts->map, place->sample.request, *call.parameters, *call.extra);
+  }
 }
 
 void SamplingProber::Poll() {

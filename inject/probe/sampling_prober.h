@@ -33,10 +33,12 @@ class SamplingProber : public TwinProber {
   std::string TrySwap(const LaunchCall& call, Kernel& kernel, const Schedule::Turn& turn,
                       const LengthEvidence& evidence);
   void Watch(const LaunchCall& call, Kernel& kernel, const Schedule::Turn& turn, bool was_busy);
+  void Rehearse(const LaunchCall& call, Kernel& kernel);
 
   SampleLog samples_;
   TwinFitter fitter_;
   GraphSampler graphs_;
+  bool rehearsed_ = false;  // Under the cache's lock.
 };
 
 }  // namespace fpprobe::inject

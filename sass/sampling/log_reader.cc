@@ -78,16 +78,32 @@ class LogReader {
       uncounted_weight_ += sums_[i].weight;
       uncounted_snapshots_ += static_cast<double>(sums_[i].snapshots);
     }
+    divergence_ = Divergence();
     for (size_t run = 0; run < map_.runs.size(); ++run) AddRun(run, sums_of[run]);
 
     const double counted_ticks = std::max(ticks_ - shared_ticks_, 1.0);
     const double unsure = issues_.sum * shared_ticks_ / counted_ticks;
     estimate_.issues_error = Whole(std::hypot(issues_.Error(variance_per_square_),
-                                              unsure / std::sqrt(uncounted_snapshots_ + 1)));
+                                              unsure / std::sqrt(uncounted_snapshots_ + 1),
+                                              assumed_issues_error_));
     return std::move(estimate_);
   }
 
  private:
+  // The share of lanes that snapshots found idle, against the run in which most were active.
+  double Divergence() const {
+    double threads = 0;
+    double weight = 0;
+    double most_lanes = 0;
+    for (const SnapshotSums& sums : sums_) {
+      if (sums.snapshots == 0) continue;
+      threads += sums.threads;
+      weight += sums.weight;
+      most_lanes = std::max(most_lanes, sums.threads / sums.weight);
+    }
+    return threads > 0 ? std::max(1 - threads / weight / most_lanes, 0.0) : 0;
+  }
+
   // The interval doubles with each snapshot. If it has overflowed, the ticks are unknown.
   bool IsWhole(const FollowedWarp& warp, std::span<const uint32_t> page) const {
     const uint32_t interval = 0U - page[log_page::kInterval];
@@ -141,6 +157,12 @@ class LogReader {
       warps = shared_ticks_ * sums->weight / uncounted_weight_ / run.ticks;
       error = warps / std::sqrt(snapshots);
     }
+    if (run.assumes_convergence) {
+      // Following more warps doesn't make this error smaller, and all such runs may share it.
+      const double assumed_error = warps * divergence_ / 2;
+      error = std::hypot(error, assumed_error);
+      assumed_issues_error_ += assumed_error * run.instructions;
+    }
     if (Whole(warps) == 0 && snapshots == 0) return;
     warps = std::max(std::round(warps), 1.0);
     estimate_.runs.push_back({Whole(error), snapshots});
@@ -186,6 +208,8 @@ class LogReader {
   double shared_ticks_ = 0;  // Those of several runs without counters.
   double uncounted_weight_ = 0;
   double uncounted_snapshots_ = 0;
+  double divergence_ = 0;
+  double assumed_issues_error_ = 0;
   EstimatedCounts estimate_;
 };
 

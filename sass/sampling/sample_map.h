@@ -50,6 +50,8 @@ struct SampleMap {
     std::optional<Counter> counter;
     // What each pass adds to the countdown. 0 for a run without a snapshot.
     uint32_t ticks = 0;
+    // Its count is only right for a warp that has come together again after each branch.
+    bool assumes_convergence = false;
   };
 
   struct Word {

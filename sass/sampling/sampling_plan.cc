@@ -149,7 +149,10 @@ SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> ins
       const uint32_t begin = i == 0 ? block.begin : snapshots[i].begin;
       const uint32_t end = i + 1 < checks ? snapshots[i + 1].begin : block.end;
       if (i < checks) snapshots[i].contents.run = map.runs.size();
-      map.runs.push_back({begin * kInstructionBytes, end - begin, counter});
+      map.runs.push_back({.address = begin * kInstructionBytes,
+                          .instructions = end - begin,
+                          .counter = counter,
+                          .assumes_convergence = counter && b != 0 && (!adds || counter->bits == 1)});
     }
     std::ranges::move(snapshots, std::back_inserter(plan.snapshots));
 

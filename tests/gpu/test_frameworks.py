@@ -30,8 +30,9 @@ def test_output_is_unchanged(runs, name):
 
 
 @pytest.mark.parametrize("name", FRAMEWORKS)
-def test_every_kernel_has_its_time_and_mix(runs, name):
-    kernels = explain(runs[name].result().auto.path)["kernels"]
+def test_every_kernel_has_its_time_and_mix(workspace, name):
+    words, packages, _ = FRAMEWORKS[name]
+    kernels = explain(workspace.record(name, python_workload(words, packages)).path)["kernels"]
     assert any(FRAMEWORKS[name][2] in kernel["mangled_name"] for kernel in kernels)
     for kernel in kernels:
         assert kernel["a"]["median_ns"] > 0, kernel["name"]
@@ -42,7 +43,8 @@ def test_every_kernel_has_its_time_and_mix(runs, name):
 @pytest.mark.parametrize("name", FRAMEWORKS)
 def test_kernels_were_probed(runs, name):
     result = runs[name].result()
-    for recording in (result.auto, result.count):
+    # Attention's kernels use setmaxnreg, and leave exact twins no registers.
+    for recording in [result.auto] if name == "attention" else [result.auto, result.count]:
         trace = recording.trace
         print(recording.path.name, len(trace.probed_kernels()), "probed;", trace.unprobed_kernels())
         assert any(FRAMEWORKS[name][2] in kernel for kernel in trace.probed_kernels())
