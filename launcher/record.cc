@@ -28,11 +28,8 @@ void SayWhatWasRecorded(const RecordOptions& options, const RecordedRun& run) {
     Say("no kernel was seen, although CUDA was started; wrote " + traces +
         ". If there should be one, run fpprobe doctor");
   } else if (!inject::ReadSettings().quiet) {
-    const bool probed = inject::ReadSettings().mode != inject::Mode::kTiming;
-    Say("wrote " + traces +
-        (probed ? ". The program's own timers include any probes; "
-                  "FPPROBE_MODE=timing has none"
-                : ""));
+    const bool counted = inject::ReadSettings().mode == inject::Mode::kCount;
+    Say("wrote " + traces + (counted ? ". The program's own timers include any probes" : ""));
   }
 }
 

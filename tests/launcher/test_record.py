@@ -70,6 +70,14 @@ def test_any_folder_name_serves_after_a_change_of_directory(user, folder):
     assert len(user.traces(folder)) == 2
 
 
+@pytest.mark.parametrize("mode", ["auto", "count"])
+def test_only_count_mode_warns_of_the_programs_timers(user, mode):
+    _, err = user.record("out", user.program, "x", FPPROBE_MODE=mode)
+    last = err.splitlines()[-1]
+    assert last.startswith("fpprobe: wrote 1 trace in out")
+    assert ("own timers" in last) == (mode == "count")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
