@@ -1,4 +1,4 @@
-// What keeps a recording cheap: the launch path's tables, the schedule and the modules' copies.
+// What keeps a recording cheap: the launch path's tables and the modules' copies.
 #include <gmock/gmock.h>
 
 #include <cstdlib>
@@ -8,7 +8,6 @@
 
 #include "inject/host/growing_map.h"
 #include "inject/host/spilled_bytes.h"
-#include "inject/probe/schedule.h"
 #include "tests/inject/recording.h"
 
 namespace fpprobe::inject {
@@ -30,18 +29,6 @@ TEST_F(LaunchPath, NeitherLocksNorAllocatesNorWrites) {
     // A launch that is due for a probe may, and each of the three kernels can have one.
     EXPECT_LE(steady, mode == "auto" ? 30U : 0U) << mode;
   }
-}
-
-TEST(Schedule, ProbesTheSecondLaunchAndThenAtGrowingGaps) {
-  Schedule schedule;
-  std::vector<uint64_t> probed;
-  for (int launch = 0; launch < 600; ++launch) {
-    const Schedule::Turn turn = schedule.Next({.grid = {1, 1, 1}, .block = {32, 1, 1}}, 0);
-    if (!turn.due) continue;
-    schedule.MarkProbed(turn);
-    probed.push_back(turn.number);
-  }
-  EXPECT_THAT(probed, testing::ElementsAre(2, 8, 32, 128, 512));
 }
 
 struct CollidingKey {

@@ -2,24 +2,16 @@
 
 #include <gmock/gmock.h>
 
-#include <vector>
-
 namespace fpprobe::inject {
 namespace {
 
 class Policies : public testing::Test {
  protected:
-  using Choice = ProbePolicy::Choice;
   static constexpr uint64_t kSecondNs = 1'000'000'000;
-  static constexpr uint64_t kWindow = 1;
+  static constexpr uint64_t kStartNs = 1000 * kSecondNs;
 
-  Schedule::Turn NextTurn(uint64_t window = 0) {
-    return kernel.schedule.Next({.grid = {1, 1, 1}, .block = {32, 1, 1}}, window);
-  }
-
-  ProbePolicy sampling{false, ProbeBudget(5, 0)};
-  ProbePolicy counting{true, ProbeBudget(0, 0)};
-  KernelProbes kernel;
+  ProbePolicy sampling{false, 5, kStartNs};
+  ProbePolicy counting{true, 0, kStartNs};
 };
 
 TEST_F(Policies, RuleAKernelOutForTheFirstReasonThatHolds) {
@@ -37,50 +29,42 @@ TEST_F(Policies, RuleAKernelOutForTheFirstReasonThatHolds) {
   EXPECT_EQ(WhyRuledOut(facts), "");
 }
 
-TEST_F(Policies, SpareTheFirstLaunchesThatTheHostTimes) {
-  std::vector<Choice> choices;
-  for (uint64_t i = 0; i <= Schedule::kLaunchesSparedInWindow; ++i) {
-    const Schedule::Turn turn = NextTurn(kWindow);
-    choices.push_back(sampling.Choose(kernel, turn));
-    EXPECT_EQ(counting.Choose(kernel, turn), Choice::kProbe);
-  }
-  std::vector expected(choices.size(), Choice::kSpareForHostsTiming);
-  expected.front() = Choice::kLetThrough;
-  expected.back() = Choice::kProbe;
-  EXPECT_EQ(choices, expected);
+TEST_F(Policies, AffordSomeLoadsAtOnceAndMoreAsTheRunGoesOn) {
+  sampling.NoteLoad(kSecondNs / 100);
+  EXPECT_TRUE(sampling.HasBudget(kStartNs));
+  sampling.NoteLoad(10 * kSecondNs);
+  EXPECT_FALSE(sampling.HasBudget(kStartNs + 100 * kSecondNs));
+  EXPECT_TRUE(sampling.HasBudget(kStartNs + 201 * kSecondNs));
+  // The clock was set back.
+  EXPECT_FALSE(sampling.HasBudget(kStartNs - 1));
 }
 
-TEST_F(Policies, TryARefusedKernelEverLessOften) {
-  std::vector<uint64_t> attempts;
-  while (attempts.empty() || attempts.back() < 1600) {
-    const Schedule::Turn turn = NextTurn();
-    if (sampling.Choose(kernel, turn) != Choice::kProbe) continue;
-    attempts.push_back(turn.number);
-    kernel.BackOff(turn);
-  }
-  EXPECT_EQ(attempts[1] - attempts[0], 1U);
-  EXPECT_GT(attempts.back() - attempts[attempts.size() - 2], 90U);
+TEST_F(Policies, ChargeWaitsToTheBudget) {
+  sampling.NoteWaitForIdle(10 * kSecondNs, /*came=*/true);
+  EXPECT_FALSE(sampling.HasBudget(kStartNs));
 }
 
-TEST_F(Policies, AffordOneProbeOfALongKernelAndMoreAsTheRunGoesOn) {
-  EXPECT_TRUE(sampling.AffordsLaunch(kernel, kSecondNs, {0, 0}));
-  sampling.NoteProbe(kernel, NextTurn(), kSecondNs);
-  EXPECT_FALSE(sampling.AffordsLaunch(KernelProbes(), 1, {0, 0}));
-  EXPECT_FALSE(sampling.AffordsLaunch(kernel, kSecondNs, {0, 29 * kSecondNs}));
-  EXPECT_TRUE(sampling.AffordsLaunch(kernel, kSecondNs, {0, 31 * kSecondNs}));
-  // The probe took longer than was expected.
-  EXPECT_FALSE(sampling.AffordsLaunch(kernel, kSecondNs, {2 * kSecondNs, 31 * kSecondNs}));
-  EXPECT_TRUE(counting.AffordsLaunch(kernel, kSecondNs, {kSecondNs, 0}));
+TEST_F(Policies, AffordNothingWithoutABudgetUnlessCounting) {
+  EXPECT_FALSE(ProbePolicy(false, 0, kStartNs).HasBudget(kStartNs + kSecondNs));
+  counting.NoteLoad(10 * kSecondNs);
+  EXPECT_TRUE(counting.HasBudget(kStartNs));
 }
 
-TEST_F(Policies, LoadNothingInATimeThatTheHostTakes) {
-  EXPECT_TRUE(sampling.LoadsAtFirstLaunch(0, false));
-  EXPECT_FALSE(sampling.LoadsAtFirstLaunch(kWindow, false));
-  EXPECT_TRUE(sampling.LoadsAtFirstLaunch(kWindow, true));
-  EXPECT_TRUE(counting.LoadsAtFirstLaunch(kWindow, false));
-  EXPECT_TRUE(sampling.LoadsAfterWait(kernel, 0));
-  EXPECT_FALSE(sampling.LoadsAfterWait(kernel, kWindow));
-  EXPECT_TRUE(counting.LoadsAfterWait(kernel, kWindow));
+TEST_F(Policies, LoadAfterAWaitOnlyWhatIsLostInIt) {
+  EXPECT_FALSE(sampling.MayWorkAfterWait(10'000, 0));
+  EXPECT_TRUE(sampling.MayWorkAfterWait(kSecondNs, 0));
+  EXPECT_FALSE(sampling.MayWorkAfterWait(kSecondNs, kSecondNs / 2));
+  EXPECT_TRUE(counting.MayWorkAfterWait(0, kSecondNs));
+}
+
+TEST_F(Policies, StopWaitingForAGpuThatIsNeverIdle) {
+  EXPECT_EQ(counting.PatienceNs(), 0U);
+  sampling.NoteWaitForIdle(1, /*came=*/false);
+  EXPECT_GT(sampling.PatienceNs(), 0U);
+  for (int i = 0; i < 20; ++i) sampling.NoteWaitForIdle(1, /*came=*/false);
+  EXPECT_EQ(sampling.PatienceNs(), 0U);
+  sampling.NoteWaitForIdle(1, /*came=*/true);
+  EXPECT_GT(sampling.PatienceNs(), 0U);
 }
 
 TEST_F(Policies, StopLoadingAheadOnceLoadsHaveTakenLong) {
@@ -91,27 +75,11 @@ TEST_F(Policies, StopLoadingAheadOnceLoadsHaveTakenLong) {
   EXPECT_GT(counting.MostNeighbours(), 0U);
 }
 
-TEST_F(Policies, KeepTheCountsOfSampledLaunchesApart) {
-  EXPECT_TRUE(sampling.MayFollow({.in_other_stream = true}));
-  EXPECT_TRUE(sampling.MayFollow({.being_read = true}));
-  for (const TwinActivity& busy :
-       {TwinActivity{.being_launched = true}, TwinActivity{.unread = true},
-        TwinActivity{.being_read = true, .in_other_stream = true}}) {
-    EXPECT_FALSE(sampling.MayFollow(busy));
-    EXPECT_TRUE(counting.MayFollow(busy));
-  }
-  EXPECT_TRUE(sampling.ReadsAfter(3, false));
-  EXPECT_FALSE(counting.ReadsAfter(3, false));
-  EXPECT_TRUE(counting.ReadsAfter(4, false));
-  EXPECT_FALSE(counting.ReadsAfter(4, true));
-}
-
-TEST_F(Policies, TidyOutsideTheHostsTimesOrInATenthOfTheRun) {
-  EXPECT_TRUE(sampling.TidiesNow(0, 1));
-  EXPECT_FALSE(sampling.TidiesNow(kWindow, 1));
-  counting.NoteTidying(0, kSecondNs);
-  EXPECT_FALSE(counting.TidiesNow(0, 9 * kSecondNs));
-  EXPECT_TRUE(counting.TidiesNow(kWindow, 11 * kSecondNs));
+TEST_F(Policies, TidyInATenthOfTheRunAtMost) {
+  EXPECT_TRUE(counting.TidiesNow(kStartNs));
+  counting.NoteTidying(kStartNs, kSecondNs);
+  EXPECT_FALSE(counting.TidiesNow(kStartNs + 9 * kSecondNs));
+  EXPECT_TRUE(counting.TidiesNow(kStartNs + 11 * kSecondNs));
 }
 
 }  // namespace

@@ -51,6 +51,7 @@ Recording RecordingTest::Read(const std::string& name) const {
     if (packet.has_notice()) out.notices.push_back(packet.notice().text());
     if (packet.has_probe_refusal()) out.refusals.push_back(packet.probe_refusal().reason());
     if (packet.has_probe_counts()) out.counts.push_back(packet.probe_counts());
+    if (packet.has_sampled_counts()) out.samples.push_back(packet.sampled_counts());
     if (packet.has_loss()) out.losses.push_back(packet.loss());
     if (packet.has_host_counters()) out.host_counters.push_back(packet.host_counters());
     if (packet.has_host_pace()) out.paces.push_back(packet.host_pace());

@@ -23,6 +23,7 @@ struct Recording {
   std::vector<std::string> notices;
   std::vector<std::string> refusals;
   std::vector<ProbeCounts> counts;
+  std::vector<SampledCounts> samples;
   std::vector<Loss> losses;
   std::vector<HostCounters> host_counters;
   std::vector<HostPace> paces;

@@ -222,15 +222,13 @@ TEST_F(InStretches, ANewKernelOrShapeIsTraced) {
 }
 
 TEST_F(InStretches, EveryProbedLaunchHasItsRecord) {
-  const Recording recording =
-      RecordAll("FAKE_DRIVER_RUNS_TWINS=1 FPPROBE_MODE=auto FPPROBE_PROBE_BUDGET=100",
-                "until-off 1 quick 40000 wait -");
-  uint64_t counted = 0;
-  for (const ProbeCounts& counts : recording.counts) counted += counts.launches();
-  EXPECT_GT(counted, 0U);
+  const Recording recording = RecordAll(
+      "FAKE_DRIVER_RUNS_TWINS=1 FAKE_DRIVER_SMS=4 FPPROBE_MODE=auto FPPROBE_PROBE_BUDGET=100",
+      "until-off 1 quick 40000 wait -");
+  EXPECT_FALSE(recording.samples.empty());
   EXPECT_EQ(std::ranges::count_if(recording.launches,
                                   [](const auto& launch) { return launch.config.probed(); }),
-            static_cast<ptrdiff_t>(counted));
+            std::ssize(recording.samples));
   EXPECT_FALSE(recording.untraced_launches.empty());
 }
 

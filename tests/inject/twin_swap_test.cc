@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "inject/probe/probe_policy.h"
+#include "inject/probe/sample_policy.h"
 #include "tests/inject/recording.h"
 
 namespace fpprobe::inject {
@@ -53,12 +55,17 @@ class SwappedLaunches : public RecordingTest {
       warps += launch.config.grid(0) * launch.config.grid(1) * kWarpsPerBlock;
     }
     LaunchesAndWarps counted;
-    for (const ProbeCounts& counts : recording.counts) {
-      ASSERT_THAT(counts.run_address(), testing::ElementsAre(0));
+    const auto add = [&](const ProbeCounts& counts) {
+      ASSERT_THAT(counts.run_address(), testing::Contains(0));
       auto& [launches, warps] = counted[counts.function_id()];
       launches += counts.launches();
       warps += counts.run_warps(0);
+    };
+    for (const ProbeCounts& counts : recording.counts) {
+      EXPECT_THAT(counts.run_address(), testing::SizeIs(1));
+      add(counts);
     }
+    for (const SampledCounts& sample : recording.samples) add(sample.estimate());
     EXPECT_THAT(launched, testing::Not(testing::IsEmpty()));
     EXPECT_EQ(counted, launched);
     EXPECT_THAT(recording.losses, testing::IsEmpty());
@@ -68,22 +75,9 @@ class SwappedLaunches : public RecordingTest {
     EXPECT_THAT(recording.launches, testing::SizeIs(launches));
     EXPECT_THAT(ProbedNumbers(recording), testing::IsEmpty());
     EXPECT_THAT(recording.counts, testing::IsEmpty());
+    EXPECT_THAT(recording.samples, testing::IsEmpty());
   }
 };
-
-TEST_F(SwappedLaunches, FollowTheScheduleAndHaveCountsOfTheirOwn) {
-  const Recording recording = RecordWithTwins("FPPROBE_MODE=auto", Times(40, "once Straight"));
-  ASSERT_THAT(recording.launches, testing::SizeIs(40));
-  EXPECT_THAT(recording.launches,
-              testing::Each(testing::Field(&Recording::Launch::kernel, "Straight")));
-  EXPECT_THAT(ProbedNumbers(recording), testing::ElementsAre(2, 8, 32));
-  std::vector<uint64_t> read;
-  read.reserve(recording.counts.size());
-  for (const ProbeCounts& counts : recording.counts) read.push_back(counts.first_launch_number());
-  EXPECT_THAT(read, testing::ElementsAre(2, 8, 32));
-  ExpectCountsOfProbedLaunches(recording);
-  EXPECT_THAT(recording.refusals, testing::IsEmpty());
-}
 
 TEST_F(SwappedLaunches, AreAllCountedInCountModeAcrossAReset) {
   const Recording recording =
@@ -94,33 +88,20 @@ TEST_F(SwappedLaunches, AreAllCountedInCountModeAcrossAReset) {
 }
 
 TEST_F(SwappedLaunches, AreCountedOnceEachUnderManyThreads) {
-  for (const std::string mode : {"auto", "count"}) {
-    SCOPED_TRACE(mode);
-    // The launches at the end are sure of their turn, however the threads' fared.
-    const Recording recording = RecordWithTwins(
-        "FPPROBE_MODE=" + mode, "threads 400 wait - threads 400 " + Times(2, "once Resourceful"));
-    EXPECT_THAT(recording.launches, testing::SizeIs(3202));
-    ExpectCountsOfProbedLaunches(recording);
-    if (mode == "count") {
-      EXPECT_THAT(ProbedNumbers(recording), testing::SizeIs(3202));
-    }
-  }
+  const Recording recording =
+      RecordWithTwins("FPPROBE_MODE=count", "threads 400 wait - threads 400");
+  EXPECT_THAT(recording.launches, testing::SizeIs(3200));
+  EXPECT_THAT(ProbedNumbers(recording), testing::SizeIs(3200));
+  ExpectCountsOfProbedLaunches(recording);
 }
 
 TEST_F(SwappedLaunches, AreNoneWhereTheKernelIsRefused) {
   const Recording recording =
-      RecordWithTwins("FPPROBE_MODE=count FPPROBE_KERNELS=Pointer",
-                      "launch Straight " + LoadLinkage() + "launch CallsThroughPointer");
+      RecordWithTwins("FPPROBE_MODE=count FPPROBE_KERNELS=Graph",
+                      "launch Straight " + LoadLinkage() + "launch LaunchesGraph");
   ExpectUntouched(recording, 6);
   EXPECT_THAT(recording.refusals, testing::ElementsAre(testing::HasSubstr("FPPROBE_KERNELS"),
-                                                       testing::HasSubstr("through its address")));
-}
-
-TEST_F(SwappedLaunches, AreNoneWithoutABudget) {
-  const Recording recording =
-      RecordWithTwins("FPPROBE_MODE=auto FPPROBE_PROBE_BUDGET=0", Times(3, "once Straight"));
-  ExpectUntouched(recording, 3);
-  EXPECT_THAT(recording.refusals, testing::ElementsAre(testing::HasSubstr("budget was spent")));
+                                                       testing::HasSubstr("may wait")));
 }
 
 // The made-up driver aborts if a module is loaded while "Waiting" runs.
@@ -153,6 +134,131 @@ TEST_F(SwappedLaunches, AreALossIfTheirCountersCannotBeRead) {
   EXPECT_THAT(recording.counts, testing::IsEmpty());
   ASSERT_THAT(recording.losses, testing::SizeIs(1));
   EXPECT_EQ(recording.losses[0].count(), 3U);
+}
+
+class SampledLaunches : public SwappedLaunches {
+ protected:
+  static constexpr const char* kStress = "FPPROBE_TEST_STRESS=1 ";
+  static constexpr const char* kBusy = "FAKE_DRIVER_STAYS_BUSY=1 ";
+
+  Recording Sample(const std::string& variables, const std::string& steps) {
+    return RecordWithTwins("FPPROBE_MODE=auto FAKE_DRIVER_SMS=4 " + variables, steps);
+  }
+
+  static void ExpectSamplesOf(const Recording& recording, const std::vector<size_t>& numbers) {
+    EXPECT_EQ(ProbedNumbers(recording), numbers);
+    EXPECT_THAT(recording.samples, testing::SizeIs(numbers.size()));
+    EXPECT_THAT(recording.counts, testing::IsEmpty());
+    ExpectCountsOfProbedLaunches(recording);
+  }
+};
+
+TEST_F(SampledLaunches, FollowTheScheduleAndHaveEstimatesOfTheirOwn) {
+  const Recording recording = Sample("", Times(40, "long Straight flush -"));
+  ASSERT_THAT(recording.launches, testing::SizeIs(40));
+  EXPECT_THAT(recording.launches,
+              testing::Each(testing::Field(&Recording::Launch::kernel, "Straight")));
+  ExpectSamplesOf(recording, {2, 4, 8, 16, 32});
+  std::vector<uint64_t> read;
+  for (const SampledCounts& sample : recording.samples) {
+    read.push_back(sample.estimate().first_launch_number());
+    EXPECT_EQ(sample.estimate().source(), COUNT_SOURCE_SAMPLING_TWIN);
+    EXPECT_THAT(sample.estimate().grid(), testing::ElementsAre(1000, 1, 1));
+    EXPECT_THAT(sample.followed_warps(), testing::AllOf(testing::Gt(0U), testing::Lt(1000U)));
+  }
+  EXPECT_THAT(read, testing::ElementsAre(2, 4, 8, 16, 32));
+  EXPECT_THAT(recording.refusals, testing::IsEmpty());
+}
+
+TEST_F(SampledLaunches, NeedNoRecordWhereTheFirstKeptItsStreamBusy) {
+  ExpectSamplesOf(Sample(kBusy, Times(4, "long Straight")), {2, 4});
+}
+
+TEST_F(SampledLaunches, AreNumberedForEachKernel) {
+  ExpectSamplesOf(
+      Sample("", Times(4, "long Straight flush - long NestedLoops flush - long Straight")),
+      {3, 5, 6, 11, 12});
+}
+
+TEST_F(SampledLaunches, TakeTheirArgumentsInABufferToo) {
+  ExpectSamplesOf(Sample("", Times(4, "long-buffer Straight flush -")), {2, 4});
+}
+
+TEST_F(SampledLaunches, AreAllReadAcrossAReset) {
+  ExpectSamplesOf(Sample(kStress, "long Straight long Straight reset - long Straight " +
+                                      LoadLinkage() + "long UsesVariables"),
+                  {1, 2, 3, 4});
+}
+
+TEST_F(SampledLaunches, AreReadOnceEachUnderManyThreads) {
+  for (const char* variables : {"", kStress}) {
+    SCOPED_TRACE(variables);
+    // The launches at the end are sure of their turn, however the threads' fared.
+    const Recording recording =
+        Sample(variables, "long-threads 20 flush - wait - long-threads 20 " +
+                              Times(2, "long Resourceful flush -"));
+    EXPECT_THAT(recording.launches, testing::SizeIs(322));
+    ExpectCountsOfProbedLaunches(recording);
+  }
+}
+
+TEST_F(SampledLaunches, AreNoneThatAreShort) {
+  for (const char* steps : {"quick 40", "quick 1 flush - quick 39"}) {
+    SCOPED_TRACE(steps);
+    const Recording recording = Sample("", steps);
+    ExpectUntouched(recording, 40);
+    EXPECT_THAT(recording.refusals, testing::ElementsAre(kTooShort));
+  }
+}
+
+TEST_F(SampledLaunches, AreNoneWithoutABudget) {
+  const Recording recording = Sample("FPPROBE_PROBE_BUDGET=0", Times(3, "long Straight flush -"));
+  ExpectUntouched(recording, 3);
+  EXPECT_THAT(recording.refusals, testing::ElementsAre(kOverBudget));
+}
+
+TEST_F(SampledLaunches, AreNoneThatTheirTwinCannotTake) {
+  const std::map<std::string, std::string> reasons = {
+      {"once Straight", "along an axis"},
+      {"long-no-arguments Straight", "passes parameters"},
+      {"long-buffer NestedLoops", "passes parameters"},
+      {"long Printing", "vprintf"}};
+  for (const auto& [step, reason] : reasons) {
+    SCOPED_TRACE(step);
+    const Recording recording = Sample(kStress, Times(2, step));
+    ExpectUntouched(recording, 2);
+    EXPECT_THAT(recording.refusals, testing::ElementsAre(testing::HasSubstr(reason)));
+  }
+}
+
+TEST_F(SampledLaunches, AreNoneWhereADriverCallFails) {
+  const std::string variables =
+      std::string(kStress) + "FPPROBE_KERNELS=UsesVariables FAKE_DRIVER_FAILS=";
+  const std::string steps = LoadLinkage() + Times(3, "long UsesVariables");
+  ExpectSamplesOf(Sample(variables + "none", steps), {1, 2, 3});
+  for (const std::string call :
+       {"cuMemHostRegister", "cuMemHostGetDevicePointer", "cuModuleGetGlobal", "cuFuncLoad",
+        "cuFuncGetAttribute", "cuOccupancyMaxActiveBlocksPerMultiprocessor", "cuMemcpyDtoDAsync"}) {
+    SCOPED_TRACE(call);
+    const Recording recording = Sample(variables + call, steps);
+    ExpectUntouched(recording, 3);
+    EXPECT_GT(recording.refusals.size() + recording.notices.size(), 0U);
+    EXPECT_THAT(recording.losses, testing::IsEmpty());
+  }
+}
+
+TEST_F(SampledLaunches, AreNoLossIfTheLaunchItselfFails) {
+  ExpectSamplesOf(Sample(kStress, "long Straight once Faulty quick 3"), {1});
+}
+
+// The other kernel gets the same part of the log, which must be blank again.
+TEST_F(SampledLaunches, EndForAKernelWhoseTwinProvesSlow) {
+  const Recording recording =
+      Sample("FAKE_DRIVER_SLOW_TWINS=1", Times(2, "long Straight flush -") +
+                                             "await 'twin took over' " + Times(6, "long Straight") +
+                                             Times(2, "long Inlining flush -"));
+  ExpectSamplesOf(recording, {2, 10});
+  EXPECT_THAT(recording.refusals, testing::ElementsAre(kTwinTooSlow, kTwinTooSlow));
 }
 
 }  // namespace

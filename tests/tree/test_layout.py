@@ -100,11 +100,12 @@ def test_opcodes_are_told_apart_by_their_enum():
 
 def test_the_probe_policy_has_no_driver_clock_or_lock():
     def impure(name):
+        assert (ROOT / f"inject/probe/{name}.cc").exists()
         found = lines_matching(r"\bcu[A-Z]|\bDriverApi\b|NowNs|chrono|mutex", ["inject/probe"])
         return [line for line in found if line.startswith(f"inject/probe/{name}.")]
 
     assert impure("twin_cache")
-    assert impure("probe_policy") == impure("probe_budget") == impure("schedule") == []
+    assert impure("probe_policy") == impure("sample_policy") == impure("schedule") == []
 
 
 def test_a_detector_names_no_cause():

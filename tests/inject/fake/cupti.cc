@@ -43,6 +43,7 @@ struct CuptiState {
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   CUpti_TimestampCallbackFunc clock = nullptr;
   bool subscribed_by_v2 = false;
+  std::atomic<int> deliveries = 0;  // Under way.
   std::mutex mutex;
   std::deque<ActivityRecord> records;
 };
@@ -87,6 +88,7 @@ void Distort(inject::KernelRecord& kernel) {
 }
 
 void DeliverRecords() {
+  ++Cupti().deliveries;
   std::deque<ActivityRecord> records;
   {
     const std::lock_guard lock(Cupti().mutex);
@@ -106,6 +108,7 @@ void DeliverRecords() {
     }
     Cupti().complete(nullptr, 0, buffer, size, used);
   }
+  --Cupti().deliveries;
 }
 
 void NoteClient() {
@@ -158,6 +161,11 @@ void QueueActivity(const ActivityRecord& record) {
   DeliverRecords();
 }
 
+void AwaitRecords() {
+  DeliverRecords();
+  while (Cupti().deliveries != 0) std::this_thread::yield();
+}
+
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
@@ -183,8 +191,10 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
-#define FPPROBE_NAMED(function) \
-  { CUPTI_DRIVER_TRACE_CBID_##function, #function }
+#define FPPROBE_NAMED(function)                   \
+  {                                               \
+    CUPTI_DRIVER_TRACE_CBID_##function, #function \
+  }
   static const auto& names =
       *new std::map<uint32_t, const char*>{FPPROBE_NAMED(cuCtxGetCurrent),
                                            FPPROBE_NAMED(cuCtxSynchronize),

@@ -1,6 +1,8 @@
 // As much of the CUDA driver as the recorder and fake_host need. It runs no kernel, but some
 // names have a meaning: "Faulty" spoils the context, "Endless" never ends, and "Waiting" ends only
-// when "Releasing" is launched.
+// when "Releasing" is launched. The environment changes it:
+//   FAKE_DRIVER_STAYS_BUSY=1   after a launch, streams are busy until the host waits
+//   FAKE_DRIVER_SLOW_TWINS=1   twins take twice as long as their kernels
 #include <dlfcn.h>
 #include <elf.h>
 
@@ -14,6 +16,7 @@
 #include <string>
 #include <thread>
 
+#include "sass/rewrite/twin_name.h"
 #include "tests/inject/fake/events.h"
 #include "tests/inject/fake/handles.h"
 #include "tests/inject/fake/twin_support.h"
@@ -27,6 +30,7 @@ namespace {
 CUctx_st the_context;
 std::atomic<CUresult> sticky_error = CUDA_SUCCESS;
 std::atomic<bool> kernel_is_waiting = false;
+std::atomic<bool> streams_are_busy = false;
 
 // The real driver would hang.
 void AbortIfAKernelIsWaiting() {
@@ -85,6 +89,9 @@ ActivityRecord RecordOfLaunch(const cuLaunchKernel_params& launch, uint32_t corr
   kernel.correlationId = correlation;
   kernel.start = TimeNs();
   kernel.end = kernel.start + kNsPerBlock * launch.gridDimX * launch.gridDimY * launch.gridDimZ;
+  if (sass::TagOfTwin(launch.f->name) && std::getenv("FAKE_DRIVER_SLOW_TWINS") != nullptr) {
+    kernel.end += kernel.end - kernel.start;
+  }
   if (launch.f->name == "Endless") kernel.end = 0;
   kernel.gridX = launch.gridDimX;
   kernel.gridY = launch.gridDimY;
@@ -177,7 +184,7 @@ CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status)
 }
 
 CUresult cuStreamQuery(CUstream /*stream*/) {
-  return kernel_is_waiting ? CUDA_ERROR_NOT_READY : sticky_error.load();
+  return kernel_is_waiting || streams_are_busy ? CUDA_ERROR_NOT_READY : sticky_error.load();
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
@@ -215,19 +222,23 @@ CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** arguments, void** extra) {
+  static const bool kStaysBusy = std::getenv("FAKE_DRIVER_STAYS_BUSY") != nullptr;
   cuLaunchKernel_params launch{function, grid_x,       grid_y, grid_z,    block_x, block_y,
                                block_z,  shared_bytes, stream, arguments, extra};
   const CUresult result =
       TracedCall(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &launch, [&](uint32_t correlation) {
+        // Its record says that its log can be read.
+        RunIfTwin(launch);
         QueueActivity(RecordOfLaunch(launch, correlation));
         QueuePcSamples(launch.f->module->cubin, launch.f->name);
-        RunIfTwin(launch);
+        if (kStaysBusy) streams_are_busy = true;
         if (launch.f->name == "Faulty") sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
         if (launch.f->name == "Waiting") kernel_is_waiting = true;
         if (launch.f->name == "Releasing") kernel_is_waiting = false;
       });
-  // A subscriber that replaces the function must put it back.
-  if (launch.f != function) std::abort();
+  // A subscriber that replaces the function or its arguments must put them back.
+  if (launch.f != function || launch.kernelParams != arguments || launch.extra != extra)
+    std::abort();
   return result;
 }
 
@@ -246,6 +257,7 @@ CUresult cuCtxSynchronize() {
                     [](uint32_t /*correlation*/) {
                       AbortIfAKernelIsWaiting();
                       std::this_thread::sleep_for(std::chrono::milliseconds(2));
+                      streams_are_busy = false;
                     });
 }
 

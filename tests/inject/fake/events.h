@@ -14,6 +14,8 @@ namespace fpprobe::fake {
 inline constexpr const char* kDeviceName = "Made-up GPU";
 // A launch takes this long for each block of its grid.
 inline constexpr uint64_t kNsPerBlock = 1000;
+// The first argument of any launch that may get a sampling twin.
+inline constexpr uint64_t kFirstArgument = 0x1122334455667788;
 
 // The SM clock that the made-up NVML reads, and why it is so low.
 inline constexpr unsigned kSmClockMhz = 1234;
@@ -49,6 +51,8 @@ union ActivityRecord {
   inject::MigrationRecord migration;
 };
 void QueueActivity(const ActivityRecord& record);
+// Returns once the subscriber has read all records so far, on this thread or another.
+void AwaitRecords();
 void QueuePcSamples(const std::string& cubin, const std::string& kernel);
 
 }  // namespace fpprobe::fake

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
@@ -34,6 +35,10 @@ using Argument = const std::string&;
 CUmodule the_module = nullptr;
 // By Launch and LaunchQuickly.
 std::atomic<uint64_t> launches_made = 0;
+
+// Enough for any of the kernels.
+uint64_t kernel_argument = fpprobe::fake::kFirstArgument;
+std::array<void*, 3> kernel_arguments = {&kernel_argument, &kernel_argument, &kernel_argument};
 
 void Require(bool condition, const char* what) {
   if (condition) return;
@@ -64,10 +69,39 @@ void Launch(Argument kernel, int count) {
   cuModuleGetFunction(&function, the_module, kernel.c_str());
   for (int i = 0; i < count; ++i) {
     errno = EDOM;
-    const CUresult result =
-        cuLaunchKernel(function, 1 + i % 3, 2, 1, 128, 1, 1, 64, nullptr, nullptr, nullptr);
+    const CUresult result = cuLaunchKernel(function, 1 + i % 3, 2, 1, 128, 1, 1, 64, nullptr,
+                                           kernel_arguments.data(), nullptr);
     Require(result == CUDA_SUCCESS && errno == EDOM, "a launch");
     ++launches_made;
+  }
+}
+
+// Each has a row of 1000 blocks, and so takes a millisecond.
+void LaunchLong(Argument kernel, int count, void** arguments, void** extra) {
+  CUfunction function = nullptr;
+  cuModuleGetFunction(&function, the_module, kernel.c_str());
+  for (int i = 0; i < count; ++i) {
+    Require(cuLaunchKernel(function, 1000, 1, 1, 128, 1, 1, 0, nullptr, arguments, extra) ==
+                CUDA_SUCCESS,
+            "a launch");
+  }
+}
+
+// For a kernel with one parameter.
+void LaunchLongWithBuffer(Argument kernel) {
+  size_t bytes = sizeof(kernel_argument);
+  std::array<void*, 5> extra = {CU_LAUNCH_PARAM_BUFFER_POINTER, &kernel_argument,
+                                CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
+  LaunchLong(kernel, 1, nullptr, extra.data());
+}
+
+// Eight threads make that many each.
+void LaunchLongFromThreads(Argument count) {
+  std::vector<std::jthread> threads;
+  for (const char* kernel : {"Straight", "Straight", "Inlining", "Calling"}) {
+    for (int i = 0; i < 2; ++i) {
+      threads.emplace_back(LaunchLong, kernel, std::stoi(count), kernel_arguments.data(), nullptr);
+    }
   }
 }
 
@@ -80,8 +114,8 @@ void LaunchQuickly(const std::function<bool(int)>& goes_on) {
   cuModuleGetFunction(&slow, the_module, "Calling");
   for (int i = 0; goes_on(i); ++i, ++launches_made) {
     const bool is_slow = i % 1000 == 999;
-    cuLaunchKernel(is_slow ? slow : quick, is_slow ? 300 : 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr,
-                   nullptr);
+    cuLaunchKernel(is_slow ? slow : quick, is_slow ? 300 : 1, 1, 1, 32, 1, 1, 0, nullptr,
+                   kernel_arguments.data(), nullptr);
   }
 }
 
@@ -322,6 +356,11 @@ int main(int argc, char** argv) {
       {"reset", [&](Argument) { cuDevicePrimaryCtxReset(0), StartCuda(argv[1]); }},
       {"worker", [&](Argument) { RunWorker(argv[1]); }},
       {"once", [](Argument kernel) { Launch(kernel, 1); }},
+      {"long", [](Argument kernel) { LaunchLong(kernel, 1, kernel_arguments.data(), nullptr); }},
+      {"long-buffer", LaunchLongWithBuffer},
+      {"long-no-arguments", [](Argument kernel) { LaunchLong(kernel, 1, nullptr, nullptr); }},
+      {"long-threads", LaunchLongFromThreads},
+      {"flush", [](Argument) { fpprobe::fake::AwaitRecords(); }},
       {"graphs", LaunchGraphs},
       {"metered", LaunchUnderMeter},
       {"wait", [](Argument) { WaitForTheGpu(); }},

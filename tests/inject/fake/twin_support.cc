@@ -1,6 +1,6 @@
 // The calls of the made-up driver that only twins need. The GPU's memory is the host's, and all
-// work ends at once. They are unsupported unless the environment says otherwise:
-//   FAKE_DRIVER_RUNS_TWINS=1      they work
+// work ends at once. Most are unsupported unless the environment says otherwise:
+//   FAKE_DRIVER_RUNS_TWINS=1      all work
 //   FAKE_DRIVER_FAILS=FUNCTION    but for that one
 #include "tests/inject/fake/twin_support.h"
 
@@ -10,17 +10,22 @@
 #include <cstring>
 #include <string_view>
 
+#include "sass/elf/attributes.h"
 #include "sass/elf/cubin.h"
 #include "sass/isa/hardware.h"
 #include "sass/probes/counter_map.h"
 #include "sass/rewrite/twin_name.h"
+#include "sass/sampling/sample_request.h"
+#include "tests/inject/fake/events.h"
 #include "tests/inject/fake/handles.h"
 
 namespace fpprobe::fake {
 namespace {
 
 CUresult SupportFor(std::string_view function) {
-  if (std::getenv("FAKE_DRIVER_RUNS_TWINS") == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+  // Auto mode pins its log before it has a twin, and would warn.
+  if (std::getenv("FAKE_DRIVER_RUNS_TWINS") == nullptr && !function.starts_with("cuMemHost"))
+    return CUDA_ERROR_NOT_SUPPORTED;
   const char* failing = std::getenv("FAKE_DRIVER_FAILS");
   return failing != nullptr && function == failing ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
@@ -52,16 +57,62 @@ void CopyCounters(uint64_t* to, uint64_t* from, size_t count) {
   });
 }
 
+// As the real driver does, it goes by the cubin's list of parameters.
+sass::SampleRequest RequestOf(const cuLaunchKernel_params& launch) {
+  const sass::Cubin cubin(launch.f->module->cubin);
+  const uint32_t text = cubin.TextSections(cubin.FindKernel(launch.f->name).value()).front();
+  size_t parameters = 0;
+  size_t bytes = 0;
+  for (const sass::Attribute& attribute :
+       sass::ReadAttributes(cubin.elf().sections()[cubin.AttributeSection(text).value()].data)) {
+    if (attribute.id == sass::AttributeId::kParameter) ++parameters;
+    if (attribute.id == sass::AttributeId::kParameterBytes) bytes = attribute.value;
+  }
+  sass::SampleRequest request;
+  const void* first = nullptr;
+  const void* last = nullptr;
+  if (launch.kernelParams != nullptr && launch.extra == nullptr) {
+    first = launch.kernelParams[0];
+    last = launch.kernelParams[parameters - 1];
+  } else if (launch.kernelParams == nullptr && launch.extra != nullptr &&
+             *static_cast<const size_t*>(launch.extra[3]) == bytes) {
+    first = launch.extra[1];
+    last = static_cast<const char*>(first) + bytes - sizeof(request);
+  }
+  if (first == nullptr || std::memcmp(first, &kFirstArgument, sizeof(kFirstArgument)) != 0) {
+    std::abort();
+  }
+  std::memcpy(&request, last, sizeof(request));
+  return request;
+}
+
+// Each followed warp ends before its first snapshot.
+void WriteCensus(const sass::SampleRequest& request, uint64_t warps) {
+  for (uint64_t number = 0; number < warps; ++number) {
+    const uint64_t sum = number * request.step + request.seed;
+    if (static_cast<uint32_t>(sum) >= request.step) continue;
+    const auto page = static_cast<uint32_t>(sum >> 32);
+    const uint32_t phase = page * sass::kGoldenFraction + request.seed;
+    const uint32_t wait =
+        static_cast<uint32_t>(uint64_t{phase} * request.period >> 32) + request.delay + 1;
+    auto* census = reinterpret_cast<uint32_t*>(request.log + uint64_t{page} * request.page_bytes);
+    if (census[sass::log_page::kInterval] != 0) std::abort();
+    census[sass::log_page::kInterval] = 0U - wait - request.period;
+    census[sass::log_page::kCountdown] = 0U - wait;
+  }
+}
+
 }  // namespace
 
 void RunIfTwin(const cuLaunchKernel_params& launch) {
   if (!sass::TagOfTwin(launch.f->name)) return;
   const uint64_t blocks = uint64_t{launch.gridDimX} * launch.gridDimY * launch.gridDimZ;
   const uint64_t threads = launch.blockDimX * launch.blockDimY * launch.blockDimZ;
+  const uint64_t warps = blocks * threads / sass::kWarpLanes;
+  if (sass::IsSamplingTwin(launch.f->name)) return WriteCensus(RequestOf(launch), warps);
   uint64_t* counters = VariableOf(launch.f->module, sass::kCountersSymbol);
   if (counters == nullptr) std::abort();
-  std::atomic_ref(*counters).fetch_add(blocks * threads / sass::kWarpLanes,
-                                       std::memory_order_relaxed);
+  std::atomic_ref(*counters).fetch_add(warps, std::memory_order_relaxed);
 }
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

@@ -5,7 +5,9 @@
 
 namespace fpprobe::fake {
 
-// Counts each of the launch's warps as having run the kernel's first block, and nothing else.
+// Counts each of the launch's warps as having run the kernel's first block, and nothing else. A
+// sampling twin does so for the warps that it follows. It aborts if the kernel's first argument
+// didn't reach it, or if its pages were not blank.
 void RunIfTwin(const cuLaunchKernel_params& launch);
 
 }  // namespace fpprobe::fake

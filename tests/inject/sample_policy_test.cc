@@ -1,0 +1,152 @@
+// What must hold however the policy's constants are tuned.
+#include "inject/probe/sample_policy.h"
+
+#include <gmock/gmock.h>
+
+#include <vector>
+
+namespace fpprobe::inject {
+namespace {
+
+class SamplePolicy : public testing::Test {
+ protected:
+  static constexpr uint32_t kLongLaunchNs = 10'000'000;
+  static constexpr uint32_t kSms = 132;
+
+  // A wave is 8 blocks on each SM.
+  SampleFacts FactsOf(uint32_t blocks, uint32_t threads = 128) const {
+    return {.map = map,
+            .shape = {.grid = {blocks, 1, 1}, .block = {threads, 1, 1}},
+            .multiprocessors = kSms,
+            .resident_blocks = 8};
+  }
+
+  sass::SampleMap map = {.rows = 4};
+};
+
+TEST_F(SamplePolicy, RefusesAnAxisThatTheTwinCannotTellApart) {
+  SampleFacts launch = FactsOf(10);
+  EXPECT_EQ(WhyUnfit(launch), nullptr);
+  launch.shape.grid[1] = 2;
+  EXPECT_THAT(WhyUnfit(launch), testing::HasSubstr("axis"));
+  map.grid_axes = 2;
+  EXPECT_EQ(WhyUnfit(launch), nullptr);
+  launch.shape.block[2] = 2;
+  map.block_axes = 2;
+  EXPECT_THAT(WhyUnfit(launch), testing::HasSubstr("axis"));
+  map.block_axes = 3;
+  EXPECT_EQ(WhyUnfit(launch), nullptr);
+}
+
+TEST_F(SamplePolicy, RefusesWarpsThatCannotBeNumberedOrDoNotFit) {
+  EXPECT_EQ(WhyUnfit(FactsOf((1U << 29) - 1)), nullptr);
+  EXPECT_NE(WhyUnfit(FactsOf(1U << 29)), nullptr);
+  EXPECT_NE(WhyUnfit(FactsOf(0)), nullptr);
+  SampleFacts launch = FactsOf(10);
+  launch.resident_blocks = 0;
+  EXPECT_NE(WhyUnfit(launch), nullptr);
+}
+
+TEST_F(SamplePolicy, RefusesATightLoopUnlessManyWavesHideIt) {
+  map.hot_loops = {
+      {.instructions = 400, .cycles = 800, .added_instructions = 4, .added_cycles = 8}};
+  EXPECT_EQ(WhyTooTight(FactsOf(1, 32)), nullptr);
+  map.hot_loops.push_back(
+      {.instructions = 4, .cycles = 8, .added_instructions = 4, .added_cycles = 8});
+  EXPECT_NE(WhyTooTight(FactsOf(1, 32)), nullptr);
+  EXPECT_EQ(WhyTooTight(FactsOf(1'000'000)), nullptr);
+}
+
+TEST_F(SamplePolicy, AsksForLongerLaunchesWhereATwinCostsMore) {
+  EXPECT_GT(ShortestNs(0, /*stream_is_busy=*/true), 0U);
+  EXPECT_GT(ShortestNs(0, /*stream_is_busy=*/false), ShortestNs(0, /*stream_is_busy=*/true));
+  EXPECT_GT(ShortestNs(2, /*stream_is_busy=*/true), ShortestNs(1, /*stream_is_busy=*/true));
+}
+
+TEST_F(SamplePolicy, WatchesLongEnoughToDecideButNotForEver) {
+  EXPECT_EQ(WatchNs(FactsOf(kSms)), 0U);
+  EXPECT_GT(WatchNs(FactsOf(100 * kSms)), 0U);
+  map.has_loops = true;
+  SampleFacts launch = FactsOf(1);
+  for (const size_t copies : {0, 1, 2}) {
+    launch.constant_copies = copies;
+    const Watched watched = {.ns = static_cast<uint32_t>(WatchNs(launch))};
+    EXPECT_GE(LeastNs(launch.shape, {.watched = watched}),
+              ShortestNs(copies, /*stream_is_busy=*/false));
+  }
+  launch.constant_copies = 100'000;
+  EXPECT_LT(WatchNs(launch), kLongLaunchNs);
+}
+
+TEST_F(SamplePolicy, TrustsARecordOverAWatch) {
+  const LaunchShape shape = FactsOf(kSms).shape;
+  EXPECT_EQ(LeastNs(shape, {}), 0U);
+  EXPECT_EQ(LeastNs(shape, {.known_ns = 2000, .watched = {.ns = kLongLaunchNs}}), 2000U);
+  EXPECT_THAT(LeastNs(shape, {.watched = {.ns = kLongLaunchNs}}),
+              testing::AllOf(testing::Gt(kLongLaunchNs / 2), testing::Lt(kLongLaunchNs)));
+}
+
+TEST_F(SamplePolicy, RisksOneLargeLaunchBehindAQueue) {
+  const LaunchShape large = FactsOf(100 * kSms).shape;
+  const Watched queued = {.ns = kLongLaunchNs, .behind_other_work = true};
+  EXPECT_GT(LeastNs(large, {.watched = queued, .stream_is_busy = true}), 0U);
+  EXPECT_EQ(LeastNs(large, {.watched = queued}), 0U);
+  EXPECT_EQ(LeastNs(large, {.watched = queued, .stream_is_busy = true, .was_sampled = true}), 0U);
+  EXPECT_EQ(LeastNs(FactsOf(1).shape, {.watched = queued, .stream_is_busy = true}), 0U);
+}
+
+TEST_F(SamplePolicy, GuessesThatOnlyALargeGraphNodeIsLong) {
+  map.has_loops = true;
+  EXPECT_EQ(GuessNodeNs(FactsOf(1), /*is_one_of_few=*/true), 0U);
+  const SampleFacts large = FactsOf(100 * kSms);
+  EXPECT_GT(GuessNodeNs(large, /*is_one_of_few=*/false), 0U);
+  EXPECT_GE(GuessNodeNs(large, /*is_one_of_few=*/true),
+            GuessNodeNs(large, /*is_one_of_few=*/false));
+}
+
+TEST_F(SamplePolicy, AlwaysOffersASampleAndTheFullestFirst) {
+  for (const uint64_t earlier : {0, 1, 100}) {
+    size_t shorter_bytes = 0;
+    for (uint64_t ns = 1; ns < kLongLaunchNs; ns *= 2) {
+      SCOPED_TRACE(testing::Message() << ns << " ns, after " << earlier);
+      const auto samples = ChooseSamples(FactsOf(10'000), ns, 2, earlier);
+      ASSERT_FALSE(samples.empty());
+      EXPECT_GE(samples.front().log_bytes, shorter_bytes);
+      shorter_bytes = samples.front().log_bytes;
+      for (size_t i = 1; i < samples.size(); ++i) {
+        EXPECT_LT(samples[i].log_bytes, samples[i - 1].log_bytes);
+      }
+    }
+  }
+}
+
+TEST_F(SamplePolicy, TakesSnapshotsOnlyOfLongLaunches) {
+  const SampleFacts launch = FactsOf(10'000);
+  EXPECT_FALSE(ChooseSamples(launch, 1000, 2, 0).front().HasSnapshots());
+  const auto first = ChooseSamples(launch, kLongLaunchNs, 2, 0);
+  EXPECT_TRUE(first.front().HasSnapshots());
+  // A kernel's first sample falls back to a census, should the log be full.
+  EXPECT_FALSE(first.back().HasSnapshots());
+  const auto later = ChooseSamples(launch, kLongLaunchNs, 2, 100);
+  EXPECT_TRUE(later.front().HasSnapshots());
+  EXPECT_LT(later.front().log_bytes, first.front().log_bytes);
+  EXPECT_LT(ChooseStressSamples(launch, 2).front().request.period, first.front().request.period);
+}
+
+TEST_F(SamplePolicy, FollowsEveryPlaceOfTheLargestBlock) {
+  for (const sass::SampledLaunch& sample :
+       ChooseSamples(FactsOf(1000, 1024), kLongLaunchNs, 2, 0)) {
+    uint32_t places = 0;
+    for (const sass::FollowedWarp& warp : sample.Followed()) places |= 1U << warp.place;
+    EXPECT_EQ(places, UINT32_MAX);
+  }
+}
+
+TEST_F(SamplePolicy, ToleratesOnlyASlightlySlowerTwin) {
+  EXPECT_FALSE(TookTooLong(900, 1000));
+  EXPECT_FALSE(TookTooLong(1010, 1000));
+  EXPECT_TRUE(TookTooLong(1500, 1000));
+}
+
+}  // namespace
+}  // namespace fpprobe::inject
