@@ -125,4 +125,6 @@ def test_a_single_launch_is_timed_cleanly_and_counted_by_a_second_trace(
     both = kernel_named(explain(side), "SumSines")["a"]
     assert both["median_ns"] == alone["median_ns"]
     assert both["instructions"]["basis"] == "executed"
-    assert both["instructions"]["total"] == pytest.approx(repeated["instructions"]["total"], rel=0.03)
+    assert both["instructions"]["total"] == pytest.approx(
+        repeated["instructions"]["total"], rel=0.03
+    )

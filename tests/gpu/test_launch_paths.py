@@ -39,9 +39,7 @@ PATHS = {
 }
 CLOSED_GRAPHS = ["child-graph", "device-graph", "updated-graph"]
 GRAPHS = ["captured-graph", "explicit-graph", "changed-nodes", *CLOSED_GRAPHS]
-PROBED = [
-    path for path in PATHS if path not in ["cooperative", "changed-nodes", *CLOSED_GRAPHS]
-]
+PROBED = [path for path in PATHS if path not in ["cooperative", "changed-nodes", *CLOSED_GRAPHS]]
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +100,9 @@ def test_kernels_with_one_name_keep_their_own_code(runs):
 def test_auto_mode_counts_the_warps_of_each_kernel(runs, path):
     trace = runs[path].result().auto.trace
     assert trace.unprobed_kernels() == {}
-    assert {executions(counts)[0].warps for counts in trace.estimates()} == {THREADS_PER_LAUNCH / 32}
+    assert {executions(counts)[0].warps for counts in trace.estimates()} == {
+        THREADS_PER_LAUNCH / 32
+    }
 
 
 @pytest.mark.parametrize("path", ["runtime", "driver", "threads"])

@@ -15,7 +15,14 @@ MIX = ["fp16", "fp32", "fp64", "conversion", "special_function", "tensor", "inte
 # Those whose work depends on the data, and a few whose doesn't.
 BUILDS = [
     f"{name}/b"
-    for name in ("branchless", "divergence", "fp64-literal", "math-slow-path", "precise-math", "spills")
+    for name in (
+        "branchless",
+        "divergence",
+        "fp64-literal",
+        "math-slow-path",
+        "precise-math",
+        "spills",
+    )
 ]
 
 

@@ -85,7 +85,9 @@ def test_calls_through_pointers_are_counted_in_count_mode(workspace):
     program = workspace.compile("virtual_calls", PROGRAMS / "virtual_calls.cu")
     result = workspace.run_in_all_modes("virtual_calls", [program])
     result.assert_same_output()
-    assert result.auto.trace.unprobed_kernels()["Trace"] == ["it calls a function through a pointer"]
+    assert result.auto.trace.unprobed_kernels()["Trace"] == [
+        "it calls a function through a pointer"
+    ]
     # The program tallies its calls of the one function that takes a root.
     calls = int(result.bare_output.split("roots ")[1])
     side = kernel_named(analyze(result.count.path), "Trace")["a"]
