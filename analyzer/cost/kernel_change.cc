@@ -95,8 +95,8 @@ Spending Surplus(const KernelChange& change, Purpose purpose, double most_work_r
   if (slow.IsAmount(slow[purpose])) work_ratio = std::max(work_ratio, 1.0);
   const double expected_cycles = fast[purpose].cycles * work_ratio;
   if (!change.tuning.ClearlyMore(slow[purpose].cycles, expected_cycles) ||
-      !IsBeyondChance(slow[purpose].cycles - expected_cycles, fast[purpose].cycles_error * work_ratio,
-                      slow[purpose].cycles_error)) {
+      !IsBeyondChance(slow[purpose].cycles - expected_cycles,
+                      fast[purpose].cycles_error * work_ratio, slow[purpose].cycles_error)) {
     return {};
   }
   Spending surplus = slow[purpose].Times(1 - expected_cycles / slow[purpose].cycles);

@@ -8,9 +8,9 @@
 #include <optional>
 
 #include "analyzer/gate/gate.h"
+#include "analyzer/profile/sampled_counts.h"
 #include "base/figures.h"
 #include "base/spelling.h"
-#include "analyzer/profile/sampled_counts.h"
 
 namespace fpprobe::analyzer {
 namespace {

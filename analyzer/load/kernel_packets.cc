@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <span>
 #include <memory>
 #include <new>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -213,7 +213,8 @@ void AddSampling(const SampledCounts& packet, const sass::KernelCode& code, Coun
     sum = estimate.has_first_launch_number() ? std::hypot(sum, error) : sum + error;
   };
   Sampling& sampling = counts.sampling ? *counts.sampling : counts.sampling.emplace();
-  Sampling::Snapshots snapshots{.with_subnormals = static_cast<double>(packet.subnormal_snapshots())};
+  Sampling::Snapshots snapshots{.with_subnormals =
+                                    static_cast<double>(packet.subnormal_snapshots())};
   for (int i = 0; i < estimate.run_address_size(); ++i) {
     const auto warps = static_cast<double>(estimate.run_warps(i));
     const size_t begin = InstructionAt(code, estimate.run_address(i), estimate.run_instructions(i));
@@ -229,7 +230,8 @@ void AddSampling(const SampledCounts& packet, const sass::KernelCode& code, Coun
   sampling.operations += static_cast<double>(packet.sampled_operations());
   sampling.snapshots.all += snapshots.all;
   sampling.snapshots.with_subnormals += snapshots.with_subnormals;
-  if (estimate.has_first_launch_number()) sampling.by_launch[estimate.first_launch_number()] = snapshots;
+  if (estimate.has_first_launch_number())
+    sampling.by_launch[estimate.first_launch_number()] = snapshots;
 }
 
 }  // namespace

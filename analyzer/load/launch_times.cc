@@ -148,8 +148,8 @@ void LaunchTimes::Add(const LaunchTimes& other) {
     launches.untraced_ns += static_cast<double>(launch.time.duration_ns);
   } else if (config.probed) {
     kernel.probed.emplace_back(&launches, launches.probed.size());
-    launches.probed.push_back(
-        {launches.timed_ns.size(), static_cast<double>(launch.time.duration_ns), config.sampling_twin});
+    launches.probed.push_back({launches.timed_ns.size(),
+                               static_cast<double>(launch.time.duration_ns), config.sampling_twin});
   } else {
     configs_[number].is_plain = true;
     launches.AddTimed(launch.time.duration_ns);

@@ -230,8 +230,8 @@ void StreamReader::AddConfig(const LaunchConfig& config) {
   const size_t kernel = KernelIndex(config.function_id());
   Require(recording_.events.subjects().configs.Add(config.id()) == recording_.configs.size(),
           "a launch configuration's id is defined twice");
-  recording_.configs.push_back(
-      {kernel, config.device_id(), ReadShape(config), config.probed(), config.sampling_twin(), config.in_graph()});
+  recording_.configs.push_back({kernel, config.device_id(), ReadShape(config), config.probed(),
+                                config.sampling_twin(), config.in_graph()});
   // A GPU that the recorder couldn't query stays unknown.
   recording_.kernels[kernel].gpu = gpus_[config.device_id()];
   if (config.sm_count() != 0) recording_.kernels[kernel].gpu.sm_count = config.sm_count();

@@ -32,7 +32,9 @@ KernelRecord Merge(Appearances appearances) {
     if (run->times.median_ns) record.launch_ns.push_back(run->times.total_ns / run->times.launches);
   }
   KernelRun& merged = record.run;
-  const auto worth = [](const Counts& counts) { return std::pair(!counts.sampling, counts.launches); };
+  const auto worth = [](const Counts& counts) {
+    return std::pair(!counts.sampling, counts.launches);
+  };
   for (const KernelRun* run : appearances.all) {
     if (run->counts && (!merged.counts || worth(*run->counts) > worth(*merged.counts))) {
       merged.counts = run->counts;

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "analyzer/profile/program.h"
-#include "analyzer/profile/sampled_counts.h"
 #include "analyzer/profile/promotion.h"
+#include "analyzer/profile/sampled_counts.h"
 #include "sass/analysis/data_flow.h"
 #include "sass/isa/float_bits.h"
 

@@ -152,7 +152,8 @@ void ProfileKernels(const std::vector<KernelProfile*>& profiles) {
     const CodeStudy study(*batch.profiles[0]->kernel().code, batch.block);
     for (KernelProfile* profile : batch.profiles) {
       std::shared_ptr<const Counts>& counts = profile->run.counts;
-      if (counts && counts->sampling) counts = std::make_shared<Counts>(FillUnseen(study.program, *counts));
+      if (counts && counts->sampling)
+        counts = std::make_shared<Counts>(FillUnseen(study.program, *counts));
       profile->code = ProfileCode(study, profile->run);
     }
   });

@@ -34,7 +34,8 @@ Counts FillUnseen(const Program& program, Counts counts) {
 }
 
 double LaneUseError(const Counts& counts) {
-  // How far one pass is from the mean where half of the lanes are idle at random, or half of the time.
+  // How far one pass is from the mean where half of the lanes are idle at random, or half of the
+  // time.
   constexpr double kScatter = 0.3;
   return counts.sampling ? kScatter / std::sqrt(counts.sampling->snapshots.all + 1) : 0;
 }

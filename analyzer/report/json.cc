@@ -32,9 +32,10 @@ const Sampling* SamplingOf(const KernelProfile& profile) {
 }
 
 Json InstructionsJson(const KernelMix& mix, Basis basis, const Sampling* sampling = nullptr) {
-  Json json = Merged({{"basis", NameOf(basis)},
-                      {"relative_error", sampling != nullptr ? Number(sampling->RelativeError()) : Json()}},
-                     MixJson(mix.all));
+  Json json =
+      Merged({{"basis", NameOf(basis)},
+              {"relative_error", sampling != nullptr ? Number(sampling->RelativeError()) : Json()}},
+             MixJson(mix.all));
   json["lines"] = ArrayOf(mix.by_line, [](const auto& entry) {
     return Merged(LineJson(entry.first), MixJson(entry.second));
   });
@@ -160,7 +161,8 @@ Json KernelSideJson(const KernelProfile& profile) {
   const bool executed = code && code->executed_work;
   json.update(
       {{"shapes", ArrayOf(profile.run.shapes, shape_json)},
-       {"instructions", code ? InstructionsJson(code->mix(), code->work().basis, SamplingOf(profile)) : Json()},
+       {"instructions",
+        code ? InstructionsJson(code->mix(), code->work().basis, SamplingOf(profile)) : Json()},
        {"static_instructions", code ? InstructionsJson(code->static_mix, Basis::kStatic) : Json()},
        {"active_lanes", executed ? Json(code->work().LaneUse() * kWarpLanes) : Json()},
        {"sectors_per_request", code ? PatternJson(code->work().GlobalAccesses()) : Json()},

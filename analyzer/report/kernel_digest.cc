@@ -8,8 +8,8 @@
 #include <cmath>
 #include <functional>
 
-#include "base/figures.h"
 #include "analyzer/report/wording/kernels.h"
+#include "base/figures.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -57,7 +57,8 @@ std::vector<std::string> TotalsRow(const Analysis& analysis, std::string name,
   return row;
 }
 
-// The mean standard error of the kernels with sampled counts, by their time. Absent if there are none.
+// The mean standard error of the kernels with sampled counts, by their time. Absent if there are
+// none.
 std::optional<double> SamplingError(const Analysis& analysis) {
   double weights = 0;
   double errors = 0;

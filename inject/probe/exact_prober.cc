@@ -8,7 +8,8 @@ namespace fpprobe::inject {
 
 ExactProber::ExactProber(Services& services, CallRouter& router)
     : TwinProber(services, router),
-      waiters_(services.driver, [this](const StreamKey& stream) { return idle_.IsDrained(stream); }),
+      waiters_(services.driver,
+               [this](const StreamKey& stream) { return idle_.IsDrained(stream); }),
       waiter_calls_(services, waiters_, router),
       swap_(services, log_, cache_, idle_, waiters_),
       graphs_(services, log_, router, *this, waiters_, waiter_calls_) {

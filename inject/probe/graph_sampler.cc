@@ -156,13 +156,15 @@ std::string GraphSampler::AddTwin(Graph& graph, CUgraph copy, const KernelNode& 
   if (may_write_constants && facts->constant_copies != 0) return kGraphWritesConstants;
   const bool stress = services_.settings.stress_twins;
   const uint64_t shortest_ns = ShortestNs(facts->constant_copies, /*stream_is_busy=*/true);
-  const uint64_t least_ns =
-      services_.launches.feedback().ShortestNs(kernel.function_id, facts->shape).value_or(GuessNodeNs(*facts, is_one_of_few));
+  const uint64_t least_ns = services_.launches.feedback()
+                                .ShortestNs(kernel.function_id, facts->shape)
+                                .value_or(GuessNodeNs(*facts, is_one_of_few));
   if (least_ns < shortest_ns && !stress) return kTooShort;
 
   // Its pages are held for as long as the graph lives.
   auto place = samples_.Reserve(
-      graph.context, stress ? ChooseStressSamples(*facts, 1) : ChooseSamples(*facts, least_ns, 1, 0),
+      graph.context,
+      stress ? ChooseStressSamples(*facts, 1) : ChooseSamples(*facts, least_ns, 1, 0),
       /*is_first=*/false);
   if (!place) return kLogFull;
   TwinParameters parameters(facts->map, place->sample.request, node.parameters.kernelParams,

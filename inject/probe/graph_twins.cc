@@ -70,15 +70,13 @@ void GraphTwins::WatchChanges(CallRouter& router) {
   OnSuccess(router, {"cuGraphExecDestroy", "cuGraphExecUpdate"},
             [this](const CUpti_CallbackData& call) { Forget(ParametersOf<CUgraphExec>(call)); });
   // The twins go before a node is changed, since putting the original back later would undo that.
-  router.OnEnterIf(
-      ChangesNode,
-      [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
-        const auto lock = owner_.LockForGraphs();
-        const auto graph = lock ? graphs_.find(ParametersOf<CUgraphExec>(call)) : graphs_.end();
-        if (graph == graphs_.end()) return;
-        TakeTwinsOut(graph->first, graph->second);
-        graphs_.erase(graph);
-      });
+  router.OnEnterIf(ChangesNode, [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
+    const auto lock = owner_.LockForGraphs();
+    const auto graph = lock ? graphs_.find(ParametersOf<CUgraphExec>(call)) : graphs_.end();
+    if (graph == graphs_.end()) return;
+    TakeTwinsOut(graph->first, graph->second);
+    graphs_.erase(graph);
+  });
   // So they do while the original's kernels are all still there.
   router.OnEnter({"cuModuleUnload", "cuLibraryUnload"},
                  [this](CUpti_CallbackId, const CUpti_CallbackData&) {
@@ -100,7 +98,8 @@ void GraphTwins::ExplainUnprobed() {
 }
 
 void GraphTwins::Instantiated(CUgraphExec executable, CUgraph graph, CUcontext context) {
-  const auto [kernels, may_write_constants, has_unknown_work] = ReadGraph(services_, graph, context);
+  const auto [kernels, may_write_constants, has_unknown_work] =
+      ReadGraph(services_, graph, context);
   bool may_wait = has_unknown_work;
   for (const KernelNode& node : kernels) may_wait |= owner_.MayWait(*node.kernel);
   if (!may_wait) graphs_[executable] = {.context = context};

@@ -96,7 +96,8 @@ class ProberSwitch : public LaunchHook {
 std::unique_ptr<LaunchHook> MakeProber(Services& services, CallRouter& router,
                                        const std::function<void()>& start_tracing) {
   if (services.settings.mode == Mode::kTiming) return nullptr;
-  if (services.settings.mode == Mode::kAuto) return std::make_unique<SamplingProber>(services, router);
+  if (services.settings.mode == Mode::kAuto)
+    return std::make_unique<SamplingProber>(services, router);
   return std::make_unique<ProberSwitch>(services, router, start_tracing);
 }
 

@@ -26,10 +26,12 @@ struct SampleLog::Area {
     // A fork must not put a copy in the place of the pages that the GPU writes.
     madvise(memory, kAreaBytes, MADV_DONTFORK);
     madvise(memory, kAreaBytes, MADV_HUGEPAGE);
-    const CUresult pinned = driver.cuMemHostRegister(memory, kAreaBytes, CU_MEMHOSTREGISTER_DEVICEMAP);
+    const CUresult pinned =
+        driver.cuMemHostRegister(memory, kAreaBytes, CU_MEMHOSTREGISTER_DEVICEMAP);
     if (pinned != CUDA_SUCCESS) munmap(mapped, 2 * kAreaBytes);
     driver.Check(pinned, "cuMemHostRegister");
-    driver.Check(driver.cuMemHostGetDevicePointer(&on_device, memory, 0), "cuMemHostGetDevicePointer");
+    driver.Check(driver.cuMemHostGetDevicePointer(&on_device, memory, 0),
+                 "cuMemHostGetDevicePointer");
     if ((on_device >> 32) != (on_device + kAreaBytes - 1) >> 32) {
       throw DriverError("there is no memory to read counts into");
     }
@@ -128,7 +130,8 @@ void SampleLog::Harvest() {
     const std::pair key(end.correlation, end.function_id);
     std::unique_lock lock(mutex_);
     // Without a time it may still be running, so it keeps its pages.
-    const auto ended = end.duration_ns != 0 ? entries_.extract(key) : decltype(entries_)::node_type();
+    const auto ended =
+        end.duration_ns != 0 ? entries_.extract(key) : decltype(entries_)::node_type();
     lock.unlock();
     if (ended) Read(ended.mapped(), end.duration_ns);
   }
@@ -146,7 +149,8 @@ void SampleLog::Read(const Entry& entry, uint64_t duration_ns) {
   } else {
     log_.AddEstimate(function_id, entry.launch, *estimate);
   }
-  const auto longest_ns = services_.launches.feedback().LongestNs(function_id, entry.launch.shape.value());
+  const auto longest_ns =
+      services_.launches.feedback().LongestNs(function_id, entry.launch.shape.value());
   if (longest_ns && TookTooLong(duration_ns, *longest_ns) && !services_.settings.stress_twins) {
     entry.probes->ruled_out = true;
     log_.AddRefusal(function_id, kTwinTooSlow);

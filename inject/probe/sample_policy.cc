@@ -10,8 +10,8 @@ namespace {
 // The most that a twin may add to a launch.
 constexpr double kBound = 0.15;
 
-// What it adds whatever the launch's length: its code is in no cache, and its last stores must reach
-// the host.
+// What it adds whatever the launch's length: its code is in no cache, and its last stores must
+// reach the host.
 constexpr double kColdStartNs = 1'400;
 constexpr double kConstantCopyNs = 5'000;
 constexpr double kSwapNs = 8'000;
@@ -32,12 +32,14 @@ bool FillsGpu(const LaunchShape& shape) {
 }
 
 bool UsesOnly(const std::array<uint32_t, 3>& extents, uint32_t axes) {
-  return std::all_of(extents.begin() + axes, extents.end(), [](uint32_t size) { return size == 1; });
+  return std::all_of(extents.begin() + axes, extents.end(),
+                     [](uint32_t size) { return size == 1; });
 }
 
-// How much later than the others a followed warp ends, in its worst loop. One that waits for its own
-// instructions loses the cycles that were added. One that waits for its turn at the scheduler falls
-// behind by the share of added instructions, and makes up about half of that as the others end.
+// How much later than the others a followed warp ends, in its worst loop. One that waits for its
+// own instructions loses the cycles that were added. One that waits for its turn at the scheduler
+// falls behind by the share of added instructions, and makes up about half of that as the others
+// end.
 double FollowedSlowdown(const SampleFacts& launch) {
   const double blocks = std::min<double>(
       launch.resident_blocks,
@@ -46,8 +48,10 @@ double FollowedSlowdown(const SampleFacts& launch) {
   double worst = 0;
   for (const sass::SampleMap::Loop& loop : launch.map.hot_loops) {
     const double in_turns = warps * loop.instructions;
-    const double alone = (loop.cycles + loop.added_cycles) / std::max<double>(loop.cycles, in_turns);
-    const double behind = 1.0 * loop.added_instructions / (loop.instructions + loop.added_instructions);
+    const double alone =
+        (loop.cycles + loop.added_cycles) / std::max<double>(loop.cycles, in_turns);
+    const double behind =
+        1.0 * loop.added_instructions / (loop.instructions + loop.added_instructions);
     worst = std::max(worst, in_turns > loop.cycles ? alone * behind / 2 : alone - 1);
   }
   return worst;
@@ -78,7 +82,8 @@ const char* WhyUnfit(const SampleFacts& launch) {
       shape.Blocks() > INT32_MAX / std::max(BlockWarps(shape), 1U)) {
     return "its grid is too large for a sampling twin, or its blocks don't fit";
   }
-  if (!UsesOnly(shape.block, launch.map.block_axes) || !UsesOnly(shape.grid, launch.map.grid_axes)) {
+  if (!UsesOnly(shape.block, launch.map.block_axes) ||
+      !UsesOnly(shape.grid, launch.map.grid_axes)) {
     return "it is launched along an axis that it doesn't read";
   }
   return nullptr;
@@ -141,12 +146,14 @@ std::vector<sass::SampledLaunch> ChooseSamples(const SampleFacts& launch, uint64
     samples.push_back(Sample(launch, {ManyWarps(launch.map), period}, number));
   }
   if (least_ns >= kSnapshotNs) samples.push_back(Sample(launch, {kFewWarps, period}, number));
-  if (samples.empty() || earlier_samples == 0) samples.push_back(Sample(launch, {kFewWarps}, number));
+  if (samples.empty() || earlier_samples == 0)
+    samples.push_back(Sample(launch, {kFewWarps}, number));
   return samples;
 }
 
 std::vector<sass::SampledLaunch> ChooseStressSamples(const SampleFacts& launch, uint64_t number) {
-  return {Sample(launch, {ManyWarps(launch.map), 0}, number), Sample(launch, {kFewWarps, 0}, number)};
+  return {Sample(launch, {ManyWarps(launch.map), 0}, number),
+          Sample(launch, {kFewWarps, 0}, number)};
 }
 
 bool TookTooLong(uint64_t twin_ns, uint64_t known_ns) {

@@ -1,5 +1,6 @@
 // Whether a sampling twin can take a launch without the program's clocks telling, and how much it
-// may sample. It decides from what it is told: it calls no driver, reads no clock and takes no lock.
+// may sample. It decides from what it is told: it calls no driver, reads no clock and takes no
+// lock.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,8 @@
 
 namespace fpprobe::inject {
 
-inline constexpr const char* kTooShort = "its launches were not seen to be long enough to hide a sampling twin's cost";
+inline constexpr const char* kTooShort =
+    "its launches were not seen to be long enough to hide a sampling twin's cost";
 inline constexpr const char* kTwinTooSlow = "its sampling twin took over 15% longer than it does";
 
 // One launch, as its twin would find it.

@@ -31,13 +31,16 @@ thread_local bool launched_since_wait = false;
 }  // namespace
 
 SamplingProber::SamplingProber(Services& services, CallRouter& router)
-    : TwinProber(services, router), samples_(services, log_), fitter_(services, cache_, router),
+    : TwinProber(services, router),
+      samples_(services, log_),
+      fitter_(services, cache_, router),
       graphs_(services, log_, router, cache_, fitter_, samples_,
               [this](Kernel& kernel, const LaunchShape& shape) -> KernelProbes& {
                 OpenLog(kernel.context);
                 return Introduce(kernel, shape);
               }) {
-  router.OnExit(kWaitingCalls, [](CUpti_CallbackId, const CUpti_CallbackData&) { launched_since_wait = false; });
+  router.OnExit(kWaitingCalls,
+                [](CUpti_CallbackId, const CUpti_CallbackData&) { launched_since_wait = false; });
   // A program times its first launch more often than its first allocation.
   router.OnExit({"cuMemAlloc", "cuMemAllocManaged"},
                 [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
@@ -145,9 +148,10 @@ std::string SamplingProber::TrySwap(const LaunchCall& call, Kernel& kernel,
                                            probes.schedule.probes());
   auto place = samples_.Reserve(call.context, samples, !evidence.was_sampled);
   if (!place) return kLogFull;
-  auto parameters =
-      std::make_unique<TwinParameters>(facts->map, place->sample.request, *call.parameters, *call.extra);
-  if (!parameters->IsWhole()) return "its launch passes parameters in a way that fpprobe doesn't know";
+  auto parameters = std::make_unique<TwinParameters>(facts->map, place->sample.request,
+                                                     *call.parameters, *call.extra);
+  if (!parameters->IsWhole())
+    return "its launch passes parameters in a way that fpprobe doesn't know";
   // Its record tells when its log can be read.
   services_.stretches.TraceThisLaunch();
   twin->CopyConstants(services_, call.stream, call.correlation);

@@ -10,7 +10,8 @@ TwinFitter::TwinFitter(Services& services, TwinCache& cache, CallRouter& router)
   router.OnExit({"cuFuncSetCacheConfig", "cuKernelSetCacheConfig"},
                 [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
                   if (!CallRouter::Succeeded(call)) return;
-                  const auto& [function, preference] = ParametersOf<cuFuncSetCacheConfig_params>(call);
+                  const auto& [function, preference] =
+                      ParametersOf<cuFuncSetCacheConfig_params>(call);
                   const std::lock_guard lock(mutex_);
                   cache_preferences_[function] = preference;
                 });

@@ -27,7 +27,8 @@ TwinParameters::TwinParameters(const sass::SampleMap& map, const sass::SampleReq
     }
   }
   if (pointers != nullptr || values == nullptr || bytes == nullptr ||
-      *bytes > map.parameter_offset || *bytes + alignof(sass::SampleRequest) <= map.parameter_offset) {
+      *bytes > map.parameter_offset ||
+      *bytes + alignof(sass::SampleRequest) <= map.parameter_offset) {
     return;
   }
   buffer_bytes_ = map.parameter_offset + sizeof(request_);

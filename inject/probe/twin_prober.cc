@@ -18,8 +18,10 @@ TwinProber::TwinProber(Services& services, CallRouter& router)
       idle_(services.driver, router),
       policy_(services.settings.mode == Mode::kCount || services.settings.stress_twins,
               services.settings.probe_budget_percent, NowNs()),
-      cache_(services, log_, filter_, policy_, idle_, [this](CUcontext gone) { ContextGone(gone); }) {
-  router.OnEnter(kWaitingCalls, [](CUpti_CallbackId, const CUpti_CallbackData&) { wait_began_ns = NowNs(); });
+      cache_(services, log_, filter_, policy_, idle_,
+             [this](CUcontext gone) { ContextGone(gone); }) {
+  router.OnEnter(kWaitingCalls,
+                 [](CUpti_CallbackId, const CUpti_CallbackData&) { wait_began_ns = NowNs(); });
   router.OnExit(kWaitingCalls, [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
     if (call.context == nullptr || !CallRouter::Succeeded(call)) return;
     cache_.AfterHostWaited(call.context, call.correlationId, NowNs() - wait_began_ns);
@@ -61,9 +63,9 @@ KernelProbes& TwinProber::ProbesOf(Kernel& kernel) {
   if (services_.settings.mode == Mode::kCount) {
     const std::shared_ptr<const Module> module = kernel.module.lock();
     // Where there are no twins, nothing needs to know.
-    probes.may_wait = module == nullptr || (sass::CanMakeTwins(module->cubin().architecture()) &&
-                                            module->MayWait(kernel.name) &&
-                                            !IsLibraryLaunch(kernel.name));
+    probes.may_wait =
+        module == nullptr || (sass::CanMakeTwins(module->cubin().architecture()) &&
+                              module->MayWait(kernel.name) && !IsLibraryLaunch(kernel.name));
   }
   if (const std::string reason = WhyNeverProbed(kernel, probes.may_wait); !reason.empty()) {
     probes.ruled_out = true;

@@ -21,7 +21,7 @@ constexpr BitField kFloatAtomicType{73, 4};
 constexpr BitField kTensorCoreType{72, 2};
 constexpr BitField kCopySize{74, 2};  // Of LDGSTS, from Blackwell on.
 constexpr BitField kUniformRegisterB{32, 8};
-constexpr BitField kWideMove{80, 1};         // CS2R less .32, MOV.64 and ISETP.S64.
+constexpr BitField kWideMove{80, 1};  // CS2R less .32, MOV.64 and ISETP.S64.
 constexpr BitField kWideAddition{73, 1};
 constexpr BitField kWideMinimum{74, 1};
 

@@ -18,7 +18,7 @@ inline constexpr BitField kNegatesFlexible{63, 1};
 inline constexpr BitField kNegatesC{75, 1};
 inline constexpr BitField kFlushToZero{80, 1};
 
-inline constexpr BitField kBranchCondition{32, 2};  // BRA.U, BRA.DIV or BRA.CONV.
+inline constexpr BitField kBranchCondition{32, 2};   // BRA.U, BRA.DIV or BRA.CONV.
 inline constexpr BitField kSpecialRegister{72, 8};   // S2R
 inline constexpr BitField kTruthTable{72, 8};        // LOP3
 inline constexpr BitField kComparison{76, 3};        // ISETP: a bit each for less, equal, greater.

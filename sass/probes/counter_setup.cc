@@ -17,8 +17,8 @@ CounterSetup AddCounterSetup(ProbeContext& context) {
   const CounterSetup setup = {
       .pick_copy = code.Add(ops::Logic(scratch.Amount(), scratch.Amount(), Source::Immediate(0),
                                        kZeroRegister, ops::kA & ops::kB)),
-      .find_copy =
-          code.Add(ops::ScaleAndAdd(scratch.Counters(), scratch.Amount(), Source::Immediate(0), scratch.Counters()))};
+      .find_copy = code.Add(ops::ScaleAndAdd(scratch.Counters(), scratch.Amount(),
+                                             Source::Immediate(0), scratch.Counters()))};
   code.Settle();
   return setup;
 }

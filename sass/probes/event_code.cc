@@ -70,7 +70,8 @@ void AddEventCounting(ProbeContext& context, const EventRange& range, Register c
 
   code.Add(ops::Ballot(lanes, {}));
   code.Add(ops::CompareAnd(to_flag, event, Comparison::kLess, Source::Of(events)));
-  code.Add(ops::ScaleAndAdd(address, event, Source::Immediate(sizeof(uint64_t)), context.scratch.Counters()));
+  code.Add(ops::ScaleAndAdd(address, event, Source::Immediate(sizeof(uint64_t)),
+                            context.scratch.Counters()));
   code.Add(ops::CountBits(lanes, lanes));
   code.Add(ops::CompareAnd(to_flag, sum, Comparison::kNotEqual, zero, flag));
   code.Add(ops::Add(event, event, Source::Of(lanes)));

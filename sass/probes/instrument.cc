@@ -110,10 +110,9 @@ ProbedCode Instrument(const Target& target, std::span<const Instruction> instruc
     PassPipeline pipeline(passes, context, setups.emplace_back());
     std::vector<uint32_t> new_index =
         RelocateSection(context.section, plan, pipeline, context.code);
-    probed.code.sections.push_back(
-        {.words = std::move(context.code.words()),
-         .copies = {{.new_index = std::move(new_index)}},
-         .address_loads = std::move(context.address_loads)});
+    probed.code.sections.push_back({.words = std::move(context.code.words()),
+                                    .copies = {{.new_index = std::move(new_index)}},
+                                    .address_loads = std::move(context.address_loads)});
     probed.code.registers += spare.left - context.spare.left;
     begin += size;
   }

@@ -53,7 +53,7 @@ std::optional<AccessPattern> PatternOf(const Target& target, const Instruction& 
   if (!IsAccessSite(instruction)) return std::nullopt;
   const Word word = instruction.word;
   AccessPattern pattern{.base = static_cast<ops::Register>(word.Get(bits::kRegisterA)),
-                  .guard = {instruction.guard, instruction.guard_negated}};
+                        .guard = {instruction.guard, instruction.guard_negated}};
   const auto offset = static_cast<uint32_t>(word.Get(bits::kMemoryOffset));
   if (instruction.Is(Opcode::kLdsm, Opcode::kStsm)) {
     // With fewer than four matrices, some lanes' addresses mean nothing.
@@ -62,7 +62,8 @@ std::optional<AccessPattern> PatternOf(const Target& target, const Instruction& 
   } else if (instruction.space == MemorySpace::kShared) {
     if (word.Get(bits::kSharedScale) != 0) return std::nullopt;
     pattern.bank_bytes = std::max<uint32_t>(instruction.access_bytes, kBankBytes);
-  } else if (word.Get(bits::kUsesUniformRegister) != 0 && word.Get(target.fields.has_descriptor) == 0) {
+  } else if (word.Get(bits::kUsesUniformRegister) != 0 &&
+             word.Get(target.fields.has_descriptor) == 0) {
     return std::nullopt;
   }
   pattern.offset = offset % (pattern.bank_bytes != 0 ? pattern.bank_bytes : kSectorBytes);

@@ -45,7 +45,7 @@ constexpr auto kSm90Encodings = std::to_array<Target::Encoding>({
     {Operation::kUniformLogic, {0xf8e0000, 0x092}},             // ULOP3.LUT
     {Operation::kUniformShiftRight, {0x8011600, 0x3f00'0099}},  // USHF.R.U32.HI
     {Operation::kUniformCompare, {0xbf00070, 0x08c}},           // UISETP.U32
-    {Operation::kUniformSelect, {0x8000000, 0x087}},  // USEL
+    {Operation::kUniformSelect, {0x8000000, 0x087}},            // USEL
 });
 
 }  // namespace
@@ -67,9 +67,7 @@ const Target& Sm90Target() {
                       .generic_address = 0x04,
                       .low_half = 0x38,
                       .high_half = 0x39},
-      .fields = {.has_descriptor = {76, 1},
-                 .register_limit = {32, 10},
-                 .raises_limit = {73, 1}},
+      .fields = {.has_descriptor = {76, 1}, .register_limit = {32, 10}, .raises_limit = {73, 1}},
       .constant_bank_address_offset = 0xd0,
       .block_extents_offset = 0x0,
       .grid_extents_offset = 0xc,

@@ -68,8 +68,8 @@ struct Target {
     int fp64;
     int predicate;  // As a guard, or in a branch or vote. As an operand it is like a result.
     int scoreboard;
-    int cross_pipe;  // What an operand that is ready for one pipe may lack for another.
-    int uniform;     // Between two instructions of the uniform datapath.
+    int cross_pipe;      // What an operand that is ready for one pipe may lack for another.
+    int uniform;         // Between two instructions of the uniform datapath.
     int uniform_branch;  // From one of those to a branch on its predicate.
     int longest_stall_without_yield;
   };

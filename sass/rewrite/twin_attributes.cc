@@ -17,8 +17,8 @@ namespace {
 // Attributes that hold no address and no symbol: the launch's shape and parameters, the
 // resources that it needs, versions, and flags.
 constexpr auto kPlainAttributes = std::to_array<uint8_t>(
-    {0x04, 0x05, 0x10, 0x17, 0x19, 0x1e, 0x2a, 0x2b, 0x2c, 0x30, 0x35, 0x36, 0x37,
-     0x38, 0x3d, 0x3e, 0x3f, 0x41, 0x42, 0x45, 0x4a, 0x4c, 0x50, 0x53, 0x54, 0x5b, 0x5f});
+    {0x04, 0x05, 0x10, 0x17, 0x19, 0x1e, 0x2a, 0x2b, 0x2c, 0x30, 0x35, 0x36, 0x37, 0x38,
+     0x3d, 0x3e, 0x3f, 0x41, 0x42, 0x45, 0x4a, 0x4c, 0x50, 0x53, 0x54, 0x5b, 0x5f});
 
 // Lists of records, each of which starts with the address of an instruction.
 struct AddressList {
@@ -98,7 +98,8 @@ void MoveGroupMasks(Attribute& masks, std::span<const Attribute> all, const Twin
   const auto list = std::ranges::find(all, AttributeId::kGroupInstructions, &Attribute::id);
   if (list == all.end() || list->payload.size() != masks.payload.size()) RefuseAttribute(masks);
   std::vector<uint32_t> payload;
-  for (const auto& [address, at] : MovedRecords(*list, 1, code)) payload.push_back(masks.payload[at]);
+  for (const auto& [address, at] : MovedRecords(*list, 1, code))
+    payload.push_back(masks.payload[at]);
   SetPayload(masks, std::move(payload));
 }
 
@@ -144,8 +145,9 @@ void AddParameter(std::vector<Attribute>& attributes, const FunctionChanges& cha
                          large ? added.bytes : added.bytes << kSizeShift | kInLaunchBank});
   attributes.insert(first, std::move(parameter));
   attributes.push_back({kValueFormat, AttributeId::kParameterBytes, static_cast<uint16_t>(total)});
-  SetPayload(attributes.emplace_back(Attribute{Attribute::kSizedFormat, AttributeId::kParameterBank}),
-             {changes.bank_symbol, total << 16 | added.first_offset});
+  SetPayload(
+      attributes.emplace_back(Attribute{Attribute::kSizedFormat, AttributeId::kParameterBank}),
+      {changes.bank_symbol, total << 16 | added.first_offset});
 }
 
 void MoveSymbol(Attribute& attribute, size_t at, const SymbolMap& symbols) {

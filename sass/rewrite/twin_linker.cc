@@ -172,7 +172,8 @@ class TwinLinker {
       }
       const std::string_view name = is_section ? sections_[section->second].name : symbol.name;
       symbol_map_[i] = AddSymbol(i == kernel_ ? request_.name : name, entry);
-      if (is_section && PlaceOf(symbol.section) == Place::kParameters) bank_symbol_ = symbol_map_[i];
+      if (is_section && PlaceOf(symbol.section) == Place::kParameters)
+        bank_symbol_ = symbol_map_[i];
     }
     if (twin_.parameter && bank_symbol_ == 0) {
       throw Refusal("its parameters leave no room for the twin's");

@@ -14,7 +14,8 @@ namespace fpprobe::sass {
 struct UniformScratch {
   std::vector<uint8_t> registers;
   std::vector<uint8_t> predicates;
-  // Those that can be saved and restored between any two instructions: none is read or written late.
+  // Those that can be saved and restored between any two instructions: none is read or written
+  // late.
   std::vector<uint8_t> predicates_to_borrow;
 };
 

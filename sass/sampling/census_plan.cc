@@ -74,7 +74,8 @@ class CensusPlanner {
       const Block& block = flow_.blocks[b];
       if (!block.reachable) continue;
       if (leaders[b] == b) order.push_back(b);
-      worth[leaders[b]] += (block.end - block.begin) * (straight_[b] ? kWordBits / straight_bits_ : 1) *
+      worth[leaders[b]] += (block.end - block.begin) *
+                           (straight_[b] ? kWordBits / straight_bits_ : 1) *
                            std::pow(kTrips, block.loop ? flow_.loops[*block.loop].depth : 0);
     }
     std::ranges::stable_sort(order, std::greater(), [&](uint32_t b) { return worth[b]; });
@@ -108,11 +109,12 @@ class CensusPlanner {
 CensusPlan PlanCensus(std::span<const Instruction> instructions, const ControlFlow& flow,
                       uint32_t registers) {
   CensusPlanner planner(instructions, flow, registers);
-  // What threads run equally often, warps do too if they come together again after each branch. In a
-  // loop they do, and there every addition counts. Elsewhere it is only assumed for want of room.
+  // What threads run equally often, warps do too if they come together again after each branch. In
+  // a loop they do, and there every addition counts. Elsewhere it is only assumed for want of room.
   const std::vector<uint32_t> equal = FindEqualCounts(instructions, flow);
   std::vector<uint32_t> equal_in_loops(equal.size());
-  for (uint32_t b = 0; b < equal.size(); ++b) equal_in_loops[b] = flow.blocks[b].loop ? equal[b] : b;
+  for (uint32_t b = 0; b < equal.size(); ++b)
+    equal_in_loops[b] = flow.blocks[b].loop ? equal[b] : b;
   if (!planner.Plan(equal_in_loops, kLaneCountBits) && !planner.Plan(equal, kLaneCountBits)) {
     planner.Plan(equal, 1);
   }

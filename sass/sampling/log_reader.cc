@@ -26,7 +26,9 @@ class Total {
     if (has_neighbour) squares_ += (amount - last_) * (amount - last_) / 2;
     last_ = amount;
   }
-  double Error(double variance_per_square) const { return std::sqrt(squares_ * variance_per_square); }
+  double Error(double variance_per_square) const {
+    return std::sqrt(squares_ * variance_per_square);
+  }
 
   double sum = 0;
 
@@ -40,9 +42,8 @@ class LogReader {
   LogReader(const SampleMap& map, const SampledLaunch& launch)
       : map_(map),
         launch_(launch),
-        uncounted_runs_(std::ranges::count_if(map.runs, [](const SampleMap::Run& run) {
-          return !run.counter && run.ticks != 0;
-        })),
+        uncounted_runs_(std::ranges::count_if(
+            map.runs, [](const SampleMap::Run& run) { return !run.counter && run.ticks != 0; })),
         warps_(map.runs.size()),
         sums_(map.snapshots.size()) {}
 
@@ -83,9 +84,9 @@ class LogReader {
 
     const double counted_ticks = std::max(ticks_ - shared_ticks_, 1.0);
     const double unsure = issues_.sum * shared_ticks_ / counted_ticks;
-    estimate_.issues_error = Whole(std::hypot(issues_.Error(variance_per_square_),
-                                              unsure / std::sqrt(uncounted_snapshots_ + 1),
-                                              assumed_issues_error_));
+    estimate_.issues_error =
+        Whole(std::hypot(issues_.Error(variance_per_square_),
+                         unsure / std::sqrt(uncounted_snapshots_ + 1), assumed_issues_error_));
     return std::move(estimate_);
   }
 
@@ -109,8 +110,9 @@ class LogReader {
     const uint32_t interval = 0U - page[log_page::kInterval];
     const uint32_t first_interval = warp.first_wait + launch_.request.period;
     if (!launch_.HasSnapshots()) return interval == first_interval;
-    return interval != 0 && (uncounted_runs_ == 0 || (interval % first_interval == 0 &&
-                                                      std::has_single_bit(interval / first_interval)));
+    return interval != 0 &&
+           (uncounted_runs_ == 0 ||
+            (interval % first_interval == 0 && std::has_single_bit(interval / first_interval)));
   }
 
   void AddWarp(const FollowedWarp& warp, std::span<const uint32_t> page, double weight,

@@ -34,8 +34,9 @@ std::vector<FollowedWarp> SampledLaunch::Followed() const {
     const uint64_t number =
         ((uint64_t{page} << 32) + request.step - 1 - request.seed) / request.step;
     const uint32_t phase = page * kGoldenFraction + request.seed;
-    followed.push_back({page, static_cast<uint32_t>(number / request.blocks),
-                        static_cast<uint32_t>(uint64_t{phase} * request.period >> 32) + request.delay + 1});
+    followed.push_back(
+        {page, static_cast<uint32_t>(number / request.blocks),
+         static_cast<uint32_t>(uint64_t{phase} * request.period >> 32) + request.delay + 1});
   }
   return followed;
 }

@@ -24,10 +24,10 @@ Instruction WithScoreboardForLowRegisters(Instruction instruction, uint8_t score
   Word& word = instruction.word;
   if (word.Get(bits::kWriteBarrier) != kNoBarrier) return instruction;
   const auto is_low = [&](BitField field) { return word.Get(field) < kCensusRegisters; };
-  const bool only_loads = instruction.access == MemoryAccess::kLoad &&
-                          instruction.space != MemorySpace::kTexture;
-  const bool only_stores = instruction.access == MemoryAccess::kStore &&
-                           instruction.space != MemorySpace::kTexture;
+  const bool only_loads =
+      instruction.access == MemoryAccess::kLoad && instruction.space != MemorySpace::kTexture;
+  const bool only_stores =
+      instruction.access == MemoryAccess::kStore && instruction.space != MemorySpace::kTexture;
   if (instruction.destination.IsRegister() && is_low(bits::kDestination)) {
     word.Set(bits::kWriteBarrier, scoreboard);
   } else if (word.Get(bits::kReadBarrier) == kNoBarrier &&
@@ -106,7 +106,8 @@ class FollowedCopy : public Inserter {
     code_.Space(cycles - static_cast<int>(StallCycles(instructions_.subspan(begin, end - begin))));
   }
 
-  // With a predicate of its own it tests what the check before found, so that it needn't wait for its own addition.
+  // With a predicate of its own it tests what the check before found, so that it needn't wait for
+  // its own addition.
   void AddCheck(uint32_t index) {
     const SnapshotPlan& snapshot = plan_.snapshots[joints_.size()];
     const SampleMap::Run& run = plan_.map.runs[snapshot.contents.run];
@@ -150,9 +151,9 @@ class FollowedCopy : public Inserter {
     const ops::Predicate also = {exit.InputPredicate(),
                                  exit.word.Get(bits::kPredicateInNegated) != 0};
     code_.Await(exit.word.Get(bits::kWaitMask));
-    to_census_.push_back(code_.Add(
-        exit.conditional ? ops::BranchIfAll(also).If({exit.guard, exit.guard_negated})
-                         : ops::Branch()));
+    to_census_.push_back(code_.Add(exit.conditional
+                                       ? ops::BranchIfAll(also).If({exit.guard, exit.guard_negated})
+                                       : ops::Branch()));
     last_exit_ = index;
   }
 
@@ -191,10 +192,9 @@ TwinSection WriteSamplingCode(const Target& target, std::span<const Instruction>
   }
   FollowedCopy inserter(code, watched, flow, plan, request);
   CodeCopy followed{code.size()};
-  followed.new_index =
-      RelocateSection({watched, flow, 0, static_cast<uint32_t>(watched.size())},
-                      {.block_scratch = std::vector<ops::Register>(flow.blocks.size())}, inserter,
-                      code);
+  followed.new_index = RelocateSection(
+      {watched, flow, 0, static_cast<uint32_t>(watched.size())},
+      {.block_scratch = std::vector<ops::Register>(flow.blocks.size())}, inserter, code);
   code.Aim(choice, inserter.start);
 
   std::vector<Word>& words = code.words();

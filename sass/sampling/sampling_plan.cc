@@ -48,12 +48,11 @@ WarpState FindWarpState(const Target& target, std::span<const Instruction> instr
 
 uint32_t BlockCycles(std::span<const Instruction> code) {
   const bool loads = std::ranges::any_of(code, [](const Instruction& instruction) {
-    return instruction.destination.IsRegister() &&
-           (instruction.space == MemorySpace::kGlobal || instruction.space == MemorySpace::kTexture);
+    return instruction.destination.IsRegister() && (instruction.space == MemorySpace::kGlobal ||
+                                                    instruction.space == MemorySpace::kTexture);
   });
-  const bool waits = std::ranges::any_of(code, [](const Instruction& instruction) {
-    return instruction.Schedule().waits_for.any();
-  });
+  const bool waits = std::ranges::any_of(
+      code, [](const Instruction& instruction) { return instruction.Schedule().waits_for.any(); });
   return StallCycles(code) + (code.back().flow != Flow::kNext ? kBranchCycles : 0) +
          (waits ? kScoreboardCycles : 0) + (loads ? kGlobalLoadCycles : 0);
 }
@@ -83,8 +82,9 @@ bool MayBeHot(std::span<const Instruction> instructions, const ControlFlow& flow
               std::span<const Region> regions, size_t index) {
   const Loop& loop = flow.loops[index];
   const auto waits = [&](uint32_t b) {
-    return std::any_of(&instructions[flow.blocks[b].begin], instructions.data() + flow.blocks[b].end,
-                       [](const Instruction& step) { return step.Is(Opcode::kSyncs, Opcode::kNanosleep); });
+    return std::any_of(
+        &instructions[flow.blocks[b].begin], instructions.data() + flow.blocks[b].end,
+        [](const Instruction& step) { return step.Is(Opcode::kSyncs, Opcode::kNanosleep); });
   };
   if (!loop.innermost || std::ranges::any_of(loop.blocks, waits)) return false;
   for (size_t other = 0; other < flow.loops.size(); ++other) {
@@ -149,10 +149,11 @@ SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> ins
       const uint32_t begin = i == 0 ? block.begin : snapshots[i].begin;
       const uint32_t end = i + 1 < checks ? snapshots[i + 1].begin : block.end;
       if (i < checks) snapshots[i].contents.run = map.runs.size();
-      map.runs.push_back({.address = begin * kInstructionBytes,
-                          .instructions = end - begin,
-                          .counter = counter,
-                          .assumes_convergence = counter && b != 0 && (!adds || counter->bits == 1)});
+      map.runs.push_back(
+          {.address = begin * kInstructionBytes,
+           .instructions = end - begin,
+           .counter = counter,
+           .assumes_convergence = counter && b != 0 && (!adds || counter->bits == 1)});
     }
     std::ranges::move(snapshots, std::back_inserter(plan.snapshots));
 

@@ -17,7 +17,8 @@ namespace fpprobe::sass {
 namespace {
 
 // A followed warp keeps its counts in uniform registers, which other code is free to overwrite.
-void CheckStaysInItsCode(const Cubin& cubin, uint32_t kernel, const KernelCode& code, std::span<const Instruction> instructions) {
+void CheckStaysInItsCode(const Cubin& cubin, uint32_t kernel, const KernelCode& code,
+                         std::span<const Instruction> instructions) {
   if (cubin.TextSections(kernel).size() > 1) {
     throw Refusal("it calls functions that are linked apart, as with -G or -rdc");
   }
@@ -29,7 +30,8 @@ void CheckStaysInItsCode(const Cubin& cubin, uint32_t kernel, const KernelCode& 
   }
   for (const std::string& name : code.external_functions) {
     // That one never returns.
-    if (name != "__assertfail") throw Refusal("it calls " + name + ", which may overwrite its counts");
+    if (name != "__assertfail")
+      throw Refusal("it calls " + name + ", which may overwrite its counts");
   }
 }
 

@@ -144,8 +144,8 @@ class SnapshotWriter {
   void Repeat(uint32_t index, bool result_is_read) {
     const Instruction& instruction = instructions_[index];
     if (MayUseStackPointer(instruction)) Hold(Content::kStackPointer);
-    if (std::ranges::any_of(unread_,
-                            [&](const Operand& stored) { return MayOverwrite(instruction, stored); })) {
+    if (std::ranges::any_of(
+            unread_, [&](const Operand& stored) { return MayOverwrite(instruction, stored); })) {
       code_.AwaitProbes();
       code_.Add(ops::Nop());
       unread_.clear();

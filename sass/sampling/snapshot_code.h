@@ -15,8 +15,8 @@ namespace fpprobe::sass {
 
 // Where a snapshot's code joins the followed copy.
 struct SnapshotJoints {
-  uint32_t check = 0;   // The branch to it. The rest of the check follows it.
-  uint32_t resume = 0;  // Just after the instructions that it has run.
+  uint32_t check = 0;                         // The branch to it. The rest of the check follows it.
+  uint32_t resume = 0;                        // Just after the instructions that it has run.
   std::optional<SampleMap::Counter> counter;  // If one is added to between the two.
 };
 

@@ -90,7 +90,8 @@ void SnapshotSums::Add(const SampleMap::Snapshot& layout, std::span<const uint32
   ++snapshots;
   weight += its_weight;
   threads += weighted(view.active);
-  for (size_t i = 0; i < guards.size(); ++i) guards[i] += weighted(view.Lanes(layout.guards[i].lanes));
+  for (size_t i = 0; i < guards.size(); ++i)
+    guards[i] += weighted(view.Lanes(layout.guards[i].lanes));
 
   uint32_t subnormal_lanes = 0;
   for (size_t i = 0; i < values.size(); ++i) {

@@ -70,7 +70,8 @@ void AddWarpStart(Assembler& code, const SamplingPlan& plan, uint32_t request) {
   code.Add(ops::Move(kAddress, field(offsetof(SampleRequest, log))));
   code.Add(ops::Move(kAddress + 1, field(offsetof(SampleRequest, log) + log_page::kWordBytes)));
   code.Add(ops::ScaleAndAdd(kProduct, kWarpNumber, field(offsetof(SampleRequest, step)), kProduct));
-  code.Add(ops::MultiplyAdd(kAddress, kHighWord, field(offsetof(SampleRequest, page_bytes)), kAddress));
+  code.Add(
+      ops::MultiplyAdd(kAddress, kHighWord, field(offsetof(SampleRequest, page_bytes)), kAddress));
   code.Add(ops::MultiplyAdd(kSeed, kHighWord, Source::Immediate(kGoldenFraction), kSeed));
   code.Add(ops::ToUniform(state.page, kAddress));
   code.Add(ops::ToUniform(state.page + 1, kAddress + 1));
@@ -98,8 +99,9 @@ void AddCensusStores(Assembler& code, const WarpState& state) {
   code.Space(code.target().latencies.predicate);
   for (size_t first = 0; first < state.census.size(); first += kCensusRegisters) {
     for (size_t i = 0; i < kCensusRegisters; ++i) {
-      code.Add(ops::Move(i, first + i < state.census.size() ? Source::Uniform(state.census[first + i])
-                                                            : Source::Immediate(0)));
+      code.Add(ops::Move(i, first + i < state.census.size()
+                                ? Source::Uniform(state.census[first + i])
+                                : Source::Immediate(0)));
     }
     code.Add(ops::StoreFour(state.page, static_cast<int32_t>(first * log_page::kWordBytes), 0));
   }

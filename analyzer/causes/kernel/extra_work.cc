@@ -81,7 +81,9 @@ std::optional<Claim> ClaimExtraWork(const KernelChange& change) {
   claim.spending.line_cycles = GrownLines(change, fast.line_cycles, slow.line_cycles, unit);
   claim.diagnosis.source = HeaviestLines(claim.spending.line_cycles);
   // Fewer lanes make more issues of the same instructions, which is no more work.
-  if (!known_unit || !IsBeyondChance(slow.cycles - unit * fast.cycles, unit * fast.cycles_error, slow.cycles_error) ||
+  if (!known_unit ||
+      !IsBeyondChance(slow.cycles - unit * fast.cycles, unit * fast.cycles_error,
+                      slow.cycles_error) ||
       (change.slow.work->executed() && slow.instructions <= fast.instructions)) {
     return claim;
   }

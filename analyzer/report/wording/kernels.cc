@@ -73,7 +73,8 @@ std::string SubnormalSummary(const KernelProfile& profile) {
       "Subnormals %s: %s inputs (%s flushed) and %s results a launch in the %s%s.%s", cost,
       FormatCount(values.own.inputs), FormatCount(values.own.flushed_inputs),
       FormatCount(values.own.results), CheckedLaunches(profile),
-      sampling ? ", give or take " + FormatRelativeError(sampling->SubnormalError()) : "", Onset(values));
+      sampling ? ", give or take " + FormatRelativeError(sampling->SubnormalError()) : "",
+      Onset(values));
 }
 
 std::string ListMath(const CodeProfile& code) {

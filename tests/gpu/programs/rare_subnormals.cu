@@ -20,7 +20,8 @@ __device__ void Mix(float* sums, float early, float late, int first_late_step) {
   const unsigned i = blockIdx.x * kThreads + threadIdx.x;
   float sum = sums[i];
 #pragma unroll 8
-  for (int step = 0; step < kSteps; ++step) sum = sum * 0.5f + (step < first_late_step ? early : late);
+  for (int step = 0; step < kSteps; ++step)
+    sum = sum * 0.5f + (step < first_late_step ? early : late);
   sums[i] = sum + 1.0f;
 }
 
