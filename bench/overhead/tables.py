@@ -45,7 +45,7 @@ def target_rows(results: Results) -> Iterator[list[str]]:
                 ("extra memory", extra(name, "peak_mb"), "{:,.0f} MB", 150),
             ]
         ),
-        ("Arithmetic, against no tool", ratio("arithmetic", "none"), times, "at most", 2),
+        ("Arithmetic, against no tool", ratio("arithmetic", "none"), times, "at most", 1.05),
         ("Arithmetic, Nsight Compute's added time over fpprobe's", saving, times, "at least", 100),
         ("Start-up and exit, over the floor", startup_ms, "{:,.0f} ms", "at most", 50),
         ("Trace size, an empty launch and its API call", size, "{:.1f} bytes", "at most", 16),

@@ -166,7 +166,7 @@ std::string GraphSampler::AddTwin(Graph& graph, CUgraph copy, const KernelNode& 
       graph.context,
       stress ? ChooseStressSamples(*facts, 1) : ChooseSamples(*facts, least_ns, 1, 0),
       /*is_first=*/false);
-  if (!place) return kLogFull;
+  if (!place) return samples_.WhyNoPlace(graph.context);
   TwinParameters parameters(facts->map, place->sample.request, node.parameters.kernelParams,
                             node.parameters.extra);
   CUDA_KERNEL_NODE_PARAMS changed = node.With(twin->function);

@@ -113,6 +113,14 @@ std::optional<SampleLog::Place> SampleLog::Reserve(CUcontext context,
   return std::nullopt;
 }
 
+const char* SampleLog::WhyNoPlace(CUcontext context) {
+  const std::lock_guard lock(mutex_);
+  const auto found = areas_.find(context);
+  return found != areas_.end() && found->second != nullptr
+             ? "there was no room for its samples until others were read"
+             : "no host memory could be pinned for its samples";
+}
+
 void SampleLog::Expect(uint32_t correlation, Entry entry) {
   const std::pair key(correlation, entry.twin->function_id);
   const std::lock_guard lock(mutex_);

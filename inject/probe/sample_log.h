@@ -20,8 +20,6 @@
 
 namespace fpprobe::inject {
 
-inline constexpr const char* kLogFull = "there was no room for its samples until others were read";
-
 // Thread-safe.
 class SampleLog {
   struct Area;
@@ -57,6 +55,7 @@ class SampleLog {
   // for kernels' first samples, and a little for a census of each.
   std::optional<Place> Reserve(CUcontext context, std::span<const sass::SampledLaunch> samples,
                                bool is_first);
+  const char* WhyNoPlace(CUcontext context);
   // Before the launch call, since CUPTI may report the twin's end before that returns.
   void Expect(uint32_t correlation, Entry entry);
   // The launch call failed.

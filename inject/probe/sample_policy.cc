@@ -57,6 +57,14 @@ double FollowedSlowdown(const SampleFacts& launch) {
   return worst;
 }
 
+// An SM runs both copies of a loop at once. Where they pass 32 KB together, as in cuBLAS's FP32
+// products, a block with a followed warp takes up to twice as long.
+constexpr double kUncachedSlowdown = 1;
+bool OverflowsCache(const sass::SampleMap::Loop& loop) {
+  constexpr uint32_t kCachedInstructions = (32 << 10) / sass::kInstructionBytes;
+  return 2 * loop.instructions + loop.added_instructions > kCachedInstructions;
+}
+
 // Primes fall in step with no grid. The least is more than a block has warps.
 constexpr uint32_t kFewWarps = 61;
 
@@ -89,9 +97,13 @@ const char* WhyUnfit(const SampleFacts& launch) {
   return nullptr;
 }
 
-const char* WhyTooTight(const SampleFacts& launch) {
+const char* WhyTooSlow(const SampleFacts& launch) {
   if (FollowedSlowdown(launch) / launch.Waves() > kBound) {
     return "it has a loop too tight for a sampling twin, and too few warps to hide that";
+  }
+  if (std::ranges::any_of(launch.map.hot_loops, OverflowsCache) &&
+      kUncachedSlowdown / launch.Waves() > kBound) {
+    return "it has a loop too long for a sampling twin, and too few blocks to hide that";
   }
   return nullptr;
 }

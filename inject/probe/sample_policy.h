@@ -32,7 +32,7 @@ struct SampleFacts {
 // Why the twin can't take such a launch, or nothing. The rest are only for those that it can.
 const char* WhyUnfit(const SampleFacts& launch);
 // Why it would be too slow, however long the launch runs, or nothing.
-const char* WhyTooTight(const SampleFacts& launch);
+const char* WhyTooSlow(const SampleFacts& launch);
 
 // How long a launch must take for a twin's fixed costs to be lost in it. The recorder's own work
 // before the launch is hidden only if the stream is busy.

@@ -147,7 +147,7 @@ std::string SamplingProber::TrySwap(const LaunchCall& call, Kernel& kernel,
                            : ChooseSamples(*facts, LeastNs(call.shape, evidence), turn.number,
                                            probes.schedule.probes());
   auto place = samples_.Reserve(call.context, samples, !evidence.was_sampled);
-  if (!place) return kLogFull;
+  if (!place) return samples_.WhyNoPlace(call.context);
   auto parameters = std::make_unique<TwinParameters>(facts->map, place->sample.request,
                                                      *call.parameters, *call.extra);
   if (!parameters->IsWhole())

@@ -46,7 +46,7 @@ TwinFitter::Fit TwinFitter::For(Kernel& kernel, CUfunction handle, const LaunchS
       driver.DeviceAttribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT).value_or(0),
       static_cast<uint32_t>(resident_blocks)});
   if (const char* reason = WhyUnfit(*fit.facts)) return {reason};
-  if (const char* reason = WhyTooTight(*fit.facts); reason && !services_.settings.stress_twins) {
+  if (const char* reason = WhyTooSlow(*fit.facts); reason && !services_.settings.stress_twins) {
     return {reason};
   }
   return fit;

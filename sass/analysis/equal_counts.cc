@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <random>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -67,10 +68,10 @@ std::vector<uint64_t> Circulate(const Graph& graph) {
     }
   }
   for (uint32_t edge = 0; edge < graph.edges; ++edge) words[edge] = in_tree[edge] ? 0 : random();
-  for (auto child = tree.rbegin(); child != tree.rend(); ++child) {
+  for (const auto& [node, edge] : std::views::reverse(tree)) {
     uint64_t rest = 0;
-    for (const Graph::Link& link : graph.links[child->first]) rest ^= words[link.edge];
-    words[child->second] = rest;
+    for (const Graph::Link& link : graph.links[node]) rest ^= words[link.edge];
+    words[edge] = rest;
   }
   return words;
 }

@@ -50,11 +50,18 @@ TEST_F(SamplePolicy, RefusesWarpsThatCannotBeNumberedOrDoNotFit) {
 TEST_F(SamplePolicy, RefusesATightLoopUnlessManyWavesHideIt) {
   map.hot_loops = {
       {.instructions = 400, .cycles = 800, .added_instructions = 4, .added_cycles = 8}};
-  EXPECT_EQ(WhyTooTight(FactsOf(1, 32)), nullptr);
+  EXPECT_EQ(WhyTooSlow(FactsOf(1, 32)), nullptr);
   map.hot_loops.push_back(
       {.instructions = 4, .cycles = 8, .added_instructions = 4, .added_cycles = 8});
-  EXPECT_NE(WhyTooTight(FactsOf(1, 32)), nullptr);
-  EXPECT_EQ(WhyTooTight(FactsOf(1'000'000)), nullptr);
+  EXPECT_NE(WhyTooSlow(FactsOf(1, 32)), nullptr);
+  EXPECT_EQ(WhyTooSlow(FactsOf(1'000'000)), nullptr);
+}
+
+TEST_F(SamplePolicy, RefusesALoopWhoseTwoCopiesOverflowTheCacheUnlessManyWavesHideIt) {
+  map.hot_loops = {
+      {.instructions = 4000, .cycles = 8000, .added_instructions = 4, .added_cycles = 8}};
+  EXPECT_THAT(WhyTooSlow(FactsOf(100)), testing::HasSubstr("too long"));
+  EXPECT_EQ(WhyTooSlow(FactsOf(1'000'000)), nullptr);
 }
 
 TEST_F(SamplePolicy, AsksForLongerLaunchesWhereATwinCostsMore) {

@@ -247,6 +247,12 @@ TEST_F(SampledLaunches, AreNoneWhereADriverCallFails) {
   }
 }
 
+TEST_F(SampledLaunches, DoNotBlameAFullLogWhereThereIsNone) {
+  const Recording recording = Sample(std::string(kStress) + "FAKE_DRIVER_FAILS=cuMemHostRegister",
+                                     Times(4, "long Straight"));
+  EXPECT_THAT(recording.refusals, testing::ElementsAre(testing::HasSubstr("could be pinned")));
+}
+
 TEST_F(SampledLaunches, AreNoLossIfTheLaunchItselfFails) {
   ExpectSamplesOf(Sample(kStress, "long Straight once Faulty quick 3"), {1});
 }
