@@ -27,7 +27,7 @@ Shape ReadShape(const LaunchConfig& config);
 
 // Both take a packet of ProbeCounts or of SampledCounts.
 const ProbeCounts& CountsIn(const Packet& packet);
-void AddCounts(const Packet& packet, const sass::KernelCode& code, Counts& counts);
+void AddCounts(const Packet& either, const sass::KernelCode& code, Counts& counts);
 
 // `name_of` resolves an interned name.
 void AddSamples(const PcSamples& packet, const sass::KernelCode& code,

@@ -46,12 +46,14 @@ class TwinProber : public LaunchHook {
   // Has the cache's lock, and must make no driver call.
   virtual void ContextGone(CUcontext context) = 0;
 
+  // NOLINTBEGIN(readability-identifier-naming): they are private to the two probers.
   Services& services_;
   CountLog log_;
   const NameFilter filter_;
   IdleWatch idle_;
   ProbePolicy policy_;
   TwinCache cache_;
+  // NOLINTEND(readability-identifier-naming)
 
  private:
   std::string WhyNeverProbed(const Kernel& kernel, bool may_wait) const;

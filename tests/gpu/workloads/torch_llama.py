@@ -1,4 +1,4 @@
-"""Trains a Llama of four layers in bfloat16, from random weights, on 8 sequences of 1,024 tokens."""
+"""Trains a four-layer Llama in bfloat16, from random weights, on 8 sequences of 1,024 tokens."""
 
 import torch
 import transformers
