@@ -251,6 +251,22 @@ TEST(SampleLog, CountsSectorsAndBankConflicts) {
       ElementsAre(1, 1, 2, 32, 1));
 }
 
+TEST(SampleLog, DoubtsACountThatAssumesConvergenceOnlyWhereLanesDiverged) {
+  const auto error = [](bool assumes_convergence, uint32_t second_lanes) {
+    SampleMap map = MapOfALoop();
+    map.runs.push_back({0x100, 10, map.runs[1].counter, 0, assumes_convergence});
+    map.snapshots.push_back({.run = 2});
+    MadeUpLog log(map, 1, 1, kSomeWarps);
+    log.EndWarpsAfter(100).BeginSnapshot(0xffff);
+    log.BeginSnapshot(second_lanes, 1, /*number=*/2);
+    return log.Read().value().issues_error;
+  };
+  EXPECT_GT(error(true, 0xff), 0U);
+  EXPECT_GT(error(true, 0x1), error(true, 0xff));
+  EXPECT_EQ(error(true, 0xffff), 0U);
+  EXPECT_EQ(error(false, 0xff), 0U);
+}
+
 TEST(SampleLog, SkipsASnapshotWhoseNumberTheMapLacks) {
   MadeUpLog log(MapOfALoop(), 1, 1, kSomeWarps);
   log.EndWarpsAfter(100).BeginSnapshot(UINT32_MAX, 0, /*number=*/2);
