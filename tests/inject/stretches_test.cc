@@ -209,7 +209,7 @@ TEST_F(InStretches, ThreadsLoseNoLaunchAtTheSwitches) {
 }
 
 TEST_F(InStretches, GoOnInANewContext) {
-  const Recording recording = RecordAll("", "until-off 1 reset - quick 5000");
+  const Recording recording = RecordAll("", "until-off 1 reset - until-off 1 quick 5000");
   ASSERT_FALSE(recording.untraced_launches.empty());
   EXPECT_GT(recording.untraced_launches.size(), 500U);
 }
