@@ -43,7 +43,7 @@ Json InstructionsJson(const KernelMix& mix, Basis basis, const Sampling* samplin
 }
 
 Json ValueCountsJson(const ValueCounts* counts) {
-  const auto field = [&](double ValueCounts::* of) {
+  const auto field = [&](double ValueCounts::*of) {
     return counts != nullptr ? Number(counts->*of) : Json();
   };
   return {{"inputs", field(&ValueCounts::inputs)},

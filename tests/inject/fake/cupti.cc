@@ -191,10 +191,8 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
-#define FPPROBE_NAMED(function)                   \
-  {                                               \
-    CUPTI_DRIVER_TRACE_CBID_##function, #function \
-  }
+#define FPPROBE_NAMED(function) \
+  { CUPTI_DRIVER_TRACE_CBID_##function, #function }
   static const auto& names =
       *new std::map<uint32_t, const char*>{FPPROBE_NAMED(cuCtxGetCurrent),
                                            FPPROBE_NAMED(cuCtxSynchronize),
