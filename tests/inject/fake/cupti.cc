@@ -70,10 +70,11 @@ uint64_t CuptiNs() {
   return ReadingOf(NumberIn("FAKE_CUPTI_WSL", 0) != 0 ? CLOCK_MONOTONIC_RAW : CLOCK_REALTIME);
 }
 
+const bool kOnWsl = NumberIn("FAKE_CUPTI_WSL", 0) != 0;
+const uint32_t kInsertedAt = NumberIn("FAKE_CUPTI_INSERTS", 0);
+const char* const kRegridded = std::getenv("FAKE_CUPTI_REGRIDS");
+
 void Distort(inject::KernelRecord& kernel) {
-  static const bool kOnWsl = NumberIn("FAKE_CUPTI_WSL", 0) != 0;
-  static const uint32_t kInsertedAt = NumberIn("FAKE_CUPTI_INSERTS", 0);
-  static const char* const kRegridded = std::getenv("FAKE_CUPTI_REGRIDS");
   if (kOnWsl) {
     const uint64_t offset_ns = CuptiNs() - ReadingOf(CLOCK_REALTIME);
     kernel.start += offset_ns;

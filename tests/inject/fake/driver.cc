@@ -31,6 +31,8 @@ CUctx_st the_context;
 std::atomic<CUresult> sticky_error = CUDA_SUCCESS;
 std::atomic<bool> kernel_is_waiting = false;
 std::atomic<bool> streams_are_busy = false;
+// Not a local static: threads that wait at its guard can have their errno changed.
+const bool kStaysBusy = std::getenv("FAKE_DRIVER_STAYS_BUSY") != nullptr;
 
 // The real driver would hang.
 void AbortIfAKernelIsWaiting() {
@@ -222,7 +224,6 @@ CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** arguments, void** extra) {
-  static const bool kStaysBusy = std::getenv("FAKE_DRIVER_STAYS_BUSY") != nullptr;
   cuLaunchKernel_params launch{function, grid_x,       grid_y, grid_z,    block_x, block_y,
                                block_z,  shared_bytes, stream, arguments, extra};
   const CUresult result =
