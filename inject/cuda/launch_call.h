@@ -16,6 +16,7 @@ struct LaunchShape {
 
   uint64_t Blocks() const { return uint64_t{grid[0]} * grid[1] * grid[2]; }
   uint32_t ThreadsPerBlock() const { return block[0] * block[1] * block[2]; }
+  uint64_t Threads() const { return Blocks() * ThreadsPerBlock(); }
   // Never 0.
   uint64_t Hash() const;
   friend bool operator==(const LaunchShape&, const LaunchShape&) = default;

@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include "inject/host/guarded.h"
-
 namespace fpprobe::inject {
 
 ExactProber::ExactProber(Services& services, CallRouter& router)
@@ -32,10 +30,7 @@ void ExactProber::ContextGone(CUcontext context) {
 
 void ExactProber::BeforeLaunch(const LaunchCall& call, Kernel* kernel) {
   TwinSwap::BeginLaunch();
-  RunGuarded([&] { Consider(call, kernel); },
-             [&](const std::string& error) {
-               services_.writer.Notice(error + "; a launch went unprobed");
-             });
+  ConsiderGuarded(call, kernel);
   const KernelProbes* probes = kernel != nullptr ? kernel->probes.load() : nullptr;
   if (probes == nullptr || probes->may_wait) {
     waiter_calls_.BeforeLaunch(StreamKey::Of(call.context, call.stream));

@@ -26,7 +26,7 @@ class ExactProber : public TwinProber, private GraphTwins::Owner {
   void Disable() { disabled_ = true; }
 
  private:
-  void Consider(const LaunchCall& call, Kernel*& kernel);
+  void Consider(const LaunchCall& call, Kernel*& kernel) override;
   void ContextGone(CUcontext context) override;
 
   std::unique_lock<std::mutex> LockForGraphs() override {

@@ -98,7 +98,7 @@ std::vector<KernelNode> GraphSampler::ChooseNodes(const GraphContents& contents)
   std::ranges::stable_sort(nodes, std::greater(), [&](const KernelNode& node) {
     const LaunchShape shape = node.Shape();
     return std::pair(services_.launches.feedback().ShortestNs(node.kernel->function_id, shape),
-                     shape.Blocks() * shape.ThreadsPerBlock());
+                     shape.Threads());
   });
   std::vector<KernelNode> chosen;
   std::set<uint32_t> met;

@@ -3,7 +3,6 @@
 #include <memory>
 #include <utility>
 
-#include "inject/host/guarded.h"
 #include "inject/probe/stream_watch.h"
 #include "inject/probe/twin_parameters.h"
 #include "inject/trace/timed_span.h"
@@ -68,10 +67,7 @@ void SamplingProber::ForgetContext(CUcontext context) {
 
 void SamplingProber::BeforeLaunch(const LaunchCall& call, Kernel* kernel) {
   sample_on_thread = {};
-  RunGuarded([&] { Consider(call, kernel); },
-             [&](const std::string& error) {
-               services_.writer.Notice(error + "; a launch went unprobed");
-             });
+  ConsiderGuarded(call, kernel);
   idle_.Enter(call.context, call.stream);
 }
 

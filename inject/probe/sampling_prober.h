@@ -23,7 +23,7 @@ class SamplingProber : public TwinProber {
  private:
   void ContextGone(CUcontext context) override { graphs_.ForgetContext(context); }
   void OpenLog(CUcontext context);
-  void Consider(const LaunchCall& call, Kernel*& kernel);
+  void Consider(const LaunchCall& call, Kernel*& kernel) override;
   bool IsLongEnough(const LaunchCall& call, const LengthEvidence& evidence,
                     size_t constant_copies) const;
   void Refuse(Kernel& kernel, const Schedule::Turn& turn, const std::string& reason);

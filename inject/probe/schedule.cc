@@ -43,7 +43,7 @@ void Schedule::BackOff(const Turn& turn) {
 
 void Schedule::NoteWatched(const Turn& turn, const LaunchShape& shape, Watched watched) {
   if (turn.shape_slot == kShapes) return;
-  shapes_[turn.shape_slot].threads = shape.Blocks() * shape.ThreadsPerBlock();
+  shapes_[turn.shape_slot].threads = shape.Threads();
   shapes_[turn.shape_slot].watched = watched;
 }
 
@@ -52,8 +52,7 @@ Watched Schedule::WatchedFor(const Turn& turn, const LaunchShape& shape) const {
   Watched longest;
   for (const Slot& slot : shapes_) {
     const Watched watched = slot.watched;
-    if (slot.threads <= shape.Blocks() * shape.ThreadsPerBlock() && watched.ns > longest.ns &&
-        !watched.behind_other_work) {
+    if (slot.threads <= shape.Threads() && watched.ns > longest.ns && !watched.behind_other_work) {
       longest = watched;
     }
   }

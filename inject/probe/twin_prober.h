@@ -35,6 +35,10 @@ class TwinProber : public LaunchHook {
  protected:
   TwinProber(Services& services, CallRouter& router);
 
+  // If Consider throws, the launch goes ahead unprobed, with a notice.
+  void ConsiderGuarded(const LaunchCall& call, Kernel*& kernel);
+  virtual void Consider(const LaunchCall& call, Kernel*& kernel) = 0;
+
   // Finds the kernel, if it is null and can be found. Returns whether it may be probed.
   bool Meet(const LaunchCall& call, Kernel*& kernel);
   // These two need the cache's lock. The second also has the kernel's twin loaded, now or later.
