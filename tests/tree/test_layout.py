@@ -11,7 +11,8 @@ MAY_USE = {
     "base": (),
     "proto": (),
     "sass": (),
-    "inject": ("base", "proto", "sass"),
+    "ptx": ("base", "sass/elf", "sass/isa"),
+    "inject": ("base", "proto", "sass", "ptx"),
     "analyzer": ("base", "proto", "sass"),
     "launcher": (
         "base",
