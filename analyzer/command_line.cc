@@ -53,6 +53,12 @@ std::string ParseFormat(const std::string& typed) {
       absl::StrCat("'", typed, "' is not a format; ", GuessOrList(word, FormatNames())));
 }
 
+// Each use of such a flag takes one word, and leaves the next to be a side.
+void AddRepeatable(CLI::App& app, const char* flag, const char* type,
+                   std::vector<std::string>& words, const char* help) {
+  app.add_option(flag, words, help)->type_name(type)->allow_extra_args(false);
+}
+
 }  // namespace
 
 std::vector<ManualItem> ReportExitStatuses(const char* bad_input) {
@@ -67,12 +73,7 @@ std::vector<ManualItem> ReportEnvironment() {
           {"NO_COLOR", "No colour, even on a terminal"}};
 }
 
-void DeclareRequestOptions(CLI::App& app, Request& request) {
-  // Each use of such a flag takes one word, and leaves the next to be a side.
-  const auto repeatable = [&](const char* flag, const char* type, std::vector<std::string>& words,
-                              const char* help) {
-    app.add_option(flag, words, help)->type_name(type)->allow_extra_args(false);
-  };
+void DeclareReportOptions(CLI::App& app, Request& request) {
   app.add_option(
          "--format", request.format,
          absl::StrJoin(FormatNames(), ", ") + ". The default goes by -o's extension, or is text")
@@ -81,21 +82,28 @@ void DeclareRequestOptions(CLI::App& app, Request& request) {
   app.add_option("-o,--output", request.output, "Write the report to this file")->type_name("FILE");
   app.add_flag("--verbose", request.verbose,
                "The long text report, in place of the one that fits a screen");
-  repeatable("--kernel", "REGEX", request.kernels, "Judge only the kernels whose names match");
-  repeatable("--exclude-kernel", "REGEX", request.excluded_kernels,
-             "Leave out the kernels that match");
+  AddRepeatable(app, "--kernel", "REGEX", request.kernels,
+                "Judge only the kernels whose names match");
+  AddRepeatable(app, "--exclude-kernel", "REGEX", request.excluded_kernels,
+                "Leave out the kernels that match");
+}
+
+void DeclareRequestOptions(CLI::App& app, Request& request) {
+  DeclareReportOptions(app, request);
   app.add_option("--range", request.range, "Judge only the work launched within these NVTX ranges")
       ->type_name("NVTX_NAME");
-  repeatable("--test", "REGEX", request.tests, "Judge only the tests whose names match");
-  repeatable("--exclude-test", "REGEX", request.excluded_tests, "Leave out the tests that match");
+  AddRepeatable(app, "--test", "REGEX", request.tests, "Judge only the tests whose names match");
+  AddRepeatable(app, "--exclude-test", "REGEX", request.excluded_tests,
+                "Leave out the tests that match");
   app.add_flag("--per-process", request.per_process, "Judge each command on its own, as a test");
   app.add_option_function<std::string>(
          "--fail-if-slower", [&](const std::string& text) { request.fail_if_slower = text; },
          "Exit 1 if b, or any test in it, is slower by more than this")
       ->type_name("PERCENT");
-  repeatable("--fail-on", "CAUSE", request.fail_on,
-             "Exit 1 if b has this finding, such as fp64-promotion, and a hasn't; with one side, "
-             "if it has");
+  AddRepeatable(
+      app, "--fail-on", "CAUSE", request.fail_on,
+      "Exit 1 if b has this finding, such as fp64-promotion, and a hasn't; with one side, "
+      "if it has");
 }
 
 int RunAnalyzer(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err,

@@ -16,6 +16,8 @@ namespace fpprobe::analyzer {
 
 // All but the sides.
 void DeclareRequestOptions(CLI::App& app, Request& request);
+// Those of them that say where the report goes, in which form, and of which kernels.
+void DeclareReportOptions(CLI::App& app, Request& request);
 
 // For the manual of a command that ends in a report.
 std::vector<ManualItem> ReportExitStatuses(const char* bad_input);

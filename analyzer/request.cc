@@ -178,7 +178,10 @@ absl::StatusOr<Result> Answer(const Request& request) try {
       .keeps_test = [&](const std::string& name, const std::string& whole_name) {
         return parsed->tests.Keeps({&name, &whole_name});
       }};
-  Result result{.verbose = request.verbose || filter.kernels_only};
+  const bool experiments_only =
+      sides->size() == 1 && (request.experiments_only || sides->front().runs.front().replaying);
+  Result result{.verbose = request.verbose || (filter.kernels_only && !experiments_only),
+                .experiments_only = experiments_only};
   if (filter.keeps_timeline) result.timelines = *sides;
   result.suite = AnalyzeSuite(*std::move(sides), options, progress);
   for (TestResult& test : result.suite.tests) test.analysis.drill_down = filter.kernels_only;

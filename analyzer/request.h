@@ -32,7 +32,8 @@ struct Request {
   bool per_process = false;
   std::optional<std::string> fail_if_slower;
   std::vector<std::string> fail_on;
-  size_t looks = 1;  // See SuiteOptions.
+  bool experiments_only = false;  // See Result.
+  size_t looks = 1;               // See SuiteOptions.
 };
 
 // The one that was named, or else the one that the output file's name ends in, or else text.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "analyzer/attribute/cause_test.h"
 #include "analyzer/attribute/effects.h"
 #include "analyzer/causes/loss.h"
 
@@ -23,6 +24,16 @@ struct Attribution {
   Confidence confidence = Confidence::kLow;
   Diagnosis diagnosis;
   std::optional<size_t> kernel;
+  std::optional<CauseTest> test;
+  bool is_tested = false;  // Its share is what the test measured.
+};
+
+// A kernel on one side whose replays would test a cause.
+struct Proposal {
+  size_t kernel = 0;
+  size_t side = 0;
+  KernelEdits edits;
+  bool is_tested = false;  // Replays have already borne on some claim.
 };
 
 // A notable part of the change that no cause accounts for.
@@ -55,6 +66,7 @@ struct Explanation {
   std::vector<Remainder> remainders;
   std::vector<KernelDifference> differences;
   std::vector<Ruling> rulings;
+  std::vector<Proposal> proposals;
   // In the largest loss, which may lie in a kernel.
   std::vector<Acquittal> acquittals;
   std::optional<size_t> acquitted_in;

@@ -5,6 +5,7 @@
 
 #include "analyzer/attribute/differences.h"
 #include "analyzer/attribute/resolver.h"
+#include "analyzer/attribute/undoing.h"
 #include "analyzer/cost/prices.h"
 #include "analyzer/cost/wait_change.h"
 #include "analyzer/match/aligned_lines.h"
@@ -67,7 +68,11 @@ std::vector<Acquittal> Acquit(const Loss& loss, const KernelChange* change,
       std::ranges::move(detector.acquit_run(loss), std::back_inserter(acquittals));
     }
     if (change == nullptr || rewritten || (claimed && (bid->given_ns > 0 || bid->root))) continue;
-    if (claimed && bid->own_price_ns > 0 && !bid->claim.forecast_ns) {
+    if (claimed && bid->test && bid->test->most_ns < loss.tuning.minor_share * loss.ns) {
+      using enum Acquittal::Reason;
+      acquittals.push_back(
+          {bid->claim.diagnosis.symptom, bid->test->most_ns == 0 ? kNoGain : kLittleGain});
+    } else if (claimed && bid->own_price_ns > 0 && !bid->claim.forecast_ns) {
       // The price may be why time is left unexplained, so it must be slight at its very worst.
       const Spending& spending = bid->claim.spending;
       if (!is_explained &&
@@ -82,6 +87,16 @@ std::vector<Acquittal> Acquit(const Loss& loss, const KernelChange* change,
   }
   std::ranges::stable_sort(acquittals, {}, &Acquittal::symptom);
   return acquittals;
+}
+
+void Propose(const Loss& loss, size_t slow, const KernelChange& change,
+             const std::vector<Bid>& bids, std::vector<Proposal>& proposals) {
+  const ReplayNeeds needs = NeedsOf(bids, change);
+  if (needs.edits.empty()) return;
+  const bool is_tested =
+      std::ranges::any_of(bids, [](const Bid& bid) { return bid.test.has_value(); });
+  proposals.push_back({loss.slow.kernels[0].entry, slow, needs.edits, is_tested});
+  if (needs.in_fast_build) proposals.push_back({loss.fast.kernels[0].entry, 1 - slow, {}, true});
 }
 
 }  // namespace
@@ -148,6 +163,10 @@ void LossSettler::Settle(Where where, double delta_ns, double whole_ns, Shares k
     if (claim) bids.push_back({id, *std::move(claim)});
   }
   const KernelChange* exact = change && !pair->roughly ? &*change : nullptr;
+  if (exact != nullptr && !pair->by_position) {
+    TestBids(*exact, loss.ns, bids);
+    Propose(loss, slow, *exact, bids, result_.proposals);
+  }
   Resolve(bids, loss.ns, exact, rules_.tuning, rules_.effects);
 
   if (loss.ns > std::abs(result_.largest_loss_ns)) {
@@ -174,7 +193,8 @@ void LossSettler::Settle(Where where, double delta_ns, double whole_ns, Shares k
     }
     Orient(slow, diagnosis.facts);
     result_.causes.push_back({bid.id, sign * bid.given_ns, bid.claim.confidence,
-                              std::move(diagnosis), is_of_kernel ? kernel : std::nullopt});
+                              std::move(diagnosis), is_of_kernel ? kernel : std::nullopt, bid.test,
+                              bid.is_tested});
     rest_ns -= sign * bid.given_ns;
   }
   Orient(slow, differences);

@@ -15,6 +15,8 @@ bool IsAmong(CauseId id, const std::vector<CauseId>& ids) {
   return ids.empty() || std::ranges::count(ids, id) > 0;
 }
 
+double MostNsOf(const Bid& bid) { return bid.test ? bid.test->most_ns : HUGE_VAL; }
+
 // Of the cycles that an effect adds, the part on lines where its root has instructions.
 double ShareOnLinesOf(const Claim& root, const Claim& effect) {
   if (root.rewrites) return 1;
@@ -79,6 +81,14 @@ class Resolver {
     }
   }
 
+  void HeedTests() {
+    for (Bid& bid : bids_) {
+      if (!bid.test) continue;
+      bid.own_price_ns = bid.claim.price_ns =
+          std::clamp(bid.claim.price_ns, bid.test->least_ns, bid.test->most_ns);
+    }
+  }
+
   void Apply(const EffectRule& rule) {
     if (rule.if_change != nullptr && (change_ == nullptr || change_->slow.work == nullptr)) return;
     const bool needs_instructions =
@@ -94,7 +104,7 @@ class Resolver {
       for (Bid& root : bids_) {
         if (&root == &effect || root.root || !IsAmong(root.id, rule.roots) ||
             (rule.if_root != nullptr && !rule.if_root(root.claim)) ||
-            (needs_instructions && SizeOf(root.claim) <= 0)) {
+            (needs_instructions && SizeOf(root.claim) <= 0) || !CanHold(root, effect)) {
           continue;
         }
         roots.push_back(&root);
@@ -128,8 +138,11 @@ class Resolver {
   }
 
   void Grant() {
+    GrantTests();
     for (const bool timed : {true, false}) {
-      Share([&](const Bid& bid) { return bid.claim.timed == timed ? bid.claim.price_ns : 0; });
+      Share([&](const Bid& bid) {
+        return bid.claim.timed == timed ? bid.claim.price_ns - bid.given_ns : 0;
+      });
     }
     for (size_t turn = 0; turn < bids_.size(); ++turn) {
       Share([&](const Bid& bid) {
@@ -143,7 +156,9 @@ class Resolver {
       Share(slack_ns);
     }
     Share([&](Bid& bid) {
-      if (bid.root || left_ns_ <= 0 || !Fits(bid.claim.guess_ns, left_ns_, 1)) return 0.0;
+      if (bid.root || left_ns_ <= 0 || std::isfinite(MostNsOf(bid)) ||
+          !Fits(bid.claim.guess_ns, left_ns_, 1))
+        return 0.0;
       Confidence& confidence = bid.claim.confidence;
       confidence = confidence == Confidence::kHigh ? Confidence::kMedium : Confidence::kLow;
       return left_ns_;
@@ -154,6 +169,12 @@ class Resolver {
   void Judge(Bid& bid) {
     Claim& claim = bid.claim;
     if (bid.given_ns < tuning_.least_share * lost_ns_) bid.given_ns = 0;
+    bid.is_tested = bid.test && bid.test->least_ns > 0 && bid.given_ns > 0 &&
+                    bid.given_ns <= bid.test->least_ns + LeewayNs(bid);
+    if (bid.is_tested) {
+      claim.confidence = Confidence::kHigh;
+      return;
+    }
     const bool fits = bid.given_ns <= std::max(claim.bound_ns, claim.reach_ns) || !claim.modelled ||
                       Fits(claim.price_ns, bid.given_ns, 2);
     if (!fits || bid.given_ns < tuning_.sure_share * lost_ns_ ||
@@ -163,6 +184,28 @@ class Resolver {
   }
 
  private:
+  double LeewayNs(const Bid& bid) const {
+    if (!bid.test || bid.root || bid.test->least_ns == 0) return 0;
+    return bid.test->noise_ns + tuning_.replay_error * bid.test->least_ns;
+  }
+
+  // If the tests miss the loss by no more than their errors, nothing else is at work.
+  void GrantTests() {
+    const auto least_ns = [](const Bid& bid) { return bid.test ? bid.test->least_ns : 0; };
+    Share(least_ns);
+    double leeway_ns = 0;
+    for (const Bid& bid : bids_) leeway_ns += LeewayNs(bid);
+    if (left_ns_ > leeway_ns || leeway_ns == 0) return;
+    for (Bid& bid : bids_) bid.given_ns += left_ns_ * (LeewayNs(bid) / leeway_ns);
+    left_ns_ = 0;
+  }
+
+  // Undoing a root undoes its effects, so its test has measured them too.
+  bool CanHold(const Bid& root, const Bid& effect) const {
+    return MostNsOf(root) > 0 &&
+           std::min(effect.claim.price_ns, lost_ns_) <= tuning_.model_error * MostNsOf(root);
+  }
+
   // A change that nothing prices is likely to be the cause only if it is alone.
   void GrantReaches() {
     const double left_ns = left_ns_;
@@ -209,7 +252,10 @@ class Resolver {
   void Share(Wanted wanted_ns) {
     std::vector<double> wanted;
     wanted.reserve(bids_.size());
-    for (Bid& bid : bids_) wanted.push_back(bid.root ? 0 : std::max(0.0, wanted_ns(bid)));
+    for (Bid& bid : bids_) {
+      const double ns = bid.root ? 0 : std::min(wanted_ns(bid), MostNsOf(bid) - bid.given_ns);
+      wanted.push_back(std::max(0.0, ns));
+    }
     const double sum_ns = std::accumulate(wanted.begin(), wanted.end(), 0.0);
     if (!(sum_ns > 0) || !std::isfinite(sum_ns)) return;
     const double granted_ns = std::min(sum_ns, left_ns_);
@@ -235,6 +281,7 @@ void Resolve(std::vector<Bid>& bids, double lost_ns, const KernelChange* change,
   Resolver resolver(bids, lost_ns, change, tuning);
   resolver.TakeOutOverlap();
   resolver.Veto();
+  resolver.HeedTests();
   for (const EffectRule& rule : rules) resolver.Apply(rule);
   resolver.Grant();
   for (Bid& bid : bids) resolver.Judge(bid);

@@ -127,7 +127,15 @@ struct Observation {
 
 // Why something is not the cause.
 struct Acquittal {
-  enum class Reason : uint8_t { kAbsent, kHarmless, kUnchanged, kTooLittle, kByItsFigures };
+  enum class Reason : uint8_t {
+    kAbsent,
+    kHarmless,
+    kUnchanged,
+    kTooLittle,
+    kByItsFigures,
+    kNoGain,
+    kLittleGain
+  };
 
   Symptom symptom = {};
   Reason reason = Reason::kByItsFigures;

@@ -27,6 +27,8 @@ struct Tuning {
   double least_share = 0.04;
   // A cause is sure only with this much of its change, and this much of its cost on its own lines.
   double sure_share = 0.5;
+  // A replay's gain may miss that of a real rebuild by this part of it.
+  double replay_error = 0.05;
 
   // With this many warps on an SM, more of them hide no more waiting.
   double plenty_of_warps = 48;

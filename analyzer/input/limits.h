@@ -24,6 +24,11 @@ inline constexpr uint64_t kMaxExpansion = 200;
 // 128 MiB, the largest that zstd uses unless it is given a number with --long.
 inline constexpr int kMaxZstdWindowLog = 27;
 
+// The recorder replays a kernel a few dozen times at most, each with a few dozen variants.
+inline constexpr size_t kMaxReplaysOfKernel = 256;
+inline constexpr size_t kMaxVariants = 256;
+inline constexpr size_t kMaxEditsOfVariant = 16;
+
 // The longest symbols in CUTLASS and PyTorch are a few kilobytes, and tens once demangled.
 inline constexpr size_t kMaxSymbolBytes = 64 << 10;
 // In levels of the demangler's tree, where each item of a list is one deeper than the one before.

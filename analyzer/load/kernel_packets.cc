@@ -305,6 +305,8 @@ std::shared_ptr<const Kernel> KernelPool::Read(Function function) {
   return by_packet_.try_emplace(std::move(packet), std::move(kernel)).first->second;
 }
 
+Shape ReadShape(const Replay& replay) { return ReadGridAndBlock(replay); }
+
 Shape ReadShape(const LaunchConfig& config) {
   Shape shape = ReadGridAndBlock(config);
   shape.cluster = ReadExtent(config.cluster());

@@ -24,6 +24,7 @@ class KernelPool {
 };
 
 Shape ReadShape(const LaunchConfig& config);
+Shape ReadShape(const Replay& replay);
 
 // Both take a packet of ProbeCounts or of SampledCounts.
 const ProbeCounts& CountsIn(const Packet& packet);

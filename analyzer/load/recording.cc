@@ -34,7 +34,8 @@ class Reducer {
   }
 
   Run Process() const {
-    if (!filter_.range.empty()) return std::move(RunsOfSlices({{start_ns_, 0}}, 1).front());
+    if (!filter_.range.empty() && !recording_.run.replaying)
+      return std::move(RunsOfSlices({{start_ns_, 0}}, 1).front());
     LaunchLedger ledger(recording_);
     ledger.AddAll();
     ledger.Close();
@@ -148,7 +149,7 @@ class Reducer {
                                    bool whole) const {
     std::vector<KernelRun> kernels;
     const auto add = [&](size_t index, KernelRun run) {
-      if (!terms_.kept[index]) return;
+      if (!terms_.kept[index] || (recording_.run.replaying && !run.replays)) return;
       if (const auto own = own_counts.find(index); own != own_counts.end()) {
         run.counts = std::make_shared<Counts>(std::move(own->second));
       }
@@ -159,11 +160,11 @@ class Reducer {
     };
     for (const size_t index : ledger.launched()) add(index, std::move(ledger.RunOf(index)));
     if (!whole) return kernels;
-    // CUPTI's own counting leaves no records of the launches.
+    // CUPTI's own counting leaves no records of the launches, and nor do replays.
     const std::set<size_t> launched(ledger.launched().begin(), ledger.launched().end());
     for (size_t index = 0; index < recording_.kernels.size(); ++index) {
       const KernelRun& run = recording_.kernels[index];
-      if (run.counts && !launched.contains(index)) add(index, run);
+      if ((run.counts || run.replays) && !launched.contains(index)) add(index, run);
     }
     return kernels;
   }

@@ -17,6 +17,7 @@
 #include "analyzer/load/file_loader.h"
 #include "analyzer/load/kernel_packets.h"
 #include "analyzer/load/parallel.h"
+#include "analyzer/load/replay_runs.h"
 #include "analyzer/load/siblings.h"
 #include "base/printable.h"
 #include "base/progress.h"
@@ -124,6 +125,7 @@ class SideBuilder {
     if (side_.runs.empty()) side_.runs = std::move(printouts_);
     if (side_.runs.empty()) return Refuse("the folder holds no fpprobe trace" + near_miss_);
     if (!filter_.range.empty() && !found_range_) return Refuse(WhyNoRange());
+    JoinReplayRuns(side_);
     ShortenCommands(side_.runs);
     return std::move(side_);
   }

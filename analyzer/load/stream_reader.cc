@@ -8,6 +8,7 @@
 #include <iterator>
 
 #include "analyzer/input/invalid_trace.h"
+#include "analyzer/load/replay_packets.h"
 #include "base/command_title.h"
 #include "base/printable.h"
 #include "base/secrets.h"
@@ -84,6 +85,11 @@ void StreamReader::AddPacket(const Packet& packet) {
       return AddProbe(packet);
     case Packet::kProbeRefusal:
       return AddRefusal(packet.probe_refusal());
+    case Packet::kReplay:
+      return AddReplay(packet.replay(), ReplaysOf(packet.replay().function_id()));
+    case Packet::kReplayRefusal:
+      return AddReplayRefusal(packet.replay_refusal(),
+                              ReplaysOf(packet.replay_refusal().function_id()));
     case Packet::kHostCounters:
       return recording_.host_readings.Add(packet.host_counters());
     case Packet::kName:
@@ -142,6 +148,13 @@ Recording StreamReader::Take() {
   for (auto& [kernel, samples] : samples_) {
     recording_.kernels[kernel].samples = std::make_shared<Samples>(std::move(samples));
   }
+  for (auto& [kernel, replays] : replays_) {
+    // The recorder ended the process itself, and the variant says why.
+    recording_.run.complete |= std::ranges::any_of(replays.launches, &ReplayedLaunch::IsFatal);
+    KernelRun& run = recording_.kernels[kernel];
+    run.replays = std::make_shared<KernelReplays>(std::move(replays));
+    if (gpus_.size() == 1) run.gpu = gpus_.begin()->second;
+  }
   // By id and not by first use, so that the order of records doesn't break ties between calls.
   Numbering& calls = recording_.events.subjects().calls = {};
   for (auto& [id, call] : calls_by_name_id_) {
@@ -174,7 +187,8 @@ void StreamReader::AddHeader(const Header& header) {
                           .cpu_model = Printable(header.cpu_model()),
                           .driver_version = header.driver_version()};
   recording_.nvtx_from_start = header.nvtx_from_start();
-  run.timed = header.mode() != MODE_COUNT;
+  run.replaying = header.mode() == MODE_REPLAY;
+  run.timed = header.mode() != MODE_COUNT && !run.replaying;
   if (header.has_rank()) run.rank = header.rank();
   if (header.has_run_id()) run.run_id = header.run_id();
   // Not every recorder has hidden the secrets.
@@ -209,9 +223,15 @@ void StreamReader::AddFunction(const Function& function) {
   const std::shared_ptr<const Kernel> kernel = pool_.Read(function);
   const auto [entry, is_new] = kernel_by_name_and_code_.try_emplace(
       {kernel->name.mangled, kernel->code_hash, kernel->registers}, recording_.kernels.size());
-  if (is_new) recording_.kernels.emplace_back().kernel = kernel;
+  if (is_new)
+    recording_.kernels.push_back({.kernel = kernel, .module_hash = function.module_hash()});
   Require(kernel_by_id_.emplace(function.id(), entry->second).second,
           "a function's id is defined twice");
+}
+
+KernelReplays& StreamReader::ReplaysOf(uint32_t function_id) {
+  Require(recording_.run.replaying, "it tells of a replay, and the trace is of another mode");
+  return replays_[KernelIndex(function_id)];
 }
 
 size_t StreamReader::KernelIndex(uint32_t function_id) const {
@@ -232,9 +252,11 @@ void StreamReader::AddConfig(const LaunchConfig& config) {
           "a launch configuration's id is defined twice");
   recording_.configs.push_back({kernel, config.device_id(), ReadShape(config), config.probed(),
                                 config.sampling_twin(), config.in_graph()});
+  KernelRun& run = recording_.kernels[kernel];
+  (config.in_graph() ? run.launched_in_graphs : run.launched_directly) = true;
   // A GPU that the recorder couldn't query stays unknown.
-  recording_.kernels[kernel].gpu = gpus_[config.device_id()];
-  if (config.sm_count() != 0) recording_.kernels[kernel].gpu.sm_count = config.sm_count();
+  run.gpu = gpus_[config.device_id()];
+  if (config.sm_count() != 0) run.gpu.sm_count = config.sm_count();
 }
 
 Interval StreamReader::Stretch(uint64_t start_ns, uint64_t duration_ns) {

@@ -13,6 +13,7 @@
 #include "analyzer/load/kernel_packets.h"
 #include "analyzer/load/recording.h"
 #include "analyzer/load/untraced_launches.h"
+#include "analyzer/model/replay.h"
 #include "proto/fpprobe.pb.h"
 
 namespace fpprobe::analyzer {
@@ -52,6 +53,7 @@ class StreamReader {
   void AddLibraries(const Libraries& libraries);
   void AddPcSamples(const PcSamples& samples);
   void AddRefusal(const ProbeRefusal& refusal);
+  KernelReplays& ReplaysOf(uint32_t function_id);
   size_t KernelIndex(uint32_t function_id) const;
   // Checks a stretch of time, and extends the recording to its end.
   Interval Stretch(uint64_t start_ns, uint64_t duration_ns);
@@ -76,8 +78,9 @@ class StreamReader {
   std::unordered_map<uint32_t, std::string> names_;
   std::map<uint32_t, RecordedCall> calls_by_name_id_;
   std::unordered_map<uint32_t, size_t> site_by_id_;
-  std::map<size_t, Counts> counts_;  // By kernel, as are the samples.
+  std::map<size_t, Counts> counts_;  // By kernel, as are the next two.
   std::map<size_t, Samples> samples_;
+  std::map<size_t, KernelReplays> replays_;
   std::map<std::string, uint64_t> losses_;
   std::vector<std::string> notices_;
 };

@@ -200,6 +200,8 @@ struct Samples {
   std::map<std::string, std::map<size_t, double>> stalled;
 };
 
+struct KernelReplays;
+
 struct KernelRun {
   std::shared_ptr<const Kernel> kernel;
   Gpu gpu;
@@ -209,6 +211,11 @@ struct KernelRun {
   std::map<Shape, LaunchTimes> shapes;
   std::shared_ptr<const Counts> counts;    // Null if no launch was probed.
   std::shared_ptr<const Samples> samples;  // Null without PC sampling.
+  // Null unless its side has a replay run.
+  std::shared_ptr<const KernelReplays> replays;
+  uint64_t module_hash = 0;
+  bool launched_in_graphs = false;
+  bool launched_directly = false;
   std::set<std::string> not_probed;
   std::set<std::string> values_not_checked;
   double migrating_ns = 0;  // Of the launches during which managed memory migrated.
@@ -266,7 +273,8 @@ struct Run {
   std::optional<uint32_t> rank;
   std::optional<uint64_t> run_id;
   std::map<std::string, std::string> environment;
-  bool timed = true;  // False in count mode.
+  bool timed = true;  // False in count and replay modes.
+  bool replaying = false;
   bool complete = false;
   bool has_unreported_work = false;  // The GPU may have run kernels that CUPTI doesn't report.
   bool outlasted_estimates = false;  // Untraced launches seem to have taken longer than estimated.

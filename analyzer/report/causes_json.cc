@@ -3,6 +3,7 @@
 #include <array>
 #include <variant>
 
+#include "analyzer/report/experiments_json.h"
 #include "analyzer/report/wording/account.h"
 #include "analyzer/report/wording/facts.h"
 
@@ -51,7 +52,9 @@ Json CausesJson(const Analysis& analysis) {
     return Merged({{"id", NameOf(cause.id)},
                    {"kernel", OrNull(cause.kernel)},
                    {"delta_ns", Nanoseconds(cause.delta_ns)},
-                   {"confidence", kConfidences[static_cast<size_t>(cause.confidence)]}},
+                   {"confidence", kConfidences[static_cast<size_t>(cause.confidence)]},
+                   {"tested", cause.is_tested},
+                   {"experiment", CauseTestJson(cause)}},
                   AccountJson(analysis, cause));
   });
 }

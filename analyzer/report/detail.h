@@ -22,7 +22,10 @@ struct Detail {
   size_t unexplained_notes = 0;
   size_t findings = 0;
   size_t kernels = 0;
-  size_t hot_kernels = 0;  // With one side: those whose limits and waits are told.
+  size_t hot_kernels = 0;       // With one side: those whose limits and waits are told.
+  size_t tried_kernels = 1;     // With one side: those whose experiments are told.
+  size_t edits = 2;             // Rows of each of those.
+  size_t experiment_notes = 1;  // Of each kind.
   size_t hints = 0;
   size_t tests = 1;  // Told with their causes.
   size_t listed_tests = 0;

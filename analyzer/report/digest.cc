@@ -63,6 +63,7 @@ bool IsNotable(const Analysis& analysis, const Finding& finding) {
 }  // namespace
 
 const char* DoubtAbout(const Attribution& cause) {
+  if (cause.is_tested) return " (tested)";
   if (cause.confidence == Confidence::kHigh) return "";
   return cause.confidence == Confidence::kMedium ? " (likely)" : " (a guess)";
 }
@@ -74,8 +75,11 @@ std::vector<ToldCause> FoldCauses(const Analysis& analysis) {
   std::vector<ToldCause> told;
   for (const std::vector<const Attribution*>& group :
        GroupItems(analysis.explanation.causes, key)) {
-    ToldCause cause{group.front(), AccountOf(analysis, *group.front()),
-                    TitleOf(analysis, group) + DoubtAbout(*group.front())};
+    const bool is_mixed =
+        group.front()->is_tested && !std::ranges::all_of(group, &Attribution::is_tested);
+    ToldCause cause{
+        group.front(), AccountOf(analysis, *group.front()),
+        TitleOf(analysis, group) + (is_mixed ? " (partly tested)" : DoubtAbout(*group.front()))};
     for (const Attribution* member : group) cause.delta_ns += member->delta_ns;
     told.push_back(std::move(cause));
   }

@@ -23,7 +23,7 @@ struct ToldFinding {
   std::string title;
 };
 
-// What follows its title: " (likely)", or nothing if it is sure.
+// What follows its title: " (tested)", " (likely)", or nothing if it is sure.
 const char* DoubtAbout(const Attribution& cause);
 
 // Largest first.

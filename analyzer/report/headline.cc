@@ -8,6 +8,7 @@
 #include <cmath>
 #include <functional>
 
+#include "analyzer/report/experiment_digest.h"
 #include "base/figures.h"
 
 namespace fpprobe::analyzer {
@@ -211,7 +212,10 @@ std::string Setting(const Analysis& analysis) {
 
 std::string Headline(const Analysis& analysis) {
   if (!analysis.comparing) {
-    if (!analysis.timed) return "Executed counts only: a count trace has no times";
+    if (!analysis.timed) {
+      const ExperimentDigest digest = DigestExperiments(analysis);
+      return digest.empty() ? "Executed counts only: a count trace has no times" : digest.headline;
+    }
     if (HasOnlyHostTime(analysis))
       return "No GPU work: the host took " + FormatTime(analysis.parts.WallNs(0));
     const std::optional<Step>& step = analysis.parts.step;

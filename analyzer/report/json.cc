@@ -8,6 +8,7 @@
 
 #include "analyzer/model/activity.h"
 #include "analyzer/report/causes_json.h"
+#include "analyzer/report/experiments_json.h"
 #include "analyzer/report/kernel_digest.h"
 #include "analyzer/report/limits.h"
 #include "analyzer/report/waits.h"
@@ -174,6 +175,7 @@ Json KernelSideJson(const KernelProfile& profile) {
        {"achieved_occupancy", profile.fill ? Json(profile.fill->achieved_occupancy) : Json()},
        {"tail", profile.fill ? Json(profile.fill->blocks.tail) : Json()},
        {"stall_samples", profile.run.samples ? Json(profile.run.samples->by_reason) : Json()},
+       {"replays", ReplaysJson(profile)},
        {"math", code ? MathJson(*code) : Json()},
        {"denormals", DenormalsJson(profile)}});
   return json;
@@ -325,6 +327,7 @@ Json AnalysisJson(const Analysis& analysis) {
           {"claims", ClaimsJson(analysis)},
           {"not_the_cause", NotTheCause(analysis)},
           {"findings", FindingsJson(analysis)},
+          {"experiments", ExperimentsJson(analysis)},
           {"kernels", KernelsJson(analysis)},
           {"kernel_total", KernelSumJson(SumOfKernels(analysis, RankedKernels(analysis)))},
           {"probed_share",

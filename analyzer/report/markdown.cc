@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "analyzer/report/digest.h"
+#include "analyzer/report/experiment_digest.h"
 #include "analyzer/report/formats.h"
 #include "analyzer/report/headline.h"
 #include "analyzer/report/kernel_digest.h"
@@ -75,6 +76,33 @@ void AddKernels(const Analysis& analysis, std::string& page) {
   absl::StrAppend(&page, "\n", key, key.empty() ? "" : " ", ProbedRemark(analysis), "\n");
 }
 
+void AddList(const char* lead, Lines items, std::string& page) {
+  for (std::string& item : items) item = absl::StrCat("- ", lead, MarkdownProse(item));
+  AddSection("", items, kMostTableRows, page);
+}
+
+void AddExperiments(const ExperimentDigest& digest, std::string& page) {
+  constexpr size_t kMostTables = 3;
+  for (size_t i = 0; i < std::min(digest.tables.size(), kMostTables); ++i) {
+    const ExperimentTable& table = digest.tables[i];
+    absl::StrAppend(&page, "\nExperiments on ", MarkdownCode(table.kernel), ": ", table.setting,
+                    "\n");
+    Lines rows;
+    for (Lines cells : table.rows) {
+      cells[0] = MarkdownProse(cells[0]);
+      rows.push_back(TableRow(cells));
+    }
+    if (!rows.empty()) {
+      std::string head = rows.front() + "\n|---|";
+      for (size_t column = 1; column < table.rows[0].size(); ++column) head += "--:|";
+      AddSection(head + "\n", {rows.begin() + 1, rows.end()}, kMostTableRows, page);
+    }
+    AddList("**Careful:** ", table.alarms, page);
+    AddList("", NotesOf(table), page);
+  }
+  AddList("", NotesOf(digest, kMostTables), page);
+}
+
 void AddProgram(const Analysis& analysis, std::string& page) {
   const std::vector<ToldCause> causes = FoldCauses(analysis);
   const bool has_fix = std::ranges::any_of(
@@ -93,6 +121,8 @@ void AddProgram(const Analysis& analysis, std::string& page) {
   AddSection(
       has_fix ? "| Change | Cause | Fix |\n|--:|---|---|\n" : "| Change | Cause |\n|--:|---|\n",
       rows, kMostTableRows, page);
+
+  AddExperiments(DigestExperiments(analysis), page);
 
   Lines findings;
   for (const ToldFinding& told : NotableFindings(analysis)) {

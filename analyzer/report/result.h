@@ -13,7 +13,8 @@ struct Result {
   std::vector<Gate> gates;
   // For a format that shows a timeline: the sides as loaded, with their recordings.
   std::vector<Side> timelines;
-  bool verbose = false;  // The text report need not fit a screen.
+  bool verbose = false;           // The text report need not fit a screen.
+  bool experiments_only = false;  // Nor tell of anything else.
 };
 
 }  // namespace fpprobe::analyzer

@@ -62,6 +62,7 @@ void PutOnItsSide(const TestResult& test, Json& report) {
     place(report["step"], "a_ns", "b_ns");
     place(report["step"], "a_steps", "b_steps");
   }
+  for (Json& experiment : report["experiments"]) experiment["side"] = test.ran[1] ? "b" : "a";
   for (Json& kernel : report["kernels"]) {
     for (const char* field : {"identical_code", "delta_ns", "significant"}) kernel[field] = nullptr;
     place(kernel, "a", "b");
@@ -92,7 +93,7 @@ void AddTest(const Suite& suite, const TestResult& test, Json& joined) {
     entry["kernels"].push_back(kernel["id"]);
     joined["kernels"].push_back(std::move(kernel));
   }
-  for (const char* list : {"causes", "findings", "differences", "claims"}) {
+  for (const char* list : {"causes", "findings", "differences", "claims", "experiments"}) {
     for (Json& account : report[list]) {
       ShiftKernelIds(account, first_kernel);
       account["test"] = test.name;

@@ -2,6 +2,7 @@
 
 #include "analyzer/report/formats.h"
 #include "analyzer/report/result.h"
+#include "analyzer/report/text_experiments.h"
 #include "analyzer/report/text_program.h"
 #include "analyzer/report/text_suite.h"
 
@@ -9,6 +10,9 @@ namespace fpprobe::analyzer {
 
 std::string ResultAsText(const Result& result, bool verbose, const Terminal& terminal) {
   const Suite& suite = result.suite;
+  if (result.experiments_only && !suite.by_test) {
+    return WriteWithDetail(ExperimentsWriter(suite.tests.front().analysis), verbose, terminal);
+  }
   if (!suite.by_test) {
     return WriteWithDetail(ProgramWriter(suite.tests.front().analysis), verbose, terminal);
   }

@@ -9,6 +9,7 @@
 
 #include "analyzer/report/digest.h"
 #include "analyzer/report/headline.h"
+#include "analyzer/report/text_experiments.h"
 #include "analyzer/report/text_hot_kernels.h"
 #include "analyzer/report/text_kernels.h"
 #include "analyzer/report/wording/places.h"
@@ -159,13 +160,14 @@ ReportWriter ProgramWriter(const Analysis& analysis, const std::string& test) {
   return [&analysis, test, setting = "(" + Setting(analysis) + ")",
           warnings = DoubtsFirst(analysis.warnings, analysis.doubts), causes = FoldCauses(analysis),
           findings = NotableFindings(analysis, analysis.findings.size()),
-          totals = KernelTotals(analysis),
+          experiments = DigestExperiments(analysis), totals = KernelTotals(analysis),
           probed = ProbedRemark(analysis)](const Detail& detail, Page& page) {
     WriteHeadline(analysis, setting, page);
     page.Gap();
     page.Some("  Warning: ", warnings, detail.warnings, {.lead = Tone::kCaution});
     page.Gap();
     if (analysis.delta_ns != 0) WriteCauses(analysis, causes, detail, page);
+    WriteExperiments(experiments, detail, page);
     WriteFindings(analysis, findings, detail, page);
     WriteHotKernels(analysis, totals, detail, page);
     WriteParts(analysis, detail, page);

@@ -7,6 +7,7 @@
 #include "analyzer/attribute/findings.h"
 #include "analyzer/verdict/caveats.h"
 #include "analyzer/verdict/comparability.h"
+#include "analyzer/verdict/experiment_caveats.h"
 #include "analyzer/verdict/kernel_changes.h"
 #include "analyzer/verdict/kernel_titles.h"
 #include "analyzer/verdict/verdict.h"
@@ -135,6 +136,7 @@ void Conclude(Comparisons comparisons, bool kernels_only, Strictness strictness,
   analysis.findings = CollectFindings(comparisons.processes, comparisons.jobs, analysis.kernels,
                                       analysis.SideCount(), rules, *analysis.sites);
   AddCaveats(comparisons, analysis);
+  if (analysis.comparing) AddExperimentCaveats(analysis);
 }
 
 }  // namespace

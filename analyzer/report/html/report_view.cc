@@ -11,6 +11,7 @@
 
 #include "analyzer/model/activity.h"
 #include "analyzer/report/digest.h"
+#include "analyzer/report/experiment_digest.h"
 #include "analyzer/report/headline.h"
 #include "analyzer/report/html/figure.h"
 #include "analyzer/report/html/kernel_view.h"
@@ -83,6 +84,21 @@ std::string KernelsFootnote(const Analysis& analysis) {
   return absl::StrJoin(sentences, " ");
 }
 
+Json ExperimentsView(const Analysis& analysis) {
+  const ExperimentDigest digest = DigestExperiments(analysis);
+  if (digest.empty()) return nullptr;
+  const auto table_view = [](const ExperimentTable& table) -> Json {
+    return {{"kernel", table.kernel},
+            {"setting", table.setting},
+            {"rows", table.rows},
+            {"alarms", table.alarms},
+            {"notes", NotesOf(table)}};
+  };
+  return {{"headline", digest.headline},
+          {"tables", ArrayOf(digest.tables, table_view)},
+          {"notes", NotesOf(digest, digest.tables.size())}};
+}
+
 Json TestView(const TestResult& test) {
   const Analysis& analysis = test.analysis;
   const auto work_view = [&](size_t side) {
@@ -121,6 +137,7 @@ Json TestView(const TestResult& test) {
           {"ruledOut", NotTheCause(analysis)},
           {"ruledOutIn", OrNull(analysis.explanation.acquitted_in)},
           {"findings", ArrayOf(NotableFindings(analysis), finding_view)},
+          {"experiments", ExperimentsView(analysis)},
           {"parts", PartViews(analysis)},
           {"partsFootnote", PartsFootnote(analysis)},
           {"kernelsFootnote", KernelsFootnote(analysis)},

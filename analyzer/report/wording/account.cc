@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/report/wording/edits.h"
 #include "analyzer/report/wording/facts.h"
 #include "analyzer/report/wording/kernels.h"
 #include "analyzer/report/wording/places.h"
@@ -87,8 +88,11 @@ void AddDifferences(const Analysis& analysis, size_t kernel, std::vector<std::st
 
 Account AccountOf(const Analysis& analysis, const Attribution& cause) {
   const bool is_loss = cause.delta_ns > 0;
-  return Tell(cause.id, cause.diagnosis, is_loss ? Telling::kLoss : Telling::kGain,
-              ProfileOn(analysis, cause.kernel, is_loss ? 1 : 0));
+  const KernelProfile* profile = ProfileOn(analysis, cause.kernel, is_loss ? 1 : 0);
+  Account account =
+      Tell(cause.id, cause.diagnosis, is_loss ? Telling::kLoss : Telling::kGain, profile);
+  if (cause.test) TellTest(*cause.test, *profile, account.evidence, account.advice);
+  return account;
 }
 
 Account AccountOf(const Analysis& analysis, const Finding& finding) {
@@ -119,8 +123,13 @@ std::vector<std::string> UnexplainedNotes(const Analysis& analysis) {
 }
 
 std::vector<std::string> NotTheCause(const Analysis& analysis) {
-  static constexpr std::array kReasons = {"none", "they occurred and cost nothing", "the same",
-                                          "too little to matter", ""};
+  static constexpr std::array kReasons = {"none",
+                                          "they occurred and cost nothing",
+                                          "the same",
+                                          "too little to matter",
+                                          "",
+                                          "tested: undoing it gained nothing",
+                                          "tested: undoing it gained next to nothing"};
   const Explanation& explanation = analysis.explanation;
   std::vector<std::string> items;
   for (const auto& [symptom, reason, facts] : explanation.acquittals) {

@@ -49,6 +49,7 @@
  * @property {string[]} ruledOut
  * @property {number?} ruledOutIn An index into `kernels`.
  * @property {Account[]} findings
+ * @property {Experiments?} experiments Null in a comparison, or without replays.
  * @property {Part[]} parts
  * @property {string} partsFootnote
  * @property {string} kernelsFootnote
@@ -56,6 +57,18 @@
  * @property {string[]} warnings
  * @property {string[]} notes
  * @property {Kernel[]} kernels
+ *
+ * @typedef {object} Experiments
+ * @property {string} headline
+ * @property {ExperimentTable[]} tables
+ * @property {string[]} notes
+ *
+ * @typedef {object} ExperimentTable Of one kernel.
+ * @property {string} kernel
+ * @property {string} setting
+ * @property {string[][]} rows The first is the heading.
+ * @property {string[]} alarms
+ * @property {string[]} notes
  *
  * @typedef {object} Part
  * @property {string} title

@@ -2,6 +2,7 @@
 
 import { causeCard, findingCard, ruledOutLine, unexplainedCard } from "./accounts.js";
 import { section } from "./dom.js";
+import { experimentCards } from "./experiments.js";
 import { kernelBrowser } from "./kernels.js";
 import { countersTable, partsTable } from "./parts.js";
 import { foldedList, verdictCard } from "./verdict.js";
@@ -31,6 +32,7 @@ export function programPage(test, report) {
       Boolean(test.change?.value) && ruledOutLine(test),
     ),
     test.verdict && !test.waterfall && time,
+    section("Experiments", ...experimentCards(test)),
     section(
       "Findings",
       ...test.findings.map((finding) => findingCard(finding, comparing, toKernel(finding))),

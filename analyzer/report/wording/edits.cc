@@ -1,0 +1,126 @@
+#include "analyzer/report/wording/edits.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "analyzer/match/owner.h"
+#include "base/figures.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+using Kind = KernelEdit::Kind;
+
+struct Recipe {
+  Kind kind;
+  bool is_specific;  // For one line, or with an amount, which stands for #.
+  const char* cuda;
+  const char* triton;
+  const char* numba;
+};
+
+constexpr const char* kFastNumba =
+    "@cuda.jit(fastmath=True), which also flushes and approximates all math";
+constexpr const char* kNoSetting = "there is no setting for it";
+// clang-format off
+constexpr auto kRecipes = std::to_array<Recipe>({
+    {Kind::kDivision, false, "-prec-div=false", "/ or tl.fdiv in place of tl.div_rn", kFastNumba},
+    {Kind::kDivision, true, "__fdividef(x, y) on that line", "/ or tl.fdiv in place of tl.div_rn on that line", "cuda.libdevice.fast_fdividef(x, y) on that line"},
+    {Kind::kRoot, false, "-prec-sqrt=false", "tl.sqrt in place of tl.sqrt_rn", kFastNumba},
+    {Kind::kRoot, true, "sqrt.approx.f32 as inline PTX on that line, or -prec-sqrt=false with __fsqrt_rn on the lines that must stay exact", "tl.sqrt in place of tl.sqrt_rn on that line", "@cuda.jit(fastmath=True), with cuda.libdevice.fsqrt_rn on the lines that must stay exact"},
+    {Kind::kFlush, false, "-ftz=true", kNoSetting, kFastNumba},
+    {Kind::kContraction, false, "drop -fmad=false, __fmul_rn and __fadd_rn", "drop enable_fp_fusion=False", "drop cuda.libdevice.fmul_rn and fadd_rn"},
+    {Kind::kNarrowing, false, "write literals with an f (3.14f)", "cast with .to(tl.float32)", "write constants as np.float32(3.14)"},
+    {Kind::kNarrowing, true, "write that line's literals with an f (3.14f)", "cast that line's values with .to(tl.float32)", "write that line's constants as np.float32(3.14)"},
+    {Kind::kAsserts, false, "-DNDEBUG", "unset TRITON_DEBUG", "drop debug=True"},
+    {Kind::kRegisterCap, false, "drop -maxrregcount, __maxnreg__ and the least blocks of __launch_bounds__", "drop maxnreg", "drop max_registers"},
+    {Kind::kRegisterCap, true, "-maxrregcount=#, or __maxnreg__(#) on the kernel", "launch with maxnreg=#", "@cuda.jit(max_registers=#)"},
+    {Kind::kCarveout, false, "leave cudaFuncAttributePreferredSharedMemoryCarveout and the cache preference unset", kNoSetting, kNoSetting},
+    {Kind::kCarveout, true, "cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, #)", kNoSetting, kNoSetting},
+});
+// clang-format on
+
+std::string OutputsOf(double count) { return FormatCountOf(count, "output", "outputs"); }
+
+}  // namespace
+
+std::string HowToGet(const KernelEdit& edit, const Kernel& kernel) {
+  const Owner owner = OwnerOf(kernel);
+  if (owner == Owner::kLibrary) return "the kernel is " + LibraryOf(kernel) + "'s to change";
+  const auto* recipe = std::ranges::find(kRecipes, edit.kind, &Recipe::kind);
+  const auto* next = recipe + 1;
+  if ((edit.line != 0 || edit.amount) && next != kRecipes.end() && next->kind == edit.kind) {
+    recipe = next;
+  }
+  const char* text = owner == Owner::kUser     ? recipe->cuda
+                     : owner == Owner::kTriton ? recipe->triton
+                                               : recipe->numba;
+  return absl::StrReplaceAll(text, {{"#", absl::StrCat(edit.amount.value_or(0))}});
+}
+
+std::string HowToGet(const KernelEdits& edits, const Kernel& kernel) {
+  std::vector<std::string> steps;
+  for (const KernelEdit& edit : edits) {
+    std::string step = HowToGet(edit, kernel);
+    if (std::ranges::count(steps, step) == 0) steps.push_back(std::move(step));
+  }
+  return absl::StrJoin(steps, "; ");
+}
+
+std::string FormatError(const std::optional<double>& error) {
+  if (!error) return "?";
+  return *error == 0 ? "0" : absl::StrFormat("%.1e", *error);
+}
+
+std::string AlarmOf(const OutputDifference& outputs) {
+  std::vector<std::string> clauses;
+  const auto add = [&](double count, const char* what) {
+    if (count > 0)
+      clauses.push_back(OutputsOf(count) + (count == 1 ? " becomes " : " become ") + what);
+  };
+  add(outputs.new_nonfinite, "NaN OR INFINITE");
+  add(outputs.new_zeros, "ZERO");
+  return absl::StrJoin(clauses, ", and ");
+}
+
+std::string WordOutputs(const OutputDifference& outputs) {
+  if (outputs.values == 0) return "it stored no output to compare";
+  if (outputs.changed == 0) return "none of " + OutputsOf(outputs.values) + " changes";
+  std::string text = absl::StrCat(FormatShare(outputs.changed / outputs.values), " of ",
+                                  OutputsOf(outputs.values), " change");
+  if (outputs.max_relative_error > 0) {
+    absl::StrAppend(&text, ", by at most ", FormatError(outputs.max_relative_error),
+                    " of their value");
+  }
+  if (outputs.changed_integers > 0) {
+    absl::StrAppend(&text, " (", FormatCount(outputs.changed_integers), " not floating-point)");
+  }
+  return text;
+}
+
+void TellTest(const CauseTest& test, const KernelProfile& profile,
+              std::vector<std::string>& evidence, std::string& advice) {
+  const Experiment& experiment = test.experiment;
+  const std::string edits = Describe(experiment.edits);
+  evidence.insert(evidence.begin(),
+                  absl::StrFormat("replayed with %s, a launch takes %s in place of %s%s", edits,
+                                  FormatTime(experiment.edited_ns), FormatTime(experiment.base_ns),
+                                  std::isinf(test.most_ns) ? "; that may undo only a part" : ""));
+  if (advice.empty() || !experiment.outputs) return;
+  const OutputDifference& outputs = *experiment.outputs;
+  const std::optional<OutputDifference> own = ExperimentsOn(profile.run).own_outputs;
+  std::string effect = outputs.IsAlarming() ? AlarmOf(outputs) : WordOutputs(outputs);
+  if (own && own->changed > 0) effect += "; between two runs with no edit, " + WordOutputs(*own);
+  // A long paragraph is cut at its end.
+  advice = outputs.IsAlarming()
+               ? absl::StrCat("CAREFUL: with ", edits, ", ", effect, ". Options: ", advice)
+               : absl::StrCat(advice, ". In the replay, ", effect);
+}
+
+}  // namespace fpprobe::analyzer

@@ -1,0 +1,26 @@
+// How a kernel's owner gets an edit that was replayed, and what the edit does to the outputs.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analyzer/attribute/explanation.h"
+
+namespace fpprobe::analyzer {
+
+// "-prec-div=false"
+std::string HowToGet(const KernelEdit& edit, const Kernel& kernel);
+std::string HowToGet(const KernelEdits& edits, const Kernel& kernel);
+
+// "7.9e-06"; "?" if unknown.
+std::string FormatError(const std::optional<double>& error);
+// "12 outputs become NaN or infinite". Empty unless some became that, or zero.
+std::string AlarmOf(const OutputDifference& outputs);
+// "94% of 65,536 outputs change, by at most 7.9e-06 of their value"
+std::string WordOutputs(const OutputDifference& outputs);
+
+// Adds what the replays measured to the evidence, and to the advice if there is any.
+void TellTest(const CauseTest& test, const KernelProfile& profile,
+              std::vector<std::string>& evidence, std::string& advice);
+
+}  // namespace fpprobe::analyzer
