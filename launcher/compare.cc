@@ -3,30 +3,21 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <chrono>
 #include <filesystem>
-#include <fstream>
-#include <iostream>
 #include <optional>
 #include <stdexcept>
-#include <system_error>
 #include <utility>
 #include <vector>
 
-#include "analyzer/report/result.h"
 #include "base/figures.h"
-#include "base/printable.h"
-#include "base/progress.h"
-#include "inject/host/quiet_io.h"
-#include "launcher/run/installation.h"
-#include "launcher/run/recorded_run.h"
+#include "launcher/replay_planner.h"
+#include "launcher/replay_run.h"
+#include "launcher/reporting.h"
+#include "launcher/run/logged_run.h"
 #include "launcher/run/say.h"
 #include "launcher/sampled_run.h"
 #include "launcher/stopping_rule.h"
@@ -36,10 +27,6 @@ namespace {
 
 using analyzer::kSideNames;
 
-void ThrowUnlessOk(const absl::Status& status) {
-  if (!status.ok()) throw std::runtime_error(absl::StrCat(status.message()));
-}
-
 // A plain command runs without a shell, whose time and name would stand in a CPU-only trace.
 std::vector<std::string> WordsToRun(const std::string& command) {
   static const RE2 kPlain(R"( *[\w./+-]*/[\w./+-]*( [ \w./+,:=@%-]*)?)");
@@ -47,62 +34,12 @@ std::vector<std::string> WordsToRun(const std::string& command) {
   return absl::StrSplit(command, ' ', absl::SkipEmpty());
 }
 
-std::filesystem::path NewCompareFolder() {
-  for (int number = 1;; ++number) {
-    std::filesystem::path folder = absl::StrCat("fpprobe-compare-", number);
-    std::error_code error;
-    if (std::filesystem::create_directory(folder, error)) return folder;
-    if (error && error != std::errc::file_exists) {
-      throw std::system_error(error, "can't make " + folder.string() + " (see --traces)");
-    }
-  }
-}
-
-// An hour's runs must not end in a report that has nowhere to go.
-void CheckReportPath(const std::filesystem::path& path) {
-  if (path.empty()) return;
-  std::error_code missing;
-  const std::filesystem::path target =
-      std::filesystem::exists(path, missing) ? path : std::filesystem::absolute(path).parent_path();
-  const bool is_folder = std::filesystem::is_directory(path, missing);
-  if (!is_folder && access(target.c_str(), W_OK) == 0) return;
-  throw std::system_error(is_folder ? EISDIR : errno, std::generic_category(),
-                          path.string() + ": can't write the report");
-}
-
-RecordedRun RecordWithProgress(const std::string& stage, Child child, const std::string& folder) {
-  constexpr std::chrono::milliseconds kDelay(50);
-  std::optional<Progress> progress;
-  {
-    // Its thread must take none of the signals that are to be passed on to the command.
-    const inject::SignalBlock block;
-    progress.emplace(STDERR_FILENO, kDelay);
-  }
-  progress->Begin(stage.c_str());
-  return RecordOnce(std::move(child), folder);
-}
-
-void ShowEndOfLog(const std::string& path) {
-  constexpr std::streamoff kMostBytes = 2000;
-  std::ifstream log(path, std::ios::ate);
-  const std::streamoff size = log.tellg();
-  log.seekg(std::max<std::streamoff>(0, size - kMostBytes));
-  for (std::string line; std::getline(log, line);) {
-    std::cerr << Printable(absl::StrReplaceAll(line, {{"\t", " "}})) << '\n';
-  }
-}
-
 class Comparison {
  public:
   Comparison(const CompareOptions& options, std::filesystem::path folder)
       : options_(options), folder_(std::move(folder)), request_(options.request) {
     request_.sides = {folder_ / kSideNames[0], folder_ / kSideNames[1]};
-    for (const std::string& side : request_.sides) {
-      if (!TracesIn(side).empty()) {
-        throw std::runtime_error(side + " holds traces already: give another folder to --traces");
-      }
-      PrepareFolder(side);
-    }
+    for (const std::string& side : request_.sides) PrepareSide(side);
   }
 
   int Run() {
@@ -112,16 +49,15 @@ class Comparison {
     for (size_t side = 0; side < kSideNames.size(); ++side) {
       if (saw_kernel_[side] && !options_.no_counts) Count(side);
     }
-    const analyzer::Result result = Analyze(request_);
+    analyzer::Result result = Analyze(request_);
+    if (!options_.no_experiments && TestCauses(result)) result = Analyze(request_);
     for (size_t side = 0; side < kSideNames.size(); ++side) {
       if (saw_kernel_[side]) continue;
       Say(absl::StrCat("no kernel was seen in ", kSideNames[side]));
     }
     Say(absl::StrCat(FormatCountOf(runs, "timed run", "timed runs"),
                      " a side; the traces and logs are in ", folder_.string()));
-    const absl::StatusOr<int> status = analyzer::Deliver(result, request_, std::cout, std::cerr);
-    ThrowUnlessOk(status.status());
-    return *status;
+    return Report(result, request_);
   }
 
  private:
@@ -148,6 +84,7 @@ class Comparison {
                    absl::StrFormat("timing %s, run %d of at most %d", kSideNames[side], run,
                                    options_.most_runs));
     saw_kernel_[side] |= recorded.saw_kernel;
+    last_timed_[side] = recorded.traces;
     const Ending& ending = recorded.ending;
     if (ending.Succeeded() || (options_.ignore_failure && ending.start_error == 0)) return;
     ShowEndOfLog(log);
@@ -170,7 +107,7 @@ class Comparison {
                             run.ending.Describe(), log));
       }
       // One side's samples can't be compared with anything.
-      if (run.traces.empty()) return;
+      if (KeepOnlySamples(run.traces).empty()) return;
     }
   }
 
@@ -184,30 +121,42 @@ class Comparison {
                         ending.Describe(), log));
   }
 
-  RecordedRun RecordSide(size_t side, const std::string& mode, const std::string& log,
-                         const std::string& stage, bool pc_samples = false) {
-    RecordedRun run = RecordWithProgress(
-        stage,
-        {.command = WordsToRun(options_.commands[side]),
-         .variables = {{"FPPROBE_MODE", mode}, {"FPPROBE_SAMPLING", pc_samples ? "1" : ""}},
-         .output_path = log},
-        request_.sides[side]);
-    if (mode == "auto") run.traces = KeepOnlySamples(run.traces);
-    if (run.ending.stop_request == 0) return run;
-    Say("stopped; the traces so far are in " + folder_.string());
-    DieOfSignal(run.ending.stop_request);
+  // Returns whether anything was replayed.
+  bool TestCauses(const analyzer::Result& result) {
+    std::array<std::vector<WantedKernel>, 2> wanted;
+    for (const analyzer::TestResult& test : result.suite.tests) {
+      for (const analyzer::Proposal& proposal : test.analysis.explanation.proposals) {
+        const analyzer::KernelEntry& kernel = test.analysis.kernels[proposal.kernel];
+        wanted[proposal.side].push_back({&kernel.sides[proposal.side]->run, proposal.edits});
+      }
+    }
+    bool any = false;
+    for (size_t side = 0; side < wanted.size(); ++side) {
+      inject::ReplayPlan plan = PlanReplays(wanted[side], last_timed_[side], /*by_line=*/false);
+      any |= !plan.empty();
+      const std::optional<std::string> failure = RecordReplays(
+          std::move(plan), {{.command = WordsToRun(options_.commands[side])}, request_.sides[side]},
+          folder_, absl::StrCat(kSideNames[side], "-replay"));
+      if (!failure || options_.ignore_failure) continue;
+      Say(absl::StrFormat("while replayed, %s's command %s", kSideNames[side], *failure));
+    }
+    return any;
   }
 
-  static analyzer::Result Analyze(const analyzer::Request& request) {
-    absl::StatusOr<analyzer::Result> result = analyzer::Answer(request);
-    ThrowUnlessOk(result.status());
-    return *std::move(result);
+  RecordedRun RecordSide(size_t side, const std::string& mode, const std::string& log,
+                         const std::string& stage, bool pc_samples = false) {
+    const Child child{
+        .command = WordsToRun(options_.commands[side]),
+        .variables = {{"FPPROBE_MODE", mode}, {"FPPROBE_SAMPLING", pc_samples ? "1" : ""}},
+        .output_path = log};
+    return RecordLogged({child, request_.sides[side], stage}, folder_);
   }
 
   const CompareOptions& options_;
   std::filesystem::path folder_;
   analyzer::Request request_;
   std::array<bool, 2> saw_kernel_ = {};
+  std::array<Paths, 2> last_timed_;
 };
 
 }  // namespace
@@ -216,13 +165,9 @@ int Compare(const CompareOptions& options) {
   for (const std::string& command : options.commands) {
     if (absl::StripAsciiWhitespace(command).empty()) throw std::runtime_error("a command is empty");
   }
-  analyzer::Request request = options.request;
-  request.sides = {kSideNames[0], kSideNames[1]};
-  ThrowUnlessOk(analyzer::CheckRequest(request));
-  FindLibrary();
-  Comparison comparison(
-      options, options.folder.empty() ? NewCompareFolder() : std::filesystem::path(options.folder));
-  CheckReportPath(request.output);
+  CheckBeforeRuns(options.request, kSideNames.size());
+  Comparison comparison(options, HomeOfTraces(options.folder, "compare"));
+  CheckReportPath(options.request.output);
   return comparison.Run();
 }
 

@@ -14,6 +14,7 @@ struct CompareOptions {
   std::string folder;
   bool no_counts = false;
   bool no_samples = false;
+  bool no_experiments = false;
   bool ignore_failure = false;
   analyzer::Request request;  // Without sides.
 };

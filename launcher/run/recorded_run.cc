@@ -45,8 +45,10 @@ void SwitchTestNamesOn(const CtestList& ctest, Child& child) {
   }
 }
 
-bool WantsTestNames() {
-  const std::string value = inject::GetVariable("FPPROBE_TESTS");
+bool WantsTestNames(const Child& child) {
+  const auto own = child.variables.find("FPPROBE_TESTS");
+  const std::string value =
+      own != child.variables.end() ? own->second : inject::GetVariable("FPPROBE_TESTS");
   if (value.empty() || value == "1" || value == "0") return value != "0";
   throw std::runtime_error("FPPROBE_TESTS=" + value + " is neither 0 nor 1");
 }
@@ -98,7 +100,7 @@ RecordedRun RecordOnce(Child child, const std::filesystem::path& folder) {
   const uint32_t command_id = std::random_device()();
   child.variables.emplace("FPPROBE_COMMAND_ID", std::to_string(command_id));
   std::optional<CtestList> ctest;
-  if (WantsTestNames()) SwitchTestNamesOn(ctest.emplace(child.command, absolute), child);
+  if (WantsTestNames(child)) SwitchTestNamesOn(ctest.emplace(child.command, absolute), child);
 
   const Paths older = TracesIn(absolute);
   RecordedRun run{.ending = RunChild(child)};

@@ -1,0 +1,105 @@
+#include "launcher/replay_run.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+#include <vector>
+
+#include "analyzer/load/side.h"
+#include "analyzer/profile/experiments.h"
+#include "analyzer/verdict/experiment_caveats.h"
+#include "base/figures.h"
+#include "launcher/run/say.h"
+
+namespace fpprobe::launcher {
+namespace {
+
+void WritePlan(const inject::ReplayPlan& plan, const std::filesystem::path& path) {
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << inject::EncodeReplayPlan(plan)).flush()) {
+    throw std::system_error(errno, std::generic_category(), "can't write " + path.string());
+  }
+}
+
+// A process that doesn't replay, as with an older library, would pass for one more timed run.
+bool KeepIfReplayed(const std::filesystem::path& trace) {
+  bool replayed = false;
+  AnyPacket(trace, [&](const Packet& packet) {
+    replayed = packet.header().mode() == MODE_REPLAY;
+    return true;
+  });
+  if (!replayed) std::filesystem::remove(trace);
+  return replayed;
+}
+
+// Returns whether an experiment on the kernel ended its process.
+bool BarFatalEdits(const analyzer::KernelRun& run, inject::ReplayPlan& plan) {
+  const analyzer::KernelName& name = run.kernel->name;
+  bool any = false;
+  for (const analyzer::Experiment& experiment : analyzer::ExperimentsOn(run).experiments) {
+    if (!experiment.fault || !experiment.fault->fatal) continue;
+    any = true;
+    Say(absl::StrCat(name.qualified, ": ", analyzer::FailureOf(experiment)));
+    const auto planned = plan.find(name.mangled);
+    if (planned == plan.end()) continue;
+    for (const analyzer::KernelEdit& edit : experiment.edits) {
+      planned->second.barred_edits.insert(static_cast<uint32_t>(edit.kind));
+    }
+    if (experiment.edits.empty()) plan.erase(planned);
+  }
+  return any;
+}
+
+// The traces tell, and not the exit status: a wrapper may hide that, and a program may use it too.
+bool BarFatalEdits(const Paths& traces, inject::ReplayPlan& plan) {
+  bool any = false;
+  for (const std::filesystem::path& trace : traces) {
+    if (!KeepIfReplayed(trace)) continue;
+    const absl::StatusOr<analyzer::Side> side = analyzer::LoadSide(trace, {});
+    if (!side.ok()) continue;
+    for (const analyzer::Run& run : side->runs) {
+      for (const analyzer::KernelRun& kernel : run.kernels) any |= BarFatalEdits(kernel, plan);
+    }
+  }
+  return any;
+}
+
+std::string StageOf(const inject::ReplayPlan& plan) {
+  size_t launches = 0;
+  for (const auto& [name, kernel] : plan) launches += kernel.launches.size();
+  return absl::StrFormat("trying edits on %s of %s", FormatCountOf(launches, "launch", "launches"),
+                         FormatCountOf(plan.size(), "kernel", "kernels"));
+}
+
+}  // namespace
+
+std::optional<std::string> RecordReplays(inject::ReplayPlan plan, LoggedRun run,
+                                         const std::filesystem::path& home,
+                                         const std::string& name) {
+  constexpr int kMostRuns = 4;
+  for (int number = 1; !plan.empty(); ++number) {
+    const std::string stem = home / (number == 1 ? name : absl::StrCat(name, "-", number));
+    WritePlan(plan, stem + ".plan");
+    run.child.variables["FPPROBE_MODE"] = "replay";
+    run.child.variables["FPPROBE_SAMPLING"] = "";
+    run.child.variables[inject::kReplayPlanVariable] = std::filesystem::absolute(stem + ".plan");
+    run.child.output_path = stem + ".log";
+    run.stage = StageOf(plan);
+    const RecordedRun recorded = RecordLogged(run, home);
+    if (!BarFatalEdits(recorded.traces, plan)) {
+      if (recorded.ending.Succeeded()) break;
+      return absl::StrCat(recorded.ending.Describe(), "; see ", run.child.output_path);
+    }
+    if (number == kMostRuns) {
+      Say(absl::StrFormat("experiments ended %d runs, so the rest are left untried", number));
+      break;
+    }
+    if (!plan.empty()) Say("running the command again without it");
+  }
+  return std::nullopt;
+}
+
+}  // namespace fpprobe::launcher
