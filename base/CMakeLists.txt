@@ -1,5 +1,5 @@
 # What goes into libfpprobe.so too, and so may use only the standard library.
-add_library(fpprobe_base STATIC command_title.cc secret_names.cc secrets.cc spelling.cc)
+add_library(fpprobe_base STATIC command_title.cc library_files.cc secret_names.cc secrets.cc spelling.cc)
 target_link_libraries(fpprobe_base PUBLIC fpprobe_options)
 set_target_properties(fpprobe_base PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -9,3 +9,4 @@ target_link_libraries(fpprobe_ptx
 set_target_properties(fpprobe_ptx PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(fpprobe_ptx PRIVATE -ffunction-sections -fdata-sections)
+fpprobe_install_licences_of(${LZ4_STATIC_LIBRARY})

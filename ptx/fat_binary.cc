@@ -77,8 +77,8 @@ PackedPtx EntryOf(const EntryHeader& header, std::string_view payload) {
     ptx.bytes = payload;
     return ptx;
   }
-  ptx.compression = (header.flags & kLz4Flag) != 0 ? PackedPtx::Compression::kLz4
-                                                   : PackedPtx::Compression::kZstd;
+  ptx.compression =
+      (header.flags & kLz4Flag) != 0 ? PackedPtx::Compression::kLz4 : PackedPtx::Compression::kZstd;
   ptx.unpacked_size = header.unpacked_size;
   ptx.bytes = Part(payload, 0, header.packed_size);
   return ptx;

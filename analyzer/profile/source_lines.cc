@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analyzer/symbols/library_files.h"
+#include "base/library_files.h"
 
 namespace fpprobe::analyzer {
 

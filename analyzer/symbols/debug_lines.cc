@@ -11,7 +11,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "analyzer/symbols/library_files.h"
+#include "base/library_files.h"
 #include "base/printable.h"
 
 namespace fpprobe::analyzer {

@@ -11,6 +11,11 @@ bool IsWordCharacter(char c) {
          c == '$' || c == '%' || c == '.';
 }
 
+bool IsName(std::string_view token) {
+  return !token.empty() && IsWordCharacter(token[0]) && token[0] != '.' &&
+         (token[0] < '0' || token[0] > '9');
+}
+
 std::string_view Scanner::Next() {
   do {
     while (offset_ < text_.size() && static_cast<unsigned char>(text_[offset_]) <= ' ') ++offset_;

@@ -8,6 +8,8 @@ namespace fpprobe::ptx {
 
 // Whether it can be part of a name, a number, a directive or an opcode with its modifiers.
 bool IsWordCharacter(char c);
+// Whether the token is a word, but no number or directive.
+bool IsName(std::string_view token);
 
 // A token is a word, a quoted string or one other character. A NUL ends a line, as in a cubin.
 class Scanner {

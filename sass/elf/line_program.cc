@@ -70,6 +70,11 @@ class LineUnit {
       const bool relative = folder >= 1 && folder <= folders.size() && !name.starts_with('/');
       files_.push_back((relative ? std::string(folders[folder - 1]) + "/" : "").append(name));
     }
+    // A table of PTX lines names no file, and calls it number 0.
+    if (files_.size() == first_file_) {
+      files_.emplace_back();
+      first_number_ = 0;
+    }
   }
 
   void Step(ByteReader& program) {
@@ -134,8 +139,8 @@ class LineUnit {
     if (state_.text_section == 0) return;
     std::vector<LineProgram::Row>& rows = rows_[state_.text_section];
     LineProgram::Row row{.address = static_cast<uint32_t>(state_.address)};
-    if (state_.file >= 1 && state_.file <= files_.size() - first_file_) {
-      row.file = first_file_ + state_.file - 1;
+    if (state_.file - first_number_ < files_.size() - first_file_) {
+      row.file = first_file_ + state_.file - first_number_;
       row.line = static_cast<uint32_t>(state_.line);
     }
     if (state_.call_row != 0 && state_.call_row <= rows.size() - state_.first_row) {
@@ -156,13 +161,14 @@ class LineUnit {
   uint8_t opcode_base_ = 1;
   std::string_view operand_counts_;
   size_t first_file_ = 0;
+  uint64_t first_number_ = 1;
   Registers state_;
 };
 
 }  // namespace
 
-LineProgram::LineProgram(const ElfFile& elf) : elf_(elf) {
-  const std::optional<uint32_t> index = elf.FindSection(".debug_line");
+LineProgram::LineProgram(const ElfFile& elf, std::string_view section_name) : elf_(elf) {
+  const std::optional<uint32_t> index = elf.FindSection(section_name);
   if (!index) return;
   std::unordered_map<uint64_t, Relocation> relocations;
   for (const Relocation& relocation : elf.Relocations(*index)) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -15,8 +16,13 @@ namespace fpprobe::sass {
 // Runs the line programs of a whole cubin once, and hands out each kernel's part.
 class LineProgram {
  public:
+  static constexpr std::string_view kSourceLines = ".debug_line";
+  // Lines of the cubin's own PTX. Their file is the section that holds it, and has no name if
+  // there is only one.
+  static constexpr std::string_view kPtxLines = ".nv_debug_line_sass";
+
   // Throws FormatError. `elf` must outlive the object.
-  explicit LineProgram(const ElfFile& elf);
+  explicit LineProgram(const ElfFile& elf, std::string_view section_name = kSourceLines);
 
   // For code laid out as `text_sections`, one after another.
   LineTable TableFor(std::span<const uint32_t> text_sections) const;

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-namespace fpprobe::analyzer {
+namespace fpprobe {
 
 bool IsLibraryFile(std::string_view path);
 
-}  // namespace fpprobe::analyzer
+}  // namespace fpprobe

@@ -1,0 +1,83 @@
+#include "ptx/rewrite/asserts.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ptx/flow/control_flow.h"
+#include "ptx/text/instruction.h"
+
+namespace fpprobe::ptx {
+namespace {
+
+std::vector<size_t> FindAsserts(const Function& function, const BuildStyle&) {
+  return InstructionsWhere(function, IsFailedAssert);
+}
+
+bool OnlyJumps(const Function& function, const Block& block) {
+  return block.successors.size() == 1 &&
+         std::all_of(function.body.begin() + block.begin, function.body.begin() + block.end,
+                     [](const Statement& each) {
+                       return each.kind != Statement::kInstruction || each.Is("bra");
+                     });
+}
+
+// A compiler that knows that the call doesn't return ends the thread after it. The branches to
+// such a place must go the other way.
+void AvoidDeadEnds(Function& function, const std::vector<size_t>& calls) {
+  const ControlFlow flow(function);
+  const std::vector<Block>& blocks = flow.blocks();
+  std::vector<size_t> pending;
+  for (const size_t call : calls) {
+    const Statement& last = function.body[blocks[flow.BlockOf(call)].end - 1];
+    if (function.body[call].guard.empty() && last.Is("trap exit") && last.guard.empty()) {
+      pending.push_back(flow.BlockOf(call));
+    }
+  }
+  for (std::set<size_t> seen; !pending.empty();) {
+    const size_t dead_end = pending.back();
+    pending.pop_back();
+    if (!seen.insert(dead_end).second) continue;
+    for (const size_t from : blocks[dead_end].predecessors) {
+      Statement& last = function.body[blocks[from].end - 1];
+      if (OnlyJumps(function, blocks[from])) {
+        pending.push_back(from);
+      } else if (last.Is("bra ret") && !last.guard.empty()) {
+        if (dead_end == from + 1) {
+          last.guard.clear();
+        } else {
+          last.kind = Statement::kRemoved;
+        }
+      }
+    }
+  }
+}
+
+void RemoveAsserts(Function& function, const std::vector<size_t>& sites, const Extent&,
+                   const BuildStyle&) {
+  AvoidDeadEnds(function, sites);
+  RemoveCalls(function, sites);
+  function.Splice();
+}
+
+}  // namespace
+
+const Pass kAssertsPass{FindAsserts, RemoveAsserts};
+
+void RemoveCalls(Function& function, const std::vector<size_t>& calls) {
+  std::set<std::string_view> parameters;
+  for (const size_t index : calls) {
+    const std::optional<Call> call = CallOf(function.body[index]);
+    for (const std::string_view name : call->arguments) {
+      if (function.Register(name) == nullptr) parameters.insert(name);
+    }
+    function.body[index].kind = Statement::kRemoved;
+  }
+  for (Statement& each : function.body) {
+    const bool declares = each.text.starts_with(".param");
+    if (!declares && !each.Is("st")) continue;
+    const auto names = NamesIn(declares ? std::string_view(each.text) : AddressOperand(each));
+    if (!names.empty() && parameters.contains(names[0])) each.kind = Statement::kRemoved;
+  }
+}
+
+}  // namespace fpprobe::ptx
