@@ -20,8 +20,8 @@ constexpr std::string_view kCheck = R"({
 .reg .b32 %fpprobe_type;
 .reg .b64 %fpprobe_end, %fpprobe_region, %fpprobe_range, %fpprobe_a, %fpprobe_b, %fpprobe_rest;
 add.u64 %fpprobe_end, %fpprobe_address, %fpprobe_bytes;
-ld.global.u64 %fpprobe_region, [FENCE+REGIONS];
-ld.global.u32 %fpprobe_count, [FENCE+REGION_COUNT];
+ld.global.u64 %fpprobe_region, [CONTROL+REGIONS];
+ld.global.u32 %fpprobe_count, [CONTROL+REGION_COUNT];
 setp.eq.u32 %fpprobe_p, %fpprobe_count, 0;
 @%fpprobe_p bra fpprobe_stray;
 fpprobe_search:
@@ -67,7 +67,7 @@ setp.lt.u64 %fpprobe_p, %fpprobe_a, %fpprobe_b;
 bra fpprobe_widen;
 fpprobe_stray:
 mov.u32 %fpprobe_allowed, 0;
-ld.global.u64 %fpprobe_a, [FENCE+STRAYS];
+ld.global.u64 %fpprobe_a, [CONTROL+STRAYS];
 mad.wide.u32 %fpprobe_range, %fpprobe_site, RANGE_SIZE, %fpprobe_a;
 fpprobe_widen:
 ld.volatile.global.u64 %fpprobe_a, [%fpprobe_range+RANGE_BEGIN];
@@ -98,7 +98,7 @@ constexpr std::string_view kPoll = R"({
 add.u32 %fpprobe_turns, %fpprobe_turns, 1;
 and.b32 %fpprobe_word, %fpprobe_turns, 63;
 setp.eq.u32 %fpprobe_p, %fpprobe_word, 0;
-@%fpprobe_p ld.volatile.global.u32 %fpprobe_word, [FENCE+STOP];
+@%fpprobe_p ld.volatile.global.u32 %fpprobe_word, [CONTROL+STOP];
 setp.ne.and.u32 %fpprobe_p, %fpprobe_word, 0, %fpprobe_p;
 @%fpprobe_p exit;
 })";
@@ -129,7 +129,7 @@ std::string Expanded(std::string_view code) {
       {"RANGE_END", offsetof(AddressRange, end)},
       {"TYPE_SIZES", TypeSizes()}};
   return Renamed(code, [&](std::string_view name) -> std::optional<std::string> {
-    if (name == "FENCE") return kFenceVariable;
+    if (name == "CONTROL") return kFenceVariable;
     const auto found = values.find(name);
     return found == values.end() ? std::nullopt : std::optional(std::to_string(found->second));
   });
@@ -167,7 +167,7 @@ Function CheckFunction() {
 std::string PollStop() { return Expanded(kPoll); }
 
 std::string ExitAsTrapped(const std::string& guard) {
-  return guard + Expanded("st.volatile.global.u32 [FENCE+TRAPPED], 1;\n") + guard + "exit;";
+  return guard + Expanded("st.volatile.global.u32 [CONTROL+TRAPPED], 1;\n") + guard + "exit;";
 }
 
 }  // namespace fpprobe::ptx
