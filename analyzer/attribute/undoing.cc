@@ -161,8 +161,8 @@ class Tester {
     for (Bid& bid : bids) {
       const Undoing undoing = UndoingOf(bid, bids, change_);
       if (undoing.edits.empty()) continue;
-      bid.test = Measure(undoing);
-      if (bid.test && undoing.edits.begin()->kind == Kind::kRegisterCap) CheckRegisters(bid);
+      const bool by_cap = undoing.edits.begin()->kind == Kind::kRegisterCap;
+      bid.test = by_cap ? MeasureCaps(bid.id) : Measure(undoing);
       if (bid.test && bid.id == CauseId::kPreciseMath) precise = &bid;
       if (bid.test && undoing.edits == kFlushing) flushed.push_back(&bid);
     }
@@ -193,23 +193,34 @@ class Tester {
                      .noise_ns = noise_ns};
   }
 
+  // Any cap may do, or none. Of those that undo most of the cause, the one that gained most counts.
+  std::optional<CauseTest> MeasureCaps(CauseId id) const {
+    std::optional<CauseTest> partial;
+    for (const Experiment& experiment : slow_.experiments) {
+      if (experiment.edits.size() != 1 || experiment.edits.begin()->kind != Kind::kRegisterCap)
+        continue;
+      const std::optional<double> reach = ReachOfCap(id, experiment);
+      std::optional<CauseTest> test = reach ? Measure({experiment.edits, *reach}) : std::nullopt;
+      if (test && std::isfinite(*reach)) return test;
+      if (!partial) partial = std::move(test);
+    }
+    return partial;
+  }
+
   // A cap may trade spills for occupancy. It has undone either only if it left neither.
-  void CheckRegisters(Bid& bid) const {
-    const Experiment& experiment = bid.test->experiment;
+  std::optional<double> ReachOfCap(CauseId id, const Experiment& experiment) const {
     const Kernel& slow = change_.slow.profile->kernel();
     const std::optional<Residency> residency =
         ResidencyOf({.registers = experiment.registers, .barriers = slow.barriers},
                     change_.slow.shape, change_.slow.profile->run.gpu);
-    const bool fits = residency && change_.fast.residency &&
-                      residency->warps_per_sm >= change_.fast.residency->warps_per_sm;
-    const bool keeps_off_stack =
-        experiment.local_bytes &&
-        experiment.local_bytes <= change_.fast.profile->kernel().local_bytes;
-    if (!(bid.id == CauseId::kOccupancy ? fits : experiment.local_bytes < slow.local_bytes)) {
-      bid.test.reset();
-    } else if (!fits || !keeps_off_stack) {
-      bid.test->most_ns = HUGE_VAL;
-    }
+    const std::optional<uint32_t>& local_bytes = experiment.local_bytes;
+    if (!residency || !change_.fast.residency || !local_bytes) return std::nullopt;
+    // More warps than the fast build had would gain what was never lost.
+    const double more_warps = residency->warps_per_sm - change_.fast.residency->warps_per_sm;
+    if (id == CauseId::kOccupancy ? more_warps != 0 : local_bytes >= slow.local_bytes)
+      return std::nullopt;
+    return more_warps >= 0 && local_bytes <= change_.fast.profile->kernel().local_bytes ? 1
+                                                                                        : HUGE_VAL;
   }
 
   // Flushing shortens the sequences of division and roots too, and approximating them removes their

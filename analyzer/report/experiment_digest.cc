@@ -187,9 +187,6 @@ class TableMaker {
       doubts.push_back(FormatCountOf(all_.untried_variants, "edit was", "edits were") +
                        " left untried, as compiling took too long");
     }
-    if (!HasTimes() && all_.experiments.empty()) {
-      doubts.emplace_back("no replayed launch had the shape of a recorded one");
-    }
     for (const std::string& reason : WhyNotReplayed(profile_.run)) {
       doubts.push_back("some launches were not replayed: " + reason);
     }

@@ -69,6 +69,9 @@ std::vector<std::string> DoubtsAboutTimes(const KernelExperiments& experiments,
                                      FormatTime(experiments.control_ns),
                                      FormatTime(experiments.original_ns)));
   }
+  if (experiments.launch_numbers.empty() && experiments.experiments.empty()) {
+    doubts.emplace_back("no replayed launch had the shape of a recorded one");
+  }
   if (experiments.MissesRecordedTime()) {
     doubts.push_back(absl::StrFormat(
         "a replay took %s and a recorded launch %s on average, and only %s of its time is in "
