@@ -77,6 +77,10 @@ class Pair:
             runs.append(Run(self, "decoy", "auto"))
         return runs
 
+    def replay_runs(self) -> list[Run]:
+        """Recorded only on request, and scored together with the `auto` runs."""
+        return [] if self.launcher else [Run(self, side, "replay") for side in "ab"]
+
     def shipped_runs(self) -> list[Run]:
         """None of a pair whose traces hold a library's machine code."""
         if self.group == "pytorch" or self.source.endswith("libraries"):

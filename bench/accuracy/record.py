@@ -103,7 +103,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("traces", type=Path)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--mode", choices=["auto", "timing"], help="only the runs in this mode")
+    parser.add_argument(
+        "--mode",
+        choices=["auto", "timing", "replay"],
+        help="only the runs in this mode; replay runs are made only so",
+    )
     manifest.add_selection(parser)
     arguments = parser.parse_args()
     traces, build = arguments.traces.resolve(), arguments.build.resolve()
@@ -111,7 +115,7 @@ def main() -> int:
     runs = [
         run
         for pair in manifest.load(arguments.only)
-        for run in pair.runs()
+        for run in (pair.replay_runs() if arguments.mode == "replay" else pair.runs())
         if arguments.mode in (None, run.mode) and not run.trace(traces).exists()
     ]
     # PyTorch is imported on another core while the other programs run.

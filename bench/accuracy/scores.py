@@ -4,21 +4,23 @@ import functools
 import json
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import elapsed
 from manifest import SHIPPED, Pair, Run
 
-TESTS = ["pairs", "auto", "timing", "shares", "decoys", "findings", "no-change"]
+TESTS = ["pairs", "auto", "timing", "shares", "decoys", "replay", "findings", "no-change"]
 
 # By the program's own stopwatch: a slower b takes at least this many times as long as a, and a
 # control's b stays within this of a, which allows for the jitter of host-bound programs.
 SLOWER = 1.03
 HARMLESS = 1.05
 SHARE_TOLERANCE = 0.15
+TESTED_SHARE_TOLERANCE = 0.05
 # Of b's slowdown, the most that a decoy may cost, whether alone or on top of the hidden slowdown.
 NEARLY_FREE = 0.15
 NAMED_SHARE = 0.5
@@ -49,8 +51,9 @@ class Scorer:
             "pairs": self._stopwatch(pair),
             "auto": self._first_cause(pair, "auto"),
             "timing": self._first_cause(pair, "timing"),
-            "shares": self._shares(pair),
-            "decoys": self._decoys(pair),
+            "shares": self._shares(pair, "auto"),
+            "decoys": self._decoys(pair, "auto"),
+            "replay": self._replays(pair),
             "findings": self._findings(pair),
             "no-change": self._no_change(pair),
         }
@@ -60,7 +63,17 @@ class Scorer:
         return all(run.trace(self._traces).exists() for run in runs)
 
     def _report(self, *runs: Run) -> Any:
-        return self._analyze(*(run.trace(self._traces) for run in runs))
+        """A replay run is analysed with the `auto` run of its build."""
+        groups = [
+            [run, replace(run, mode="auto")] if run.mode == "replay" else [run] for run in runs
+        ]
+        return self._analyze(*(tuple(run.trace(self._traces) for run in side) for side in groups))
+
+    def _replays(self, pair: Pair) -> Iterator[Case]:
+        if self._recorded(*sides(pair, "auto")):
+            yield from self._first_cause(pair, "replay")
+            for case in [*self._shares(pair, "replay"), *self._decoys(pair, "replay")]:
+                yield replace(case, test=f"replay: {case.test}")
 
     def _timed(self, pair: Pair) -> bool:
         return all((pair.name, variant) in self._elapsed_ms for variant in pair.variants())
@@ -106,12 +119,12 @@ class Scorer:
             said = any(MISSING_EVIDENCE.search(note) for note in notes)
             yield Case("timing: a miss says what evidence is missing", pair.name, said, detail)
 
-    def _shares(self, pair: Pair) -> Iterator[Case]:
+    def _shares(self, pair: Pair, mode: str) -> Iterator[Case]:
         """A cause's share lies between what its edit costs alone and what the others' leave."""
-        if not pair.edits or not self._timed(pair) or not self._recorded(*sides(pair, "auto")):
+        if not pair.edits or not self._timed(pair) or not self._recorded(*sides(pair, mode)):
             return
         alone = {cause: self._cost(pair, cause) for cause in pair.edits}
-        report = self._report(*sides(pair, "auto"))
+        report = self._report(*sides(pair, mode))
         verdicts, details = [], []
         for cause, share in alone.items():
             low, high = sorted([share, 1 - (sum(alone.values()) - share)])
@@ -120,11 +133,11 @@ class Scorer:
             details.append(f"{cause} {found:.0%} ({low:.0%} to {high:.0%})")
         yield Case("shares in a mixture", pair.name, all(verdicts), ", ".join(details))
 
-    def _decoys(self, pair: Pair) -> Iterator[Case]:
+    def _decoys(self, pair: Pair, mode: str) -> Iterator[Case]:
         """The hidden slowdown should be named, and no other cause may take its time."""
-        if not pair.decoy or not self._timed(pair) or not self._recorded(*sides(pair, "auto")):
+        if not pair.decoy or not self._timed(pair) or not self._recorded(*sides(pair, mode)):
             return
-        report = self._report(*sides(pair, "auto"))
+        report = self._report(*sides(pair, mode))
         slower = report["verdict"] == "slower"
         cost = max(0.0, self._cost(pair, "decoy"))
         excess = sum(share_of(report, cause) for cause in pair.decoy) - cost
@@ -132,6 +145,9 @@ class Scorer:
         detail += summary(report)
         fair = slower and excess <= SHARE_TOLERANCE
         yield Case("decoys: the decoy gets no more than it costs", pair.name, fair, detail, excess)
+        if mode == "replay":
+            near = slower and abs(excess) <= TESTED_SHARE_TOLERANCE
+            yield Case("decoys: its share is within 5 points of its cost", pair.name, near, detail)
         named = slower and sum(share_of(report, cause) for cause in pair.hidden) > NAMED_SHARE
         yield Case("decoys: the hidden slowdown is named", pair.name, named, detail)
         others = {cause["id"] for cause in report["causes"]} - {*pair.decoy, *pair.hidden}
@@ -174,11 +190,18 @@ class Scorer:
                 yield Case("no change: not inconclusive", name, settled, summary(report))
 
 
-def analyze(analyzer: Path, *traces: Path) -> Any:
-    command = [str(word) for word in (analyzer, *traces, "--format", "json")]
-    result = subprocess.run(command, capture_output=True, text=True)
+def analyze(analyzer: Path, *traces_by_side: tuple[Path, ...]) -> Any:
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [Path(scratch, side) for side in "ab"[: len(traces_by_side)]]
+        for folder, traces in zip(folders, traces_by_side, strict=True):
+            folder.mkdir()
+            for trace in traces:
+                (folder / trace.name).symlink_to(trace.resolve())
+        command = [str(word) for word in (analyzer, *folders, "--format", "json")]
+        result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
-        raise OSError(f"{' '.join(command)} exited with {result.returncode}: {result.stderr}")
+        first = traces_by_side[0][0]
+        raise OSError(f"{analyzer} exited with {result.returncode} on {first}: {result.stderr}")
     return json.loads(result.stdout)
 
 
@@ -194,7 +217,8 @@ def share_of(report: Any, cause_id: str) -> float:
 def summary(report: Any) -> str:
     delta = report["delta_ns"] or 0
     causes = [
-        f"{cause['id']} {cause['delta_ns'] / (delta or 1):.0%} ({cause['confidence']})"
+        f"{cause['id']} {cause['delta_ns'] / (delta or 1):.0%} "
+        f"({'tested' if cause['tested'] else cause['confidence']})"
         for cause in report["causes"][:4]
     ]
     parts = "+".join(part["name"] for part in report["parts"] if part["significant"])
