@@ -31,7 +31,8 @@ TEST(Screen, HoldsTheReportOnEveryShippedPair) {
       if (!folder.is_directory()) continue;
       std::set<std::string> traces;
       for (const auto& file : std::filesystem::directory_iterator(folder)) {
-        if (file.path().extension() == ".pb") traces.insert(file.path());
+        const bool is_replay = file.path().stem().string().ends_with("replay");
+        if (file.path().extension() == ".pb" && !is_replay) traces.insert(file.path());
       }
       if (traces.empty()) continue;
       ++pairs;

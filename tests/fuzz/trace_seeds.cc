@@ -93,6 +93,44 @@ std::string AsSampled(const std::string& bytes) {
   return trace.SerializeAsString();
 }
 
+// Made-up replays of the first kernel, in a stream of their own.
+std::string AsReplayed(const std::string& bytes) {
+  Trace timed;
+  timed.ParseFromString(bytes);
+  Trace trace;
+  Replay replay;
+  uint64_t ns = 0;
+  for (const Packet& packet : timed.packet()) {
+    if (packet.has_magic() || packet.has_header() || packet.has_device() || packet.has_function()) {
+      *trace.add_packet() = packet;
+    }
+    if (packet.has_launches()) ns = *packet.launches().duration_ns().rbegin();
+    if (!packet.has_launch_config()) continue;
+    replay.set_function_id(packet.launch_config().function_id());
+    *replay.mutable_grid() = packet.launch_config().grid();
+    *replay.mutable_block() = packet.launch_config().block();
+  }
+  trace.mutable_packet(1)->mutable_header()->set_mode(MODE_REPLAY);
+  trace.mutable_packet(1)->mutable_header()->clear_run_id();
+  replay.mutable_original()->add_duration_ns(ns);
+  replay.mutable_control()->add_duration_ns(ns);
+  for (int kind = EDIT_KIND_DIVISION; kind <= EditKind_MAX; ++kind) {
+    Variant& variant = *replay.add_variant();
+    variant.add_edit()->set_kind(static_cast<EditKind>(kind));
+    variant.add_duration_ns(ns * kind / 4);
+    variant.set_registers(32);
+    variant.set_local_bytes(0);
+    variant.mutable_outputs()->set_values(100);
+    variant.mutable_outputs()->set_changed(kind);
+    variant.mutable_outputs()->set_new_zeros(kind % 2);
+    variant.mutable_outputs()->set_max_relative_error(1e-6);
+  }
+  replay.mutable_variant()->rbegin()->set_failure(VARIANT_FAILURE_FAULTED);
+  *trace.add_packet()->mutable_replay() = replay;
+  trace.add_packet()->mutable_replay_refusal()->set_function_id(replay.function_id());
+  return trace.SerializeAsString();
+}
+
 std::string Shrunk(const std::filesystem::path& path, bool with_the_rest) {
   Trace trace;
   trace.ParseFromString(test::ReadWholeFile(path));
@@ -125,6 +163,10 @@ std::vector<std::string> TraceSeeds() {
   std::string packed(ZSTD_compressBound(b.size()), '\0');
   packed.resize(ZSTD_compress(packed.data(), packed.size(), b.data(), b.size(), 1));
   seeds.insert(seeds.end(), {a + b, b, plain + a + b, packed, AsSampled(a + b), a + AsSampled(b)});
+  // All but the last stream are side a.
+  const std::string slow = Shrunk(samples / "precise-math/b.pb", false);
+  seeds.push_back(AsReplayed(slow));
+  seeds.push_back(slow + AsReplayed(slow) + Shrunk(samples / "precise-math/a.pb", false));
   seeds.push_back(test::OutputOf("gzip < host-only/a.pb", samples));
   seeds.push_back(test::ReadWholeFile(FPPROBE_SOURCE_DIR "/tests/analyzer/perf_stat/a.txt"));
   return seeds;

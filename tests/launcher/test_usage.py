@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-COMMANDS = ["fpprobe-analyze", "fpprobe", "fpprobe record", "fpprobe compare", "fpprobe doctor"]
+COMMANDS = ["fpprobe-analyze", "fpprobe", "fpprobe record", "fpprobe compare", "fpprobe try", "fpprobe doctor"]
 
 
 def run(user, line, status=0):
@@ -67,7 +67,7 @@ def test_both_programs_have_one_version(user):
         ("fpprobe recrod -o x -- true", "did you mean record?"),
         ("fpprobe analyse a b", "did you mean fpprobe-analyze?"),
         ("fpprobe help", "did you mean --help?"),
-        ("fpprobe ./app", "they are record, compare, doctor"),
+        ("fpprobe ./app", "they are record, compare, try, doctor"),
         ("fpprobe record --ouput x -- true", "did you mean --output? (see fpprobe record --help)"),
         ("fpprobe compare --run 3 true true", "did you mean --runs?"),
         ("fpprobe --runs 3 compare true true", "--runs goes after fpprobe compare"),

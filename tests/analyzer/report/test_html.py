@@ -105,6 +105,18 @@ def test_the_verdict_leads_and_the_waterfall_joins_up(visit, analyze):
     assert len(page.boxes(".launches .dot")) == 20
 
 
+def test_experiments_have_a_table_and_their_alarms(visit, tmp_path):
+    times = "original { duration_ns: 1000 } control { duration_ns: 1000 }"
+    edit = f"edit {{ kind: EDIT_KIND_ROOT file: {traces.quoted(b'<b>.cu')} line: 7 }}"
+    outputs = "outputs { values: 8 changed: 4 new_zeros: 4 }"
+    replay = f"replay {{ function_id: 1 {times} variant {{ {edit} duration_ns: 600 {outputs} }} }}"
+    text = traces.made_up([b"k"], [replay]).replace("MODE_AUTO", "MODE_REPLAY")
+    page = visit(traces.write(tmp_path / "made-up.pb", text))
+    row = ["fast root at <b>.cu:7", "600 ns", "-40%", "ZEROS 50%", "?", "?"]
+    assert page.texts("article td") == row
+    assert page.texts("article .warnings li") == [f"4 outputs become ZERO with {row[0]}"]
+
+
 def test_a_gain_steps_down_and_a_picked_kernel_shows_every_line(visit):
     page = visit(*reversed(traces.pair("precise-math")), "--kernel=Gravity")
     assert len(page.texts(".line")) > 6

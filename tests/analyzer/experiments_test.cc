@@ -1,0 +1,397 @@
+// Replays with made-up times and outputs: one build's table, and the causes that they test.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyzer/input/limits.h"
+#include "analyzer/report/detail.h"
+#include "tests/analyzer/reports.h"
+
+namespace fpprobe::analyzer {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::StartsWith;
+
+constexpr EditKind kDivision = EDIT_KIND_DIVISION;
+constexpr EditKind kRoot = EDIT_KIND_ROOT;
+constexpr EditKind kFlush = EDIT_KIND_FLUSH;
+constexpr EditKind kNarrowing = EDIT_KIND_NARROWING;
+constexpr EditKind kCap = EDIT_KIND_REGISTER_CAP;
+
+Variant Taking(uint64_t us, const std::vector<EditKind>& kinds = {}) {
+  Variant variant;
+  for (const EditKind kind : kinds) variant.add_edit()->set_kind(kind);
+  // One run is held up, as a median must bear.
+  for (const uint64_t more_ns : {0, 50, 900'000, 0, 0})
+    variant.add_duration_ns(1000 * us + more_ns);
+  variant.mutable_outputs()->set_values(1000);
+  return variant;
+}
+
+Variant Changing(Variant variant, uint64_t changed, double error) {
+  variant.mutable_outputs()->set_changed(changed);
+  variant.mutable_outputs()->set_max_relative_error(error);
+  return variant;
+}
+
+Variant Capped(uint64_t us, uint32_t registers, uint32_t local_bytes) {
+  Variant variant = Taking(us, {kCap});
+  variant.mutable_edit(0)->set_amount(registers);
+  variant.set_registers(registers);
+  variant.set_local_bytes(local_bytes);
+  return variant;
+}
+
+Variant Failing(EditKind kind, bool fatal = false) {
+  Variant variant;
+  variant.add_edit()->set_kind(kind);
+  variant.set_failure(VARIANT_FAILURE_FAULTED);
+  variant.set_failure_detail("an illegal address");
+  variant.set_fatal(fatal);
+  return variant;
+}
+
+Replay Launch(uint64_t us, const std::vector<Variant>& variants, uint64_t number = 2) {
+  Replay replay;
+  replay.set_function_id(1);
+  replay.set_launch_number(number);
+  replay.add_grid(MadeUpKernel().blocks);
+  replay.add_block(MadeUpKernel().threads);
+  *replay.mutable_original() = *replay.mutable_control() = Taking(us);
+  replay.mutable_variant()->Add(variants.begin(), variants.end());
+  return replay;
+}
+
+std::string ReplayRun(MadeUpKernel kernel, const std::vector<Replay>& replays, Trace more = {}) {
+  kernel.launch_ns.clear();
+  kernel.probes.clear();
+  for (const Replay& replay : replays) *more.add_packet()->mutable_replay() = replay;
+  more.add_packet()->mutable_end();
+  const auto in_replay_mode = [](Packet& packet) {
+    packet.mutable_header()->set_mode(MODE_REPLAY);
+  };
+  return MadeUpTrace(kernel).Edit(Packet::kHeader, in_replay_mode).Bytes(false) +
+         more.SerializeAsString();
+}
+
+std::string Both(const MadeUpKernel& kernel, const std::vector<Replay>& replays, Trace more = {}) {
+  return MadeUpTrace(kernel).Bytes() + ReplayRun(kernel, replays, std::move(more));
+}
+
+// On one line, wherever it was wrapped.
+std::string TextOn(const std::vector<std::string>& sides, Arguments options = {}) {
+  const test::ShellResult result = InvokeOn(sides, std::move(options));
+  EXPECT_EQ(result.status, 0) << result.err;
+  std::string text = result.out;
+  std::ranges::replace(text, '\n', ' ');
+  const auto rest = std::ranges::unique(text, [](char x, char y) { return x == ' ' && y == ' '; });
+  text.erase(rest.begin(), rest.end());
+  return text;
+}
+
+const MadeUpKernel kDivide{"Divide"};
+
+TEST(Experiments, AreRankedWithTheirGainsErrorsAndRecipes) {
+  Variant on_line = Changing(Taking(900, {kRoot}), 10, 1e-7);
+  on_line.mutable_edit(0)->set_file("/src/made_up.cu");
+  on_line.mutable_edit(0)->set_line(7);
+  const std::string side =
+      Both(kDivide, {Launch(1000, {on_line, Taking(995, {kFlush}), Capped(2000, 16, 64),
+                                   Changing(Taking(600, {kDivision}), 500, 2e-6)})});
+  const std::string text = TextOn({side});
+  EXPECT_THAT(text,
+              HasSubstr("fast division 600 µs -40% -40% 50% 2.0e-06 ? "
+                        "fast root at made_up.cu:7 900 µs -10% -10% 1% 1.0e-07 ? "
+                        "No gain beyond noise: flush to zero, at most 16 registers (+100%)."));
+  EXPECT_THAT(text, AllOf(HasSubstr("fast division: -prec-div=false"), HasSubstr("sqrt.approx.f32"),
+                          Not(HasSubstr("Note: the")), Not(HasSubstr("CAREFUL"))));
+  const Report experiments = ReportOn({side})["experiments"];
+  ASSERT_EQ(experiments.size(), 4);
+  EXPECT_EQ(experiments[0]["edit"], "division");
+  EXPECT_EQ(experiments[0]["base_ns"], 1'000'000);
+  EXPECT_EQ(experiments[0]["edited_ns"], 600'000);
+  EXPECT_EQ(experiments[0]["values_changed"], 500);
+  EXPECT_EQ(experiments[0]["max_relative_error"], 2e-6);
+  EXPECT_EQ(experiments[0]["source"], nullptr);
+  EXPECT_EQ(experiments[1]["source"]["line"], 7);
+  EXPECT_EQ(experiments[3]["amount"], 16);
+  EXPECT_THAT(TextOn({side}, {"--format=md"}), HasSubstr("| fast division | 600 µs | -40% |"));
+}
+
+TEST(Experiments, AReplayTraceAloneHasNoGainInTheStep) {
+  const std::string side = ReplayRun(kDivide, {Launch(1000, {Taking(600, {kDivision})})});
+  EXPECT_THAT(TextOn({side}),
+              AllOf(StartsWith("Best edit: fast division in kernel saves 40% of its time"),
+                    HasSubstr("Edit time kernel changed"), Not(HasSubstr("step"))));
+  EXPECT_EQ(ReportOn({side})["experiments"].at(0)["step_gain"], nullptr);
+}
+
+TEST(Experiments, AreWordedForTheKernelsOwner) {
+  const MadeUpKernel numba{.source = "Divide", .name = "_ZN6cudapy4stepE"};
+  EXPECT_THAT(TextOn({ReplayRun(numba, {Launch(1000, {Capped(600, 24, 0)})})}),
+              HasSubstr("@cuda.jit(max_registers=24)"));
+}
+
+TEST(Experiments, RuinedOutputsAreCalledOutAndNeverLeadOverASafeEdit) {
+  Variant flush = Changing(Taking(300, {kFlush}), 1000, 1);
+  flush.mutable_outputs()->set_new_zeros(1000);
+  Variant root = Changing(Taking(1000, {kRoot}), 1, 0);
+  root.mutable_outputs()->set_new_nonfinite(1);
+  EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, {flush, root})})}),
+              AllOf(HasSubstr("70% of its time, but 1,000 outputs become ZERO"),
+                    HasSubstr("CAREFUL: 1 output becomes NaN OR INFINITE with fast root")));
+  EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, {flush, Taking(900, {kDivision})})})}),
+              AllOf(StartsWith("Best edit: fast division"), HasSubstr("ZEROS 100%")));
+}
+
+TEST(Experiments, AGainWithinTheSpreadOfItsRunsIsNone) {
+  Variant unsteady = Taking(0, {kDivision});
+  unsteady.clear_duration_ns();
+  for (const uint64_t us : {700, 800, 900, 1000, 1100}) unsteady.add_duration_ns(1000 * us);
+  EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, {unsteady})})}),
+              StartsWith("No edit that was tried gains beyond noise"));
+}
+
+TEST(Experiments, EachReplayCountsForTheLaunchesThatAreLikeIt) {
+  MadeUpKernel decaying = kDivide.Taking(4'000'000);
+  std::fill_n(decaying.launch_ns.begin(), 2, 1'000'000);
+  const std::string side = Both(decaying, {Launch(1000, {Taking(1000, {kFlush})}, 2),
+                                           Launch(4000, {Taking(1000, {kFlush})}, 9)});
+  const Report experiment = ReportOn({side})["experiments"].at(0);
+  EXPECT_EQ(experiment["base_ns"], 3'400'000);
+  EXPECT_EQ(experiment["stands_for_run"], true);
+  EXPECT_THAT(
+      TextOn({side}),
+      ContainsRegex("disagree: flush to zero gives .0.0% in launch 2 and -75% in launch 9"));
+}
+
+TEST(Experiments, SayWhatLimitsThem) {
+  const auto text = [](const std::function<void(Replay&)>& edit) {
+    Replay replay = Launch(1000, {Taking(600, {kDivision})});
+    edit(replay);
+    return TextOn({Both(kDivide, {replay})});
+  };
+  EXPECT_THAT(text([](Replay& r) { *r.mutable_control() = Taking(800); }),
+              AllOf(HasSubstr("takes 800 µs in place of 1.00 ms"), HasSubstr("600 µs -25%")));
+  EXPECT_THAT(text([](Replay& r) { *r.mutable_control() = Changing(Taking(1000), 30, 1e-7); }),
+              HasSubstr("compiled again with no edit, 3% of 1,000 outputs change"));
+  EXPECT_THAT(text([](Replay& r) { *r.mutable_original() = Changing(Taking(1000), 30, 1e-7); }),
+              HasSubstr("1.0e-07 of their value; errors of that size mean nothing"));
+  EXPECT_THAT(text([](Replay& r) { *r.mutable_original() = *r.mutable_control() = Taking(700); }),
+              HasSubstr("a replay took 700 µs and a recorded launch 1.00 ms"));
+  EXPECT_THAT(text([](Replay& r) { r.set_untried_variants(3); }),
+              HasSubstr("3 edits were left untried"));
+  EXPECT_THAT(text([](Replay& r) { *r.mutable_control() = Failing(kRoot); }),
+              AllOf(HasSubstr("'no edit' failed, not the program"), Not(HasSubstr("-40%"))));
+}
+
+TEST(Experiments, AKernelWithoutReplaysIsToldWhy) {
+  Trace refusals;
+  ReplayRefusal& refusal = *refusals.add_packet()->mutable_replay_refusal();
+  refusal.set_function_id(1);
+  refusal.set_reason("it calls printf");
+  EXPECT_THAT(TextOn({Both(kDivide, {}, refusals)}),
+              HasSubstr("Not replayed: kernel: it calls printf"));
+  refusal.set_lacks_ptx(true);
+  EXPECT_THAT(TextOn({Both(kDivide, {}, refusals)}),
+              HasSubstr("no PTX for this GPU; build it with -lineinfo"));
+  EXPECT_THAT(TextOn({Both(kDivide, {})}), HasSubstr("never came to the planned launches"));
+
+  Trace graph;
+  graph.ParseFromString(MadeUpTrace(kDivide).Bytes());
+  for (Packet& packet : *graph.mutable_packet()) {
+    if (packet.has_launch_config()) packet.mutable_launch_config()->set_in_graph(true);
+  }
+  EXPECT_THAT(TextOn({graph.SerializeAsString() + ReplayRun(kDivide, {})}),
+              HasSubstr("only from graphs"));
+}
+
+TEST(Experiments, OfAnotherBuildAreLeftOut) {
+  const Report report = ReportOn({MadeUpTrace(MadeUpKernel{"Divide", "fast"}).Bytes() +
+                                  ReplayRun(kDivide, {Launch(1000, {Taking(600, {kDivision})})})});
+  EXPECT_THAT(report["experiments"], IsEmpty());
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("no other run launched that build"));
+  EXPECT_EQ(report["sides"]["a"]["runs"], 1);
+}
+
+TEST(Experiments, OfManyKernelsFitAScreen) {
+  MadeUpTrace timed;
+  std::string replays;
+  for (int number = 0; number < 12; ++number) {
+    const MadeUpKernel kernel{.source = "Divide", .name = "kernel" + std::to_string(number)};
+    std::vector<Variant> variants = {Failing(kNarrowing)};
+    for (uint32_t cap = 16; cap < 40; ++cap) variants.push_back(Capped(500 + cap, cap, 0));
+    timed.Run(kernel);
+    replays += ReplayRun(kernel, {Launch(1000, variants)});
+  }
+  for (const std::string& side : {replays, timed.Bytes() + replays}) {
+    const std::string text = InvokeOn({side}).out;
+    EXPECT_LE(std::ranges::count(text, '\n'), kMostReportLines) << text;
+    EXPECT_THAT(text, ContainsRegex("more kernels; [0-9]+ experiments failed"));
+  }
+}
+
+TEST(Experiments, ThatBreakARuleAreRefused) {
+  const auto error = [](const std::string& side) { return InvokeOn({side}).err; };
+  const auto of_variant = [&](const Variant& variant) {
+    return error(ReplayRun(kDivide, {Launch(1, {variant})}));
+  };
+  EXPECT_THAT(of_variant(Changing(Taking(1, {kRoot}), 1001, 0)),
+              HasSubstr("more values than it stored"));
+  EXPECT_THAT(of_variant(Changing(Taking(1, {kRoot}), 1, NAN)), HasSubstr("not a number"));
+  EXPECT_THAT(of_variant(Taking(1, std::vector(kMaxEditsOfVariant + 1, kRoot))),
+              HasSubstr("limit of 16 edits"));
+  EXPECT_THAT(
+      error(ReplayRun(kDivide, {Launch(1, std::vector(kMaxVariants + 1, Taking(1, {kRoot})))})),
+      HasSubstr("limit of 256 variants"));
+  EXPECT_THAT(error(ReplayRun(kDivide, std::vector(kMaxReplaysOfKernel + 1, Launch(1, {})))),
+              HasSubstr("limit of 256 replays"));
+  Replay stray = Launch(1, {});
+  stray.set_function_id(2);
+  EXPECT_THAT(error(ReplayRun(kDivide, {stray})), HasSubstr("never defined"));
+  EXPECT_THAT(
+      error(MadeUpTrace(kDivide)
+                .Edit(Packet::kReplay, [](Packet& p) { *p.mutable_replay() = Launch(1, {}); })
+                .Bytes()),
+      HasSubstr("of another mode"));
+}
+
+// The fast build takes 1 ms a launch and the slow one 1.5 ms, so 5 ms are lost in all.
+struct Pair {
+  MadeUpKernel fast;
+  MadeUpKernel slow;
+
+  std::vector<std::string> Sides(const Replay& of_slow,
+                                 const std::vector<Variant>& of_fast = {}) const {
+    return {of_fast.empty() ? MadeUpTrace(fast).Bytes() : Both(fast, {Launch(1000, of_fast)}),
+            Both(slow.Taking(1'500'000), {of_slow})};
+  }
+  Report With(const std::vector<Variant>& of_slow, const std::vector<Variant>& of_fast = {}) const {
+    const std::vector<std::string> sides = Sides(Launch(1500, of_slow), of_fast);
+    Report report = ReportOn(sides);
+    ExpectMirrored(report, ReportOn({sides[1], sides[0]}));
+    return report;
+  }
+};
+
+const Pair kPromoted = {{"Polynomial"}, {"Promoted"}};
+
+// "fp64-promotion 40% tested"
+std::vector<std::string> SharesOf(const Report& report) {
+  std::vector<std::string> shares;
+  for (const Report& cause : report["causes"]) {
+    const double share = cause["delta_ns"].get<double>() / report["delta_ns"].get<double>();
+    shares.push_back(cause["id"].get<std::string>() + " " +
+                     std::to_string(std::lround(100 * share)) + "%" +
+                     (cause["tested"] ? " tested" : ""));
+  }
+  return shares;
+}
+
+TEST(TestedCauses, GetWhatUndoingThemGained) {
+  EXPECT_THAT(SharesOf(kPromoted.With({})), ElementsAre("fp64-promotion 100%"));
+  EXPECT_THAT(SharesOf(kPromoted.With({Taking(1300, {kNarrowing})})),
+              ElementsAre("fp64-promotion 40% tested"));
+  // Never more than was lost, and all of it if the rest is within the replay's error.
+  for (const uint64_t us : {200, 1020}) {
+    EXPECT_THAT(SharesOf(kPromoted.With({Taking(us, {kNarrowing})})),
+                ElementsAre("fp64-promotion 100% tested"));
+  }
+}
+
+TEST(TestedCauses, AreMarkedAndGiveTheEffectOnTheOutputs) {
+  Variant narrowed = Changing(Taking(1000, {kNarrowing}), 900, 1.1e-6);
+  for (const char* format : {"--format=text", "--format=md", "--format=html"}) {
+    EXPECT_THAT(
+        TextOn(kPromoted.Sides(Launch(1500, {narrowed})), {format}),
+        AllOf(HasSubstr("(tested)"), HasSubstr("90% of 1,000 outputs change, by at most 1.1e-06")));
+  }
+  narrowed.mutable_outputs()->set_new_nonfinite(2);
+  EXPECT_THAT(TextOn(kPromoted.Sides(Launch(1500, {narrowed}))),
+              HasSubstr("fix: CAREFUL: with floats for doubles, 2 outputs become NaN OR INFINITE"));
+}
+
+TEST(TestedCauses, ThatGainNothingAreNotTheCause) {
+  const Report report = kPromoted.With({Taking(1495, {kNarrowing})});
+  EXPECT_THAT(Ids(report["causes"]), Not(testing::Contains("fp64-promotion")));
+  EXPECT_THAT(report["not_the_cause"].dump(),
+              HasSubstr("FP64 (tested: undoing it gained nothing)"));
+}
+
+TEST(TestedCauses, AreLeftAloneByReplaysThatProveNothing) {
+  Replay other_control = Launch(1500, {Taking(1000, {kNarrowing})});
+  *other_control.mutable_control() = Taking(1000);
+  Replay other_shape = Launch(1500, {Taking(1500, {kNarrowing})});
+  other_shape.set_grid(0, 7);
+  const std::vector<std::pair<Replay, const char*>> cases = {
+      {Launch(1500, {Failing(kNarrowing, /*fatal=*/true)}),
+       "'floats for doubles' failed, not the program"},
+      {Launch(700, {Taking(700, {kNarrowing})}), "not tested: a replay took 700 µs"},
+      {other_control, "not tested: compiled again with no edit"},
+      {other_shape, "not tested: no replayed launch had the shape"}};
+  for (const auto& [replay, remark] : cases) {
+    EXPECT_THAT(SharesOf(ReportOn(kPromoted.Sides(replay))), ElementsAre("fp64-promotion 100%"))
+        << remark;
+    EXPECT_THAT(TextOn(kPromoted.Sides(replay)), HasSubstr(remark));
+  }
+}
+
+TEST(TestedCauses, AreNotRefutedByAnEditThatLeftAPartOfThem) {
+  const Pair sine = {{"Sine", "fast"}, {"Sine"}};
+  EXPECT_THAT(SharesOf(sine.With({Taking(1500, {kDivision}), Taking(1500, {kRoot})})),
+              ElementsAre("precise-math 100%"));
+  const Pair decayed = {kDivide.Probed(),
+                        kDivide.Probed({.slow_percent = 20, .subnormal_operand_percent = 20})};
+  EXPECT_THAT(SharesOf(decayed.With({Taking(1500, {kFlush})})),
+              ElementsAre("subnormal-slow-path 100%"));
+}
+
+TEST(TestedCauses, LoseWhatTheFastBuildWouldGainToo) {
+  const Pair decayed = {kDivide.Probed(),
+                        kDivide.Probed({.slow_percent = 20, .subnormal_operand_percent = 20})};
+  const auto least_ns = [&](const std::vector<Variant>& of_fast) {
+    return decayed.With({Taking(900, {kFlush})}, of_fast)["causes"].at(0)["experiment"]["least_ns"];
+  };
+  EXPECT_EQ(least_ns({Taking(700, {kFlush})}), 3'000'000);
+  EXPECT_EQ(least_ns({Taking(1000, {kFlush})}), 5'000'000);
+  // Without the fast build's replays, all of the gain may be common to both.
+  EXPECT_EQ(least_ns({}), 0);
+}
+
+TEST(TestedCauses, PreciseMathIncludesWhatFlushingSavesInItsSequences) {
+  const Pair pair = {{"Divide", "fast"}, kDivide};
+  const Report report = pair.With(
+      {Taking(1200, {kDivision}), Taking(1450, {kFlush}), Taking(1000, {kDivision, kFlush})});
+  EXPECT_THAT(SharesOf(report), ElementsAre("precise-math 100% tested"));
+  EXPECT_EQ(report["causes"][0]["experiment"]["edit"], "division+flush");
+}
+
+TEST(TestedCauses, ShareWhatEitherOfTwoEditsWouldGain) {
+  const Pair pair = {MadeUpKernel{"Divide", "fast"}.Probed(),
+                     kDivide.Probed({.slow_percent = 20, .subnormal_operand_percent = 20})};
+  EXPECT_THAT(SharesOf(pair.With({Taking(1050, {kDivision}), Taking(1150, {kFlush}),
+                                  Taking(1000, {kDivision, kFlush})})),
+              ElementsAre("precise-math 60% tested", "subnormal-slow-path 40% tested"));
+}
+
+TEST(TestedCauses, ACapCountsOnlyIfItRemovesSpillsAndKeepsOccupancy) {
+  const Pair spilling = {{.source = "ManyValues", .registers = 64}, {"ManyValues", "capped"}};
+  EXPECT_THAT(SharesOf(spilling.With({Capped(1000, 64, 0)})),
+              ElementsAre("local-memory 100% tested"));
+  EXPECT_THAT(SharesOf(spilling.With({Capped(1500, 200, 0)})), ElementsAre("local-memory 100%"));
+  const Pair crowded = {{.registers = 64}, {.registers = 130}};
+  EXPECT_THAT(SharesOf(crowded.With({Capped(1250, 64, 0)})), ElementsAre("occupancy 50% tested"));
+  EXPECT_THAT(SharesOf(crowded.With({Capped(1500, 64, 0)})), IsEmpty());
+  EXPECT_EQ(SharesOf(crowded.With({Capped(3000, 64, 256)})), SharesOf(crowded.With({})));
+}
+
+}  // namespace
+}  // namespace fpprobe::analyzer
