@@ -21,17 +21,14 @@ bool OnlyJumps(const Function& function, const Block& block) {
                      });
 }
 
-// A compiler that knows that the call doesn't return ends the thread after it. The branches to
-// such a place must go the other way.
+// What follows such a call must go too: a trap, or loads of what the call might have changed. So
+// the branches to its block are made to go the other way, as they do while the assert holds.
 void AvoidDeadEnds(Function& function, const std::vector<size_t>& calls) {
   const ControlFlow flow(function);
   const std::vector<Block>& blocks = flow.blocks();
   std::vector<size_t> pending;
   for (const size_t call : calls) {
-    const Statement& last = function.body[blocks[flow.BlockOf(call)].end - 1];
-    if (function.body[call].guard.empty() && last.Is("trap exit") && last.guard.empty()) {
-      pending.push_back(flow.BlockOf(call));
-    }
+    if (function.body[call].guard.empty()) pending.push_back(flow.BlockOf(call));
   }
   for (std::set<size_t> seen; !pending.empty();) {
     const size_t dead_end = pending.back();

@@ -17,8 +17,7 @@ bool IsProduct(const Statement& instruction) {
 }
 
 bool IsSum(const Statement& instruction) {
-  return IsSumOrProduct(instruction) && !instruction.Has("rz rm rp") && !instruction.Is("mul") &&
-         !IsProduct(instruction);
+  return IsSumOrProduct(instruction) && !instruction.Has("rz rm rp") && !instruction.Is("mul");
 }
 
 // The math library takes a product's rounding error with fma(a, b, -(a * b)), and needs it rounded.
@@ -95,7 +94,6 @@ class Fuser {
                       sum.operands[3 - side]};
       sum.opcode = "fma";
       AddRounding(sum);
-      fused_.push_back(index);
       return;
     }
   }
@@ -115,11 +113,14 @@ class Fuser {
         flow_.BlockOf(index) != flow_.BlockOf(sum)) {
       return false;
     }
-    const std::span<const size_t> readers = uses_.Readers(product.operands[0]);
-    return readers.size() <= kMostReaders && std::ranges::all_of(readers, [&](size_t reader) {
-             return IsPlainAddition(function_.body[reader]) ||
-                    std::ranges::find(fused_, reader) != fused_.end();
-           });
+    size_t readers = 0;
+    for (const size_t each : uses_.Readers(product.operands[0])) {
+      const Statement& reader = function_.body[each];
+      if (reader.Is("fma") && std::ranges::count(reader.operands, product.operands[0]) == 0) continue;
+      if (!IsPlainAddition(reader)) return false;
+      ++readers;
+    }
+    return readers <= kMostReaders;
   }
 
   // A factor as it is at the product, in case it is written again before the sum.
@@ -133,7 +134,6 @@ class Fuser {
   Function& function_;
   const Uses uses_;
   const ControlFlow flow_;
-  std::vector<size_t> fused_;
   std::map<size_t, std::vector<Statement>> before_;
 };
 
@@ -143,7 +143,7 @@ const Pass kContractionPass{FindUnfused, Contract};
 
 void FuseAsNvvmDoes(Function& function, const std::vector<size_t>& sums) {
   Fuser fuser(function);
-  for (const size_t sum : sums) fuser.Fuse(sum);
+  for (auto sum = sums.rbegin(); sum != sums.rend(); ++sum) fuser.Fuse(*sum);
   fuser.Finish();
 }
 

@@ -1,6 +1,8 @@
 #include "ptx/rewrite/narrowing.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <iterator>
 #include <limits>
@@ -57,6 +59,15 @@ bool SuitsFloat(double literal) {
           (size >= std::numeric_limits<float>::min() && size <= std::numeric_limits<float>::max()));
 }
 
+// One that was computed for FP64, and not a decimal of a few digits.
+bool NeedsEveryDigit(double literal) {
+  constexpr ptrdiff_t kLeastDigits = 15;
+  std::array<char, 32> text;
+  char* end = std::to_chars(text.begin(), text.end(), std::abs(literal),
+                            std::chars_format::scientific).ptr;
+  return std::find(text.begin(), end, 'e') - text.begin() > kLeastDigits;
+}
+
 class Webs {
  public:
   explicit Webs(const Function& function) : function_(function), uses_(function) {
@@ -100,6 +111,7 @@ class Webs {
   struct Web {
     std::vector<size_t> members;
     std::vector<std::string_view> promoted;
+    std::set<double> long_literals;
     bool blocked = false;
     bool gives_float = false;
   };
@@ -114,12 +126,16 @@ class Webs {
       web.gives_float |= IsConversionTo(member, "f32");
       for (const size_t i : doubles) Follow(member.operands[i], web, seen);
     }
+    // A few of the library's FP64 functions, such as erf, are only a long polynomial.
+    constexpr size_t kLibraryTerms = 12;
+    web.blocked |= web.long_literals.size() >= kLibraryTerms;
     return web;
   }
 
   void Follow(std::string_view operand, Web& web, std::vector<bool>& seen) const {
     if (const std::optional<double> literal = uses_.Constant(operand)) {
       web.blocked |= !SuitsFloat(*literal);
+      if (NeedsEveryDigit(*literal)) web.long_literals.insert(*literal);
       return;
     }
     const std::span<const size_t> writers = uses_.Writers(operand);
