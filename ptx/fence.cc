@@ -5,11 +5,12 @@
 #include <utility>
 
 #include "ptx/effects.h"
-#include "ptx/fence_code.h"
+#include "ptx/fence/code.h"
+#include "ptx/fence/fusion.h"
+#include "ptx/fence/stored_types.h"
 #include "ptx/flow/control_flow.h"
 #include "ptx/rewrite/asserts.h"
 #include "ptx/rewrite/register_cap.h"
-#include "ptx/stored_types.h"
 #include "ptx/text/instruction.h"
 #include "sass/elf/byte_reader.h"
 
@@ -152,7 +153,8 @@ FencedKernel Fence(const Kernel& kernel, uint32_t threads_per_block) {
   if (const std::optional<std::string> reason = WhyIrreversible(kernel)) {
     throw std::runtime_error("the kernel can't be fenced: " + *reason);
   }
-  const Module& module = kernel.module();
+  Module module = kernel.module();
+  std::ranges::for_each(module.functions, FuseAcrossStores);
   const StoredTypes types(module);
   // ptxas ignores setmaxnreg in a kernel that makes calls.
   const bool shares_registers = SharesOutRegisters(module);

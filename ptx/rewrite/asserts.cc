@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ptx/flow/control_flow.h"
+#include "ptx/rewrite/loop_counters.h"
 #include "ptx/text/instruction.h"
 
 namespace fpprobe::ptx {
@@ -54,6 +55,7 @@ void RemoveAsserts(Function& function, const std::vector<size_t>& sites, const E
   AvoidDeadEnds(function, sites);
   RemoveCalls(function, sites);
   function.Splice();
+  GiveLoopsCounters(function);
 }
 
 }  // namespace

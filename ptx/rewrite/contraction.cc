@@ -116,7 +116,8 @@ class Fuser {
     size_t readers = 0;
     for (const size_t each : uses_.Readers(product.operands[0])) {
       const Statement& reader = function_.body[each];
-      if (reader.Is("fma") && std::ranges::count(reader.operands, product.operands[0]) == 0) continue;
+      if (reader.Is("fma") && std::ranges::count(reader.operands, product.operands[0]) == 0)
+        continue;
       if (!IsPlainAddition(reader)) return false;
       ++readers;
     }

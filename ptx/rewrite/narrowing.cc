@@ -63,8 +63,8 @@ bool SuitsFloat(double literal) {
 bool NeedsEveryDigit(double literal) {
   constexpr ptrdiff_t kLeastDigits = 15;
   std::array<char, 32> text;
-  char* end = std::to_chars(text.begin(), text.end(), std::abs(literal),
-                            std::chars_format::scientific).ptr;
+  char* end =
+      std::to_chars(text.begin(), text.end(), std::abs(literal), std::chars_format::scientific).ptr;
   return std::find(text.begin(), end, 'e') - text.begin() > kLeastDigits;
 }
 

@@ -161,7 +161,8 @@ bool WritesMemory(const Statement& instruction) {
     return !AddressOperand(instruction).empty() && !instruction.Has("prefetch");
   }
   return instruction.Is("st atom red stmatrix mbarrier") ||
-         (instruction.Is("wmma tcgen05") && instruction.Has("store st cp mma"));
+         (instruction.Is("wmma") && instruction.Has("store")) ||
+         (instruction.Is("tcgen05") && instruction.Has("st cp mma"));
 }
 
 bool MayWriteGlobalMemory(const Statement& instruction) {

@@ -1,4 +1,4 @@
-#include "ptx/stored_types.h"
+#include "ptx/fence/stored_types.h"
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ptx/text/instruction.h"
+#include "ptx/text/phrases.h"
 
 namespace fpprobe::ptx {
 namespace {
@@ -37,6 +38,12 @@ std::string_view DataOperand(const Statement& store) {
   return index < store.operands.size() ? std::string_view(store.operands[index]) : "";
 }
 
+bool IsConstant(const Function& function, const Uses& uses, std::string_view operand) {
+  const std::optional<size_t> writer = uses.SoleWriter(operand);
+  if (writer && function.body[*writer].Is("mov")) operand = function.body[*writer].operands.back();
+  return IntegerIn(operand).has_value();
+}
+
 // A search backwards for the floating-point type that a value's bits have.
 class Origins {
  public:
@@ -50,7 +57,24 @@ class Origins {
     return Search();
   }
 
-  // The same for what was in on-chip memory at `address` before `reader`.
+  // Compilers store a float constant as an integer. It takes the type of what else is stored
+  // through the same pointer.
+  StoredType OfConstant(const Function& function, const Statement& store, uint32_t bytes) {
+    const std::string_view array = ArrayOf(function, AddressOperand(store));
+    if (array.empty()) return kNothing;
+    for (const Statement& other : function.body) {
+      if (!MayWriteGlobalMemory(other) || ArrayOf(function, AddressOperand(other)) != array) {
+        continue;
+      }
+      const std::vector<std::string_view> types = TypesOf(other);
+      StoredType type = types.empty() ? kNothing : FloatTypeOf(types[0]);
+      if (type == kNothing) type = Of(function, DataOperand(other));
+      if (type != kNothing && BytesOf(type) <= bytes) return type;
+    }
+    return kNothing;
+  }
+
+  // That of what was in shared memory at `address` before `reader`.
   StoredType OfMemory(const Function& function, size_t reader, std::string_view address) {
     seen_.clear();
     pending_.clear();
@@ -168,7 +192,7 @@ class Origins {
     return kNothing;
   }
 
-  // The variable from which an address was computed. Empty if it isn't found.
+  // The variable or the parameter from which an address was computed. Empty if it isn't found.
   std::string_view ArrayOf(const Function& function, std::string_view address) const {
     constexpr size_t kMostSteps = 32;
     std::vector<std::string_view> names = NamesIn(address);
@@ -177,8 +201,12 @@ class Origins {
         return names[next];
       }
       for (const size_t i : UsesOf(function).Writers(names[next])) {
-        if (!function.body[i].Is("mov add sub mad cvt cvta selp")) continue;
-        std::ranges::copy(NamesRead(function.body[i]), std::back_inserter(names));
+        const Statement& writer = function.body[i];
+        if (writer.Is("ld") && writer.Has("param") && writer.Has("u64 b64")) {
+          return AddressOperand(writer);
+        }
+        if (!writer.Is("mov add sub mad cvt cvta selp")) continue;
+        std::ranges::copy(NamesRead(writer), std::back_inserter(names));
       }
     }
     return {};
@@ -218,7 +246,10 @@ std::vector<StoredType> StoredTypes::Of(const Function& function, size_t store) 
   std::vector<StoredType> types;
   const Uses& uses = uses_[&function - module_.functions.data()];
   for (const std::string_view element : ElementsOf(DataOperand(instruction))) {
-    const StoredType whole = stated != kNothing ? stated : origins.Of(function, element);
+    StoredType whole = stated != kNothing ? stated : origins.Of(function, element);
+    if (whole == kNothing && instruction.Is("st") && IsConstant(function, uses, element)) {
+      whole = origins.OfConstant(function, instruction, bytes);
+    }
     // A struct's fields may be packed into one register, each with its own type.
     std::vector<std::string_view> fields;
     const std::optional<size_t> writer = uses.SoleWriter(element);

@@ -1,9 +1,9 @@
-#include "ptx/fence_code.h"
+#include "ptx/fence/code.h"
 
 #include <algorithm>
 #include <map>
 
-#include "ptx/stored_types.h"
+#include "ptx/fence/stored_types.h"
 
 namespace fpprobe::ptx {
 namespace {
