@@ -88,9 +88,9 @@ std::vector<NumberedLaunches> LaunchesOf(const std::vector<WantedKernel>& kernel
   std::vector<NumberedLaunches> launches(kernels.size());
   recording.events.Replay(analyzer::EventLog::kLaunches, [&](const analyzer::Event& launch) {
     const Config& config = configs[launch.subject];
-    if (config.count == nullptr) return;
+    // Those without a time come first here, but are mostly the last: they still ran at the exit.
+    if (config.count == nullptr || launch.time.duration_ns == 0) return;
     ++*config.count;
-    if (launch.time.duration_ns == 0) return;
     for (const size_t i : config.wanted_by) {
       launches[i].push_back({*config.count, static_cast<double>(launch.time.duration_ns)});
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analyzer/attribute/differences.h"
 #include "analyzer/attribute/resolver.h"
@@ -85,7 +86,9 @@ std::vector<Acquittal> Acquit(const Loss& loss, const KernelChange* change,
       if (auto acquittal = detector.acquit(*change)) acquittals.push_back(*std::move(acquittal));
     }
   }
-  std::ranges::stable_sort(acquittals, {}, &Acquittal::symptom);
+  std::ranges::stable_sort(acquittals, {}, [](const Acquittal& acquittal) {
+    return std::pair(acquittal.reason < Acquittal::Reason::kNoGain, acquittal.symptom);
+  });
   return acquittals;
 }
 

@@ -81,7 +81,7 @@ def test_only_count_mode_warns_of_the_programs_timers(user, mode):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "give record, compare or doctor"),
+        ([], "give record, compare, try or doctor"),
         (["recrod"], "recrod"),
         (["record", "--", "true"], "--output is required"),
         (["record", "-o", "out"], "give a command"),

@@ -25,16 +25,16 @@ struct Recipe {
   const char* numba;
 };
 
-constexpr const char* kFastNumba =
+constexpr const char* kNumbaFastMath =
     "@cuda.jit(fastmath=True), which also flushes and approximates all math";
 constexpr const char* kNoSetting = "there is no setting for it";
 // clang-format off
 constexpr auto kRecipes = std::to_array<Recipe>({
-    {Kind::kDivision, false, "-prec-div=false", "/ or tl.fdiv in place of tl.div_rn", kFastNumba},
+    {Kind::kDivision, false, "-prec-div=false", "/ or tl.fdiv in place of tl.div_rn", kNumbaFastMath},
     {Kind::kDivision, true, "__fdividef(x, y) on that line", "/ or tl.fdiv in place of tl.div_rn on that line", "cuda.libdevice.fast_fdividef(x, y) on that line"},
-    {Kind::kRoot, false, "-prec-sqrt=false", "tl.sqrt in place of tl.sqrt_rn", kFastNumba},
+    {Kind::kRoot, false, "-prec-sqrt=false", "tl.sqrt in place of tl.sqrt_rn", kNumbaFastMath},
     {Kind::kRoot, true, "sqrt.approx.f32 as inline PTX on that line, or -prec-sqrt=false with __fsqrt_rn on the lines that must stay exact", "tl.sqrt in place of tl.sqrt_rn on that line", "@cuda.jit(fastmath=True), with cuda.libdevice.fsqrt_rn on the lines that must stay exact"},
-    {Kind::kFlush, false, "-ftz=true", kNoSetting, kFastNumba},
+    {Kind::kFlush, false, "-ftz=true", kNoSetting, kNumbaFastMath},
     {Kind::kContraction, false, "drop -fmad=false, __fmul_rn and __fadd_rn", "drop enable_fp_fusion=False", "drop cuda.libdevice.fmul_rn and fadd_rn"},
     {Kind::kNarrowing, false, "write literals with an f (3.14f)", "cast with .to(tl.float32)", "write constants as np.float32(3.14)"},
     {Kind::kNarrowing, true, "write that line's literals with an f (3.14f)", "cast that line's values with .to(tl.float32)", "write that line's constants as np.float32(3.14)"},
