@@ -27,7 +27,7 @@ add_library(fpprobe_recorder STATIC ${sources})
 target_include_directories(fpprobe_recorder SYSTEM PUBLIC
   ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(fpprobe_recorder PUBLIC
-  fpprobe_host_trace fpprobe_sass ${ZSTD_STATIC_LIBRARY})
+  fpprobe_host_trace fpprobe_ptx fpprobe_sass ${ZSTD_STATIC_LIBRARY})
 target_compile_options(fpprobe_recorder PRIVATE -ffunction-sections -fdata-sections)
 
 # The library is a guest in programs that bring their own libstdc++ and zstd, so it carries its

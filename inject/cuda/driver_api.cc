@@ -32,10 +32,13 @@ DriverApi DriverApi::Load() {
 
 void DriverApi::Check(CUresult result, std::string_view call) const {
   if (result == CUDA_SUCCESS) return;
+  throw DriverError(std::string(call) + " failed with " + NameOf(result));
+}
+
+std::string DriverApi::NameOf(CUresult result) const {
   const char* name = nullptr;
   cuGetErrorName(result, &name);
-  throw DriverError(std::string(call) + " failed with " +
-                    (name != nullptr ? name : "error " + std::to_string(result)));
+  return name != nullptr ? name : "error " + std::to_string(result);
 }
 
 std::optional<uint32_t> DriverApi::DeviceAttribute(CUdevice device,

@@ -6,12 +6,20 @@
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 #if CUDA_VERSION < 12040
 // So that a build against older headers can use them in a newer driver.
 extern "C" CUresult cuFuncGetName(const char**, CUfunction);
+extern "C" CUresult cuFuncGetParamInfo(CUfunction, size_t, size_t*, size_t*);
 extern "C" CUresult cuFuncLoad(CUfunction);
+#endif
+
+#ifdef cuEventElapsedTime
+// Newer headers rename it to a version that drivers before 570 lack.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float*, CUevent, CUevent);
 #endif
 
 namespace fpprobe::inject {
@@ -20,8 +28,10 @@ namespace fpprobe::inject {
 #define FPPROBE_DRIVER_FUNCTIONS(X)              \
   FPPROBE_DRIVER_12_4_FUNCTIONS(X)               \
   X(cuCtxGetDevice)                              \
+  X(cuCtxGetLimit)                               \
   X(cuCtxPopCurrent)                             \
   X(cuCtxPushCurrent)                            \
+  X(cuCtxSetLimit)                               \
   X(cuCtxSynchronize)                            \
   X(cuDeviceGetAttribute)                        \
   X(cuDeviceGetCount)                            \
@@ -31,11 +41,13 @@ namespace fpprobe::inject {
   X(cuDriverGetVersion)                          \
   X(cuEventCreate)                               \
   X(cuEventDestroy)                              \
+  X(cuEventElapsedTime)                          \
   X(cuEventQuery)                                \
   X(cuEventRecord)                               \
   X(cuFuncGetAttribute)                          \
   X(cuFuncGetModule)                             \
   X(cuFuncGetName)                               \
+  X(cuFuncGetParamInfo)                          \
   X(cuFuncLoad)                                  \
   X(cuFuncSetAttribute)                          \
   X(cuFuncSetCacheConfig)                        \
@@ -51,19 +63,31 @@ namespace fpprobe::inject {
   X(cuGraphKernelNodeGetParams)                  \
   X(cuGraphKernelNodeSetParams)                  \
   X(cuGraphNodeFindInClone)                      \
-  X(cuGraphUpload)                               \
   X(cuGraphNodeGetType)                          \
+  X(cuGraphUpload)                               \
   X(cuKernelGetFunction)                         \
+  X(cuLaunchKernelEx)                            \
+  X(cuMemAlloc)                                  \
+  X(cuMemFree)                                   \
+  X(cuMemFreeHost)                               \
+  X(cuMemGetAddressRange)                        \
+  X(cuMemGetInfo)                                \
+  X(cuMemHostAlloc)                              \
   X(cuMemHostGetDevicePointer)                   \
   X(cuMemHostRegister)                           \
+  X(cuMemcpyAsync)                               \
   X(cuMemcpyDtoDAsync)                           \
   X(cuMemcpyDtoHAsync)                           \
+  X(cuMemsetD8Async)                             \
   X(cuModuleGetFunction)                         \
   X(cuModuleGetGlobal)                           \
   X(cuModuleLoadData)                            \
+  X(cuModuleLoadDataEx)                          \
   X(cuModuleUnload)                              \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+  X(cuPointerGetAttributes)                      \
   X(cuStreamCreate)                              \
+  X(cuStreamDestroy)                             \
   X(cuStreamGetCtx)                              \
   X(cuStreamIsCapturing)                         \
   X(cuStreamQuery)                               \
@@ -91,6 +115,7 @@ struct DriverApi {
 
   // Throws DriverError unless `result` is success.
   void Check(CUresult result, std::string_view call) const;
+  std::string NameOf(CUresult result) const;
 
   std::optional<uint32_t> DeviceAttribute(CUdevice device, CUdevice_attribute attribute) const;
   // 90 for Hopper.

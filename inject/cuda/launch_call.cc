@@ -1,6 +1,5 @@
 #include "inject/cuda/launch_call.h"
 
-#include <span>
 #include <string_view>
 
 namespace fpprobe::inject {
@@ -43,7 +42,8 @@ LaunchCall ReadLaunchCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     call.extra = const_cast<void***>(&launch.extra);
     ReadShapeAndStream(*launch.config, data, call);
     if (launch.config->attrs == nullptr) return call;
-    for (const auto& attribute : std::span(launch.config->attrs, launch.config->numAttrs)) {
+    call.attributes = {launch.config->attrs, launch.config->numAttrs};
+    for (const auto& attribute : call.attributes) {
       if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
         const auto& cluster = attribute.value.clusterDim;
         call.shape.blocks_per_cluster = cluster.x * cluster.y * cluster.z;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace fpprobe::inject {
 
@@ -30,6 +31,7 @@ struct LaunchCall {
   void*** parameters = nullptr;
   void*** extra = nullptr;
   LaunchShape shape;
+  std::span<const CUlaunchAttribute> attributes;
   CUcontext context = nullptr;
   CUstream stream = nullptr;  // Never null: the default streams go by their own handles.
   uint32_t correlation = 0;

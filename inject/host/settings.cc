@@ -11,6 +11,7 @@
 
 #include "base/spelling.h"
 #include "inject/host/name_filter.h"
+#include "inject/host/replay_plan.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -129,7 +130,9 @@ Settings ReadSettings() {
   settings.output = GetVariable("FPPROBE_OUTPUT");
   settings.label = GetVariable("FPPROBE_LABEL");
   settings.cupti_path = GetVariable("FPPROBE_CUPTI");
-  settings.mode = static_cast<Mode>(Choose(settings, "FPPROBE_MODE", {"auto", "timing", "count"}));
+  settings.mode =
+      static_cast<Mode>(Choose(settings, "FPPROBE_MODE", {"auto", "timing", "count", "replay"}));
+  settings.replay_plan = GetVariable(kReplayPlanVariable);
   settings.quiet = IsOn(settings, "FPPROBE_QUIET");
   settings.pc_sampling = IsOn(settings, "FPPROBE_SAMPLING");
   settings.force_sass_metrics = Choose(settings, "FPPROBE_COUNTER", {"auto", "sass-metrics"}) == 1;

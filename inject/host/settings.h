@@ -10,7 +10,7 @@
 
 namespace fpprobe::inject {
 
-enum class Mode : uint8_t { kAuto, kTiming, kCount };
+enum class Mode : uint8_t { kAuto, kTiming, kCount, kReplay };
 
 struct Settings {
   std::string output;
@@ -34,8 +34,14 @@ struct Settings {
   // The first and last of each run of ranks to record. Empty for all.
   std::vector<std::pair<uint32_t, uint32_t>> ranks;
 
+  // The file that lists the launches to replay. Empty to leave that to the library.
+  std::string replay_plan;
+
   // A line for each value that made no sense, and was replaced by its default.
   std::vector<std::string> complaints;
+
+  // Whether the trace's times are the program's own.
+  bool TimesProgram() const { return mode == Mode::kAuto || mode == Mode::kTiming; }
 
   // Whether `skip` and `ranks` let the process through. One that has no rank passes `ranks`.
   bool Records(const ProcessInfo& process) const;

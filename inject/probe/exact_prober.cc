@@ -29,9 +29,8 @@ ExactProber::ExactProber(Services& services, CallRouter& router)
 std::string ExactProber::Vet(const Kernel& kernel, KernelProbes& probes) const {
   const std::shared_ptr<const Module> module = kernel.module.lock();
   // Where there are no twins, nothing needs to know.
-  probes.may_wait =
-      module == nullptr || (sass::CanMakeTwins(module->cubin().architecture()) &&
-                            module->MayWait(kernel.name) && !IsLibraryLaunch(kernel.name));
+  probes.may_wait = (module == nullptr || sass::CanMakeTwins(module->cubin().architecture())) &&
+                    MayWaitForOthers(kernel);
   if (probes.may_wait) return "it may wait for another kernel, which might not fit beside its twin";
   CUdevice device = 0;
   services_.driver.cuCtxGetDevice(&device);

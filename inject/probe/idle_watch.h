@@ -15,6 +15,12 @@
 
 namespace fpprobe::inject {
 
+// After these the GPU may be idle.
+inline const std::initializer_list<std::string_view> kWaitingCalls = {
+    "cuCtxSynchronize",   "cuStreamSynchronize", "cuEventSynchronize",
+    "cuEventElapsedTime", "cuMemcpyDtoH",        "cuMemcpy",
+    "cuMemFree"};
+
 // A stream. The per-thread default streams share one handle, so they go by their thread too.
 struct StreamKey {
   static StreamKey Of(CUcontext context, CUstream stream);

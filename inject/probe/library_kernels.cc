@@ -23,8 +23,6 @@ bool StartsWithAny(std::string_view text, const std::array<std::string_view, kCo
                              [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
-}  // namespace
-
 bool IsLibraryLaunch(std::string_view mangled_name) {
   if (StartsWithAny(mangled_name, kLibraryNamespaces)) return true;
   const CallStack stack = TakeCallStack();
@@ -32,6 +30,13 @@ bool IsLibraryLaunch(std::string_view mangled_name) {
     return StartsWithAny(object.FileName(), kLibraryFiles) &&
            std::ranges::any_of(stack, [&](uintptr_t address) { return object.Holds(address); });
   });
+}
+
+}  // namespace
+
+bool MayWaitForOthers(const Kernel& kernel) {
+  const std::shared_ptr<const Module> module = kernel.module.lock();
+  return module == nullptr || (module->MayWait(kernel.name) && !IsLibraryLaunch(kernel.name));
 }
 
 }  // namespace fpprobe::inject

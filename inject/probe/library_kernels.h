@@ -2,11 +2,12 @@
 // libraries order work by streams, and give a caller no way to make a kernel wait for another.
 #pragma once
 
-#include <string_view>
+#include "inject/code/kernel_directory.h"
 
 namespace fpprobe::inject {
 
-// Whether the kernel that this thread is launching is cuBLAS's, cuDNN's, CUB's or the like.
-bool IsLibraryLaunch(std::string_view mangled_name);
+// Whether the kernel that this thread is launching may wait for another kernel or for the host. Not
+// so if it is cuBLAS's, cuDNN's, CUB's or the like.
+bool MayWaitForOthers(const Kernel& kernel);
 
 }  // namespace fpprobe::inject

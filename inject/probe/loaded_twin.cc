@@ -1,24 +1,13 @@
 #include "inject/probe/loaded_twin.h"
 
 #include <algorithm>
-#include <array>
-#include <span>
 
+#include "inject/code/function_settings.h"
 #include "sass/rewrite/twin_name.h"
 #include "sass/sampling/sampling_twin.h"
 
 namespace fpprobe::inject {
 namespace {
-
-// Those that a program can set, and that decide whether and how a launch runs. The cluster's
-// three extents come last.
-constexpr std::array kSettableAttributes = {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                            CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                                            CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-                                            CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
-                                            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
-                                            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
-                                            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH};
 
 void PutOnGpu(const DriverApi& driver, const std::string& name, LoadedTwin& twin) {
   ModuleRegistry::SetLoadingOwnModule(true);
@@ -88,18 +77,9 @@ std::shared_ptr<LoadedTwin> LoadedTwin::Load(Services& services,
   return twin;
 }
 
-bool LoadedTwin::TakeAttributes(const DriverApi& driver, CUfunction original) const {
-  return std::ranges::all_of(kSettableAttributes, [&](CUfunction_attribute attribute) {
-    const std::optional<uint32_t> value = driver.FunctionAttribute(original, attribute);
-    return value == driver.FunctionAttribute(function, attribute) ||
-           (value && driver.cuFuncSetAttribute(function, attribute, static_cast<int>(*value)) ==
-                         CUDA_SUCCESS);
-  });
-}
-
 std::string LoadedTwin::Prepare(const DriverApi& driver, CUfunction original,
                                 const LaunchShape& shape) const {
-  if (!TakeAttributes(driver, original)) return kAttributesRefused;
+  if (!CopyAttributes(driver, original, function)) return kAttributesRefused;
   const auto resident_blocks = [&](CUfunction of) {
     int blocks = 0;
     driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -111,7 +91,7 @@ std::string LoadedTwin::Prepare(const DriverApi& driver, CUfunction original,
   if (resident >= resident_blocks(original)) return "";
   // Any GPU or partition of one has room for a cluster of two, with a block on each multiprocessor.
   uint32_t required_cluster = 1;
-  for (const CUfunction_attribute axis : std::span(kSettableAttributes).last<3>()) {
+  for (const CUfunction_attribute axis : kRequiredClusterAttributes) {
     required_cluster *= std::max(driver.FunctionAttribute(original, axis).value_or(1), 1U);
   }
   if (std::max(required_cluster, shape.blocks_per_cluster) > 2) {

@@ -31,8 +31,6 @@ struct LoadedTwin {
   // Gives the twin the attributes that `original` has now. Returns why it may not take the
   // launch, or nothing if it may.
   std::string Prepare(const DriverApi& driver, CUfunction original, const LaunchShape& shape) const;
-  // The first half of that, which is all that a sampling twin needs.
-  bool TakeAttributes(const DriverApi& driver, CUfunction original) const;
   // Queues the copies of __constant__ data that must come before a launch. Throws DriverError.
   void CopyConstants(Services& services, CUstream stream, uint32_t correlation) const;
 

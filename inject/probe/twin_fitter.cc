@@ -1,21 +1,9 @@
 #include "inject/probe/twin_fitter.h"
 
-#include "inject/cuda/launch_call.h"
-
 namespace fpprobe::inject {
 
 TwinFitter::TwinFitter(Services& services, TwinCache& cache, CallRouter& router)
-    : services_(services), cache_(cache) {
-  // Both begin with the same two arguments.
-  router.OnExit({"cuFuncSetCacheConfig", "cuKernelSetCacheConfig"},
-                [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
-                  if (!CallRouter::Succeeded(call)) return;
-                  const auto& [function, preference] =
-                      ParametersOf<cuFuncSetCacheConfig_params>(call);
-                  const std::lock_guard lock(mutex_);
-                  cache_preferences_[function] = preference;
-                });
-}
+    : services_(services), cache_(cache), settings_(services.driver, router) {}
 
 TwinFitter::Fit TwinFitter::For(Kernel& kernel, CUfunction handle, const LaunchShape& shape) {
   const DriverApi& driver = services_.driver;
@@ -23,17 +11,7 @@ TwinFitter::Fit TwinFitter::For(Kernel& kernel, CUfunction handle, const LaunchS
   fit.refusal = cache_.FindTwin(kernel, shape, fit.twin);
   if (fit.twin == nullptr) return fit;
   const LoadedTwin& twin = *fit.twin;
-  if (!twin.TakeAttributes(driver, kernel.function)) return {kAttributesRefused};
-  for (CUfunction name : {handle, kernel.function}) {
-    std::unique_lock lock(mutex_);
-    const auto found = cache_preferences_.find(name);
-    if (found == cache_preferences_.end()) continue;
-    const CUfunc_cache preference = found->second;
-    lock.unlock();
-    if (driver.cuFuncSetCacheConfig(twin.function, preference) != CUDA_SUCCESS) {
-      return {kAttributesRefused};
-    }
-  }
+  if (!settings_.Copy(kernel, handle, twin.function)) return {kAttributesRefused};
 
   int resident_blocks = 0;
   driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&resident_blocks, twin.function,

@@ -3,12 +3,11 @@
 
 #include <cuda.h>
 
-#include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "inject/code/function_settings.h"
 #include "inject/cuda/call_router.h"
 #include "inject/probe/sample_policy.h"
 #include "inject/probe/twin_cache.h"
@@ -32,9 +31,7 @@ class TwinFitter {
  private:
   Services& services_;
   TwinCache& cache_;
-  // The driver has no call that tells these, and they change how long a kernel takes.
-  std::mutex mutex_;
-  std::map<CUfunction, CUfunc_cache> cache_preferences_;
+  FunctionSettings settings_;
 };
 
 }  // namespace fpprobe::inject

@@ -16,12 +16,6 @@
 
 namespace fpprobe::inject {
 
-// After these the GPU may be idle.
-inline const std::initializer_list<std::string_view> kWaitingCalls = {
-    "cuCtxSynchronize",   "cuStreamSynchronize", "cuEventSynchronize",
-    "cuEventElapsedTime", "cuMemcpyDtoH",        "cuMemcpy",
-    "cuMemFree"};
-
 class TwinProber : public LaunchHook {
  public:
   void ModuleLoaded(CUcontext context, CUmodule handle,

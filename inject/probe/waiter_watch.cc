@@ -38,6 +38,17 @@ void WaiterWatch::ForgetFinishedWaiters(CUcontext context) {
   std::erase_if(known.waiting_streams, is_drained_);
 }
 
+bool WaiterWatch::HasUnfinishedWaiters(Context& context) const {
+  if (context.being_submitted != 0) return true;
+  std::erase_if(context.waiting_streams, is_drained_);
+  return !context.waiting_streams.empty();
+}
+
+bool WaiterWatch::HasUnfinishedWaiters(CUcontext context) {
+  const std::lock_guard lock(mutex_);
+  return HasUnfinishedWaiters(contexts_[context]);
+}
+
 bool WaiterWatch::IsFinished(const Twins& twins) const {
   return twins.being_launched == 0 &&
          driver_.cuEventQuery(twins.after_last) != CUDA_ERROR_NOT_READY;
@@ -80,9 +91,7 @@ WaiterWatch::Twins* WaiterWatch::PlaceFor(Context& context, const StreamKey& str
 bool WaiterWatch::AdmitTwin(const StreamKey& stream) {
   const std::lock_guard lock(mutex_);
   Context& context = contexts_[stream.context];
-  if (context.gave_up || context.being_submitted != 0) return false;
-  std::erase_if(context.waiting_streams, is_drained_);
-  if (!context.waiting_streams.empty()) return false;
+  if (context.gave_up || HasUnfinishedWaiters(context)) return false;
   Twins* twins = PlaceFor(context, stream);
   if (twins == nullptr) return false;
   twins->stream = stream;

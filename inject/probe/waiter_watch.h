@@ -37,6 +37,7 @@ class WaiterWatch {
   void EndWaiter(CUcontext context);
   // After the host has waited. A stream may not be found drained again before its next work.
   void ForgetFinishedWaiters(CUcontext context);
+  bool HasUnfinishedWaiters(CUcontext context);
 
   // Whether a twin is unfinished that a kernel in this stream could keep from running.
   bool HasTwinsBeside(const StreamKey& stream);
@@ -65,6 +66,7 @@ class WaiterWatch {
     std::vector<Twins> twins;
   };
 
+  bool HasUnfinishedWaiters(Context& context) const;
   bool IsFinished(const Twins& twins) const;
   Twins* PlaceFor(Context& context, const StreamKey& stream) const;
 

@@ -7,6 +7,7 @@
 #include "inject/cuda/cupti_api.h"
 #include "inject/cuda/driver_api.h"
 #include "inject/host/settings.h"
+#include "inject/record/capture_watch.h"
 #include "inject/record/green_contexts.h"
 #include "inject/record/launch_calls.h"
 #include "inject/record/launch_log.h"
@@ -28,6 +29,7 @@ struct Services {
   ModuleRegistry modules;
   FunctionTable functions{modules, writer};
   KernelDirectory kernels{driver, modules, functions};
+  CaptureWatch captures;
   GreenContexts green_contexts;
   LaunchLog launches{functions, writer};
   LaunchCalls launch_calls;

@@ -38,7 +38,7 @@ bool MakesCallsNoCount(std::string_view function) {
 
 Stretches::Stretches(const Settings& settings, const DriverApi& driver, const CuptiApi& cupti,
                      LaunchCalls& calls)
-    : enabled_(!settings.traces_all && settings.mode != Mode::kCount && !settings.pc_sampling &&
+    : enabled_(!settings.traces_all && settings.TimesProgram() && !settings.pc_sampling &&
                driver.ResolvesKernels() && SwitchesAtOnce(cupti.version)),
       calls_(calls),
       switch_(cupti) {}

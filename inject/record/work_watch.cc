@@ -26,7 +26,7 @@ bool WaitsImplicitly(std::string_view function) {
 
 }  // namespace
 
-void WorkWatch::Watch(CallRouter& router, Events events) {
+void WorkWatch::Watch(CallRouter& router, const CaptureWatch& captures, Events events) {
   using Call = const CUpti_CallbackData&;
   events_ = std::move(events);
   router.OnEnterIf(GivesWork, [this](CUpti_CallbackId, Call) { NoteWork(); });
@@ -40,19 +40,8 @@ void WorkWatch::Watch(CallRouter& router, Events events) {
                   [this](CUpti_CallbackId, Call) { EndWait(/*is_explicit=*/false); });
 
   // A captured launch runs nothing. Asking about each launch's stream would cost more than this.
-  router.OnExit({"cuStreamBeginCapture", "cuStreamBeginCaptureToGraph", "cuStreamBeginCaptureToCig",
-                 "cuStreamBeginRecaptureToGraph"},
-                [this](CUpti_CallbackId, Call call) {
-                  if (CallRouter::Succeeded(call)) ++captures_;
-                });
-  router.OnExit({"cuStreamEndCapture", "cuStreamEndCaptureToCig"},
-                [this](CUpti_CallbackId, Call call) {
-                  const CUresult result = *static_cast<const CUresult*>(call.functionReturnValue);
-                  if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)
-                    --captures_;
-                });
-  router.OnExitIf(IsKernelLaunch, [this](CUpti_CallbackId, Call call) {
-    if (captures_ == 0 && CallRouter::Succeeded(call)) {
+  router.OnExitIf(IsKernelLaunch, [this, &captures](CUpti_CallbackId, Call call) {
+    if (!captures.Any() && CallRouter::Succeeded(call)) {
       launches_.fetch_add(1, std::memory_order_relaxed);
     }
   });

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "inject/cuda/call_router.h"
+#include "inject/record/capture_watch.h"
 
 namespace fpprobe::inject {
 
@@ -22,7 +23,7 @@ class WorkWatch {
     std::function<void(bool took_long)> work_awaited;
   };
 
-  void Watch(CallRouter& router, Events events);
+  void Watch(CallRouter& router, const CaptureWatch& captures, Events events);
 
   // Outside graphs. Too low if the program launches while it captures a graph.
   uint64_t launches() const { return launches_; }
@@ -35,7 +36,6 @@ class WorkWatch {
   Events events_;
   std::atomic<bool> began_ = false;
   std::atomic<bool> unawaited_ = false;
-  std::atomic<int> captures_ = 0;
   std::atomic<uint64_t> launches_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "inject/nvtx/range_log.h"
 #include "inject/probe/prober.h"
 #include "inject/record/process_packets.h"
+#include "inject/replay/replayer.h"
 #include "inject/trace/timed_span.h"
 
 namespace fpprobe::inject {
@@ -36,26 +37,30 @@ void Session::Start(uint64_t attach_ns) {
   // The threads that CUPTI starts must not take the host's signals.
   const SignalBlock block;
   attach_ns_ = attach_ns;
-  const bool counting = services_.settings.mode == Mode::kCount;
+  const bool timing = services_.settings.TimesProgram();
   activity_.WatchEntries(router_);
-  hook_ = MakeProber(services_, router_, [this] { activity_.Start(); });
-  if (!counting) WatchMigrations();
+  services_.captures.Watch(router_);
+  hook_ = services_.settings.mode == Mode::kReplay
+              ? std::make_unique<Replayer>(services_, router_)
+              : MakeProber(services_, router_, [this] { activity_.Start(); });
+  if (timing) WatchMigrations();
   host_.WatchStartup(router_, attach_ns);
   clocks_.Watch(router_);
   call_sites_.Watch(router_);
   WatchDriver(router_, services_, hook_.get());
-  work_.Watch(router_, {.first_work =
-                            [this] {
-                              host_.Write(field::Moment::MOMENT_FIRST_WORK);
-                              clocks_.NoteFirstWork();
-                            },
-                        .wait_begins = [this] { host_.NoteWait(); },
-                        .work_awaited = [this](bool took_long) { NoteWorkAwaited(took_long); }});
-  if (services_.settings.pc_sampling && !counting) sampler_.emplace(services_).Watch(router_);
+  work_.Watch(router_, services_.captures,
+              {.first_work =
+                   [this] {
+                     host_.Write(field::Moment::MOMENT_FIRST_WORK);
+                     clocks_.NoteFirstWork();
+                   },
+               .wait_begins = [this] { host_.NoteWait(); },
+               .work_awaited = [this](bool took_long) { NoteWorkAwaited(took_long); }});
+  if (services_.settings.pc_sampling && timing) sampler_.emplace(services_).Watch(router_);
   services_.launch_calls.WatchExits(router_);
-  if (!counting) pace_.Watch(router_);
+  if (timing) pace_.Watch(router_);
   router_.Subscribe();
-  if (!counting) activity_.Start();
+  if (timing) activity_.Start();
   if (sampler_) sampler_->Start();
   flusher_.Start("fpprobe", [this] {
     while (flusher_.Sleep(kFlushPeriod)) FlushPeriodically();
@@ -169,6 +174,10 @@ uint64_t Session::UndeliveredLaunches() {
 }
 
 void Session::PrintClosingLine() {
+  if (services_.settings.mode == Mode::kReplay) {
+    return PrintLine("wrote " + services_.writer.path() +
+                     ". The program's own timers include the replays");
+  }
   const LaunchLog::Totals totals = services_.launches.totals();
   std::string line = "wrote " + services_.writer.path() + ": " + std::to_string(totals.launches) +
                      (totals.launches == 1 ? " launch" : " launches");

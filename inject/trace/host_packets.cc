@@ -22,7 +22,7 @@ uint64_t NewRunId(const ProcessInfo& process) {
 void WriteHeader(TraceWriter& writer, const Settings& settings, const ProcessInfo& process,
                  const Attachment& attachment) {
   static constexpr std::array kModes = {field::Mode::MODE_AUTO, field::Mode::MODE_TIMING,
-                                        field::Mode::MODE_COUNT};
+                                        field::Mode::MODE_COUNT, field::Mode::MODE_REPLAY};
   using F = field::Header;
   Message<F> header;
   header.Number(F::format_version, framing::kFormatVersion).Text(F::tool_version, FPPROBE_VERSION);

@@ -50,6 +50,10 @@ class Message {
     protozero::pbf_writer{bytes_}.add_fixed64(Tag(field), value);
     return *this;
   }
+  Message& Double(Field field, double value) {
+    protozero::pbf_writer{bytes_}.add_double(Tag(field), value);
+    return *this;
+  }
   // One element of a repeated field, even if it is empty.
   Message& Element(Field field, std::string_view bytes) {
     protozero::pbf_writer{bytes_}.add_bytes(Tag(field), bytes.data(), bytes.size());

@@ -2,6 +2,7 @@
 
 import pytest
 from rig import machine
+from rig.replays import REPLAY, replays
 from rig.workspace import PROGRAMS, STRESS
 
 # Another program on the GPU could outlast the bounded waits.
@@ -24,7 +25,7 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def program(workspace):
-    return workspace.compile("resident_consumer", PROGRAMS / "resident_consumer.cu")
+    return workspace.compile("resident_consumer", PROGRAMS / "resident_consumer.cu", "-lineinfo")
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -37,6 +38,14 @@ def test_it_ends_with_the_same_output_and_is_probed_when_nothing_waits(workspace
         probed = recording.trace.probed_kernels()
         assert any("Produce" in name for name in probed)
         assert mode == "auto" or not any("Consume" in name for name in probed)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_no_replay_holds_up_what_another_kernel_waits_for(workspace, program, case):
+    recording = workspace.record(f"{case}.replay", [program, case], **REPLAY)
+    assert recording.output == machine.run([program, case])
+    assert recording.trace.notices == []
+    assert replays(recording.trace, "Consume") == []
 
 
 def test_the_trace_says_why_launches_went_unprobed(workspace, program):

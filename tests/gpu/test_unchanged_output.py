@@ -1,19 +1,23 @@
-"""Probes leave results bit for bit the same: samples, CUDA's libraries, and kernels that wait."""
+"""Probes and replays leave results bit for bit the same: samples, libraries, kernels that wait."""
 
 import pytest
 from rig import machine
+from rig.replays import refusals, replays
 from rig.workspace import PROGRAMS, analyze, kernel_named
 
 pytestmark = pytest.mark.probes
 
 # A name, then the source, nvcc's flags and the program's arguments.
-WAITING = {name: (PROGRAMS / "waiting.cu", (), [name]) for name in ("host-flag", "grid-barrier")}
+WAITING = {
+    name: (PROGRAMS / "waiting.cu", ("-lineinfo",), [name])
+    for name in ("host-flag", "grid-barrier")
+}
 LIBRARIES = {
-    "cub": (PROGRAMS / "cub_algorithms.cu", (), []),
+    "cub": (PROGRAMS / "cub_algorithms.cu", ("-lineinfo",), []),
     "cublas": (PROGRAMS / "cublas_products.cu", ("-lcublas",), []),
     "cufft": (PROGRAMS / "cufft_transforms.cu", ("-lcufft",), []),
 }
-REBUILDS = {"G": ("-G", "-O2"), "rdc": ("-rdc=true", "-O2")}
+REBUILDS = {"G": ("-G", "-O2"), "rdc": ("-rdc=true", "-O2", "-lineinfo")}
 REBUILT_SAMPLES = {
     f"{name}/{label}": (machine.sample_source(name), flags, [])
     for name in machine.GPU_SAMPLES
@@ -61,6 +65,8 @@ def test_samples(runs, name):
     # Sampling twins don't follow calls between separately linked functions.
     assert result.auto.trace.probed_kernels() or name in BUILDS
     assert result.count.trace.unprobed_kernels() == {}
+    is_debug = "/G" in name or name == "debug-build/b"
+    assert bool(replays(result.replay.trace)) != is_debug, refusals(result.replay.trace)
 
 
 @pytest.mark.parametrize("name", SEEM_TO_POLL)

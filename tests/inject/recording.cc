@@ -50,6 +50,10 @@ Recording RecordingTest::Read(const std::string& name) const {
     if (packet.has_transfers()) out.transfers.push_back(packet.transfers());
     if (packet.has_notice()) out.notices.push_back(packet.notice().text());
     if (packet.has_probe_refusal()) out.refusals.push_back(packet.probe_refusal().reason());
+    if (packet.has_replay_refusal()) {
+      out.replay_refusals.push_back(kernels.at(packet.replay_refusal().function_id()) + ": " +
+                                    packet.replay_refusal().reason());
+    }
     if (packet.has_probe_counts()) out.counts.push_back(packet.probe_counts());
     if (packet.has_sampled_counts()) out.samples.push_back(packet.sampled_counts());
     if (packet.has_loss()) out.losses.push_back(packet.loss());

@@ -22,6 +22,7 @@ struct Recording {
   std::vector<std::string> api_calls;
   std::vector<std::string> notices;
   std::vector<std::string> refusals;
+  std::vector<std::string> replay_refusals;
   std::vector<ProbeCounts> counts;
   std::vector<SampledCounts> samples;
   std::vector<Loss> losses;

@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 PROGRAMS = machine.ROOT / "tests/gpu/programs"
 
-# A job may hold three CUDA contexts, each of which takes up to half a gigabyte on the GPU.
+# A job may hold four CUDA contexts, each of which takes up to half a gigabyte on the GPU.
 CONCURRENT_JOBS = 4
 # For tests of what sampling twins do, not of when they run.
 STRESS = {"FPPROBE_TEST_STRESS": "1"}
@@ -52,17 +52,19 @@ class Visit:
 
 @dataclass(frozen=True)
 class Runs:
-    """One command's output without fpprobe, and its recordings under stress and in count mode."""
+    """One command's output without fpprobe, and its recordings: under stress, counted, replayed."""
 
     command: machine.Command
     variables: dict[str, str]
     bare_output: str
     auto: Recording
     count: Recording
+    replay: Recording
 
     def assert_same_output(self) -> None:
         assert "checksum " in self.bare_output, self.bare_output
-        outputs = {recording.path.name: recording.output for recording in (self.auto, self.count)}
+        recordings = (self.auto, self.count, self.replay)
+        outputs = {recording.path.name: recording.output for recording in recordings}
         if set(outputs.values()) == {self.bare_output}:
             return
         # Shows whether the program differs from itself, without fpprobe.
@@ -155,5 +157,8 @@ class Workspace:
         with ThreadPoolExecutor() as pool:
             bare = pool.submit(machine.run, command, env)
             auto = pool.submit(lambda: self.record(f"{name}.auto", command, **STRESS, **env))
-            count = pool.submit(self.record, f"{name}.count", command, FPPROBE_MODE="count", **env)
-            return Runs(command, env, bare.result(), auto.result(), count.result())
+            count, replay = (
+                pool.submit(self.record, f"{name}.{mode}", command, FPPROBE_MODE=mode, **env)
+                for mode in ("count", "replay")
+            )
+            return Runs(command, env, bare.result(), auto.result(), count.result(), replay.result())
