@@ -45,6 +45,7 @@ void ExpectSurvives(void (*target)(std::string_view), const std::vector<std::str
 TEST(DamagedInput, Cubins) { ExpectSurvives(ReadCubin, CubinSeeds(), 5000); }
 TEST(DamagedInput, MachineCode) { ExpectSurvives(DecodeCode, CodeSeeds(), 3000); }
 TEST(DamagedInput, KernelsToRewrite) { ExpectSurvives(RewriteCubin, RewriteSeeds(), 2000); }
+TEST(DamagedInput, Ptx) { ExpectSurvives(EditPtx, PtxSeeds(), 1000); }
 TEST(DamagedInput, Traces) { ExpectSurvives(AnalyzeTrace, TraceSeeds(), 2000, MutateTrace); }
 
 }  // namespace

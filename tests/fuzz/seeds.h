@@ -10,6 +10,7 @@ namespace fpprobe::fuzz {
 std::vector<std::string> CubinSeeds();
 std::vector<std::string> CodeSeeds();
 std::vector<std::string> RewriteSeeds();
+std::vector<std::string> PtxSeeds();
 std::vector<std::string> TraceSeeds();
 
 }  // namespace fpprobe::fuzz

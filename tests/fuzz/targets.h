@@ -12,6 +12,8 @@ void ReadCubin(std::string_view bytes);
 void DecodeCode(std::string_view bytes);
 inline constexpr size_t kKernelChoiceByte = 15;
 void RewriteCubin(std::string_view bytes);
+// A fat binary, PTX or a cubin. One kernel of each module is analysed, edited and fenced.
+void EditPtx(std::string_view bytes);
 // Loads, analyses and reports. The last stream is side b, if there are several.
 void AnalyzeTrace(std::string_view bytes);
 
