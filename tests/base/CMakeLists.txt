@@ -1,1 +1,1 @@
-fpprobe_add_test(base_test SOURCES secrets_test.cc LIBRARIES fpprobe_base)
+fpprobe_add_test(base_test SOURCES library_files_test.cc secrets_test.cc LIBRARIES fpprobe_base)
