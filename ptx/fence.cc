@@ -143,7 +143,7 @@ void AddPolls(const Function& function, std::map<size_t, std::vector<Statement>>
     size_t at = block.begin;
     while (at + 1 < block.end && function.body[at].kind != Statement::kInstruction) ++at;
     const bool has_instruction = function.body[at].kind == Statement::kInstruction;
-    before[has_instruction ? at : at + 1].push_back(Verbatim(PollStop()));
+    before[has_instruction ? at : at + 1].push_back(Verbatim(PollDeadline()));
   }
 }
 

@@ -1,6 +1,6 @@
 // A kernel's stores can only be undone if their memory was saved first, and an edited kernel may
 // never end. A fenced kernel is slow, but it stores only where it is allowed to, tells where it
-// stored which type, and can be stopped.
+// stored which type, and ends at a deadline.
 #pragma once
 
 #include <cstddef>
@@ -47,9 +47,11 @@ struct FenceControl {
   // The address of an AddressRange for each of the kernel's store sites. A store that lies in no
   // region is left out, and widens its site's range. Such an atomic gives what is in memory.
   uint64_t strays = 0;
+  // In the time of %globaltimer. Once it has passed, each thread that is in a loop soon exits.
+  uint64_t deadline_ns = 0;
   uint32_t region_count = 0;
-  // Once the host sets it, each thread that is in a loop soon exits.
-  uint32_t stop = 0;
+  // The kernel sets it when a thread exits for the deadline.
+  uint32_t stopped = 0;
   // The kernel sets it, and the thread exits, in place of a trap or a failed assert.
   uint32_t trapped = 0;
 };

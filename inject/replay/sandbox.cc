@@ -61,7 +61,6 @@ Sandbox::FencedRun Sandbox::RunFenced(const LoadedVariant& fenced,
   changed_ = true;
   stream_.Launch(fenced.function);
   run.stopped = !stream_.Await(patience);
-  if (run.stopped) stream_.SetFlag(fenced.fence + offsetof(ptx::FenceControl, stop));
   stream_.Finish(patience + 5s);
 
   stream_.Read(region_table, control.regions);

@@ -95,12 +95,18 @@ fpprobe_done:
 constexpr std::string_view kPoll = R"({
 .reg .pred %fpprobe_p;
 .reg .b32 %fpprobe_word;
+.reg .b64 %fpprobe_now, %fpprobe_deadline;
 add.u32 %fpprobe_turns, %fpprobe_turns, 1;
 and.b32 %fpprobe_word, %fpprobe_turns, 63;
-setp.eq.u32 %fpprobe_p, %fpprobe_word, 0;
-@%fpprobe_p ld.volatile.global.u32 %fpprobe_word, [CONTROL+STOP];
-setp.ne.and.u32 %fpprobe_p, %fpprobe_word, 0, %fpprobe_p;
-@%fpprobe_p exit;
+setp.ne.u32 %fpprobe_p, %fpprobe_word, 0;
+@%fpprobe_p bra fpprobe_go_on;
+mov.u64 %fpprobe_now, %globaltimer;
+ld.global.u64 %fpprobe_deadline, [CONTROL+DEADLINE];
+setp.le.u64 %fpprobe_p, %fpprobe_now, %fpprobe_deadline;
+@%fpprobe_p bra fpprobe_go_on;
+st.volatile.global.u32 [CONTROL+STOPPED], 1;
+exit;
+fpprobe_go_on:
 })";
 
 uint64_t TypeSizes() {
@@ -117,7 +123,8 @@ std::string Expanded(std::string_view code) {
       {"REGIONS", offsetof(FenceControl, regions)},
       {"STRAYS", offsetof(FenceControl, strays)},
       {"REGION_COUNT", offsetof(FenceControl, region_count)},
-      {"STOP", offsetof(FenceControl, stop)},
+      {"DEADLINE", offsetof(FenceControl, deadline_ns)},
+      {"STOPPED", offsetof(FenceControl, stopped)},
       {"TRAPPED", offsetof(FenceControl, trapped)},
       {"REGION_SIZE", sizeof(FenceRegion)},
       {"ALLOWED_BEGIN", offsetof(FenceRegion, allowed.begin)},
@@ -164,7 +171,7 @@ Function CheckFunction() {
           .body = {Verbatim(Expanded(kCheck)), Verbatim("ret;")}};
 }
 
-std::string PollStop() { return Expanded(kPoll); }
+std::string PollDeadline() { return Expanded(kPoll); }
 
 std::string ExitAsTrapped(const std::string& guard) {
   return guard + Expanded("st.volatile.global.u32 [CONTROL+TRAPPED], 1;\n") + guard + "exit;";

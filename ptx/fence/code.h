@@ -23,7 +23,7 @@ inline constexpr std::string_view kAllowedRegister = "%fpprobe_allowed";  // .b3
 std::string CheckStore(size_t site, std::span<const StoredType> types, bool in_line);
 Function CheckFunction();
 
-std::string PollStop();
+std::string PollDeadline();
 // `guard` is empty, or such as "@%p1 ".
 std::string ExitAsTrapped(const std::string& guard);
 

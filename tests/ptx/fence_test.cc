@@ -242,14 +242,19 @@ TEST_P(FenceTest, ABulkCopyHasItsSizeAndTheTypeOfWhatWasStaged) {
   EXPECT_THAT(Stray(1), FieldsAre(kData + 48, kData + 64));
 }
 
-TEST_P(FenceTest, ALoopEndsOnceItIsToldTo) {
-  const std::string endless = "again: bra again;";
+TEST_P(FenceTest, ALoopEndsOnceTheDeadlineHasPassed) {
+  const std::string endless = "again: bra.uni again;";
+  const auto stopped = [&] {
+    return gpu.Read<FenceControl>(Interpreter::kVariableAddress).stopped;
+  };
+  control.deadline_ns = Interpreter::kTimeNs;
   EXPECT_THROW(Run(endless), std::runtime_error);
+  EXPECT_EQ(stopped(), 0U);
   gpu = {};
-  control.stop = 1;
+  --control.deadline_ns;
   Run(endless);
-  EXPECT_EQ(gpu.Executed("bra"), 63U);
-  EXPECT_EQ(gpu.Executed("ld.volatile.global.u32"), 1U);
+  EXPECT_EQ(gpu.Executed("bra.uni"), 63U);
+  EXPECT_EQ(stopped(), 1U);
   EXPECT_EQ(Trapped(), 0U);
 }
 

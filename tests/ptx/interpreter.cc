@@ -36,6 +36,7 @@ uint64_t Interpreter::Thread::Get(std::string_view operand) const {
   if (const auto number = IntegerIn(operand)) return *number;
   if (const auto number = FloatIn(operand)) return std::bit_cast<uint32_t, float>(*number);
   if (operand == "%laneid") return lane;
+  if (operand == "%globaltimer") return kTimeNs;
   if (IsName(operand) && !operand.starts_with('%')) return kVariableAddress;
   const auto found = values.find(operand);
   if (found == values.end()) throw std::runtime_error(std::string(operand) + " has no value");

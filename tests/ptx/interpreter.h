@@ -16,6 +16,8 @@ class Interpreter {
   // Generic addresses below this are in shared memory.
   static constexpr uint64_t kGlobalStart = 0x1000;
   static constexpr uint64_t kVariableAddress = 0x7000'0000'0000;
+  // What %globaltimer always gives.
+  static constexpr uint64_t kTimeNs = 1'000'000'000'000;
 
   template <typename T>
   void Write(uint64_t address, const T& value) {
