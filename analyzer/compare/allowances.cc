@@ -161,6 +161,26 @@ void AllowForColdFiles(const Sides<Process>& processes, Parts& parts,
   }
 }
 
+// Cold files don't always show as page faults, as in a virtual machine whose host must fetch them.
+// So one run's slow loading doesn't outweigh what the kernels show.
+void AllowForSlowLoading(const Sides<Process>& processes, Parts& parts,
+                         std::vector<std::string>& warnings) {
+  PartTimes& loading = parts[Part::kCodeLoading];
+  const PartTimes& work = parts[Part::kGpuWork];
+  const size_t slow = loading.difference.delta_ns() > 0 ? 1 : 0;
+  if (!loading.Changed() || !work.Changed() || processes[slow].timed.size() > 1 ||
+      loading.difference.delta_ns() * work.difference.delta_ns() > 0 ||
+      TypicalJit(processes[slow]).compilations > TypicalJit(processes[1 - slow]).compilations) {
+    return;
+  }
+  loading.judged = false;
+  warnings.push_back(
+      absl::StrFormat("%s took longer to load its code, which one run can't tell from a cold "
+                      "cache, so that was not "
+                      "judged: record it again",
+                      kSideNames[slow]));
+}
+
 }  // namespace
 
 void AllowForOtherGpu(const Sides<Process>& processes, KernelTimes& times) {
@@ -184,6 +204,7 @@ void AllowForCircumstances(Parts& parts, ProcessComparison& comparison) {
   AllowForJit({TypicalJit(processes[0]), TypicalJit(processes[1])}, parts[Part::kCodeLoading],
               comparison.warnings);
   AllowForColdFiles(processes, parts, comparison.warnings);
+  AllowForSlowLoading(processes, parts, comparison.warnings);
 }
 
 }  // namespace fpprobe::analyzer

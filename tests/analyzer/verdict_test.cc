@@ -161,6 +161,16 @@ TEST(Verdict, ASlowerHostIsFoundUnlessItWaitedForTheDisk) {
   EXPECT_THAT(cold["warnings"].dump(), HasSubstr("b waited for the disk"));
 }
 
+TEST(Verdict, OneSlowLoadOfCodeDoesNotOutweighSlowerKernels) {
+  const auto trace = [](int64_t load_ns, int64_t launch_ns) {
+    return MadeUpTrace().Spend(SPAN_KIND_CODE_LOAD, load_ns).Run({.launch_ns = {launch_ns}});
+  };
+  const Report report = Compare(trace(200 * kMs, 5 * kMs), trace(20 * kMs, 9 * kMs));
+  EXPECT_EQ(report["delta_ns"], 4 * kMs);
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("a took longer to load its code"));
+  EXPECT_EQ(Compare(trace(20 * kMs, 5 * kMs), trace(200 * kMs, 9 * kMs))["delta_ns"], 184 * kMs);
+}
+
 TEST(Verdict, ATraceThatEndsEarlyIsNotFaster) {
   const std::string half = MadeUpTrace(MadeUpKernel{.launch_ns = {kMs, kMs, kMs}}).Bytes(false);
   EXPECT_EQ(ReportOn({Repeats({kMs}), half})["verdict"], "same");
