@@ -32,6 +32,16 @@ Again:
   ret;
 }
 
+.visible .entry Deadline(.param .u64 p_deadline, .param .u64 p_ns) {
+  .reg .u64 deadline, ns, time;
+  ld.param.u64 deadline, [p_deadline];
+  ld.param.u64 ns, [p_ns];
+  mov.u64 time, %globaltimer;
+  add.u64 time, time, ns;
+  st.global.u64 [deadline], time;
+  ret;
+}
+
 .func (.reg .u64 bits) Read(.reg .u64 place, .reg .u32 kind) {
   .reg .u32 size;
   .reg .pred is;

@@ -1,4 +1,4 @@
-// The kernels with which a replay times a variant and compares its outputs.
+// The kernels with which a replay stops and times a variant, and compares its outputs.
 #pragma once
 
 #include <string>
@@ -9,6 +9,8 @@ namespace fpprobe::inject {
 //
 // Pause(uint64 cycles)
 //   Keeps a stream busy while the host queues what follows.
+// Deadline(uint64* deadline, uint64 ns)
+//   Writes %globaltimer plus `ns`.
 // Compare(const byte* now, const byte* before, const StoredType* types, uint64 bytes,
 //         OutputChange* change)
 //   Adds to `change`, from any grid.

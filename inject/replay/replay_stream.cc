@@ -49,6 +49,7 @@ ReplayStream::ReplayStream(const DriverApi& driver, const LaunchCall& call)
       call_(call),
       own_kernels_(CompilePtx(driver, OwnKernels())),
       pause_(FunctionIn(driver, own_kernels_.get(), "Pause")),
+      deadline_(FunctionIn(driver, own_kernels_.get(), "Deadline")),
       compare_(FunctionIn(driver, own_kernels_.get(), "Compare")) {
   std::ranges::copy_if(call.attributes, std::back_inserter(attributes_), ShapesExecution);
   std::array<uint64_t, 5> empty_ns{};
@@ -86,7 +87,11 @@ void ReplayStream::Clear(CUdeviceptr address, uint64_t bytes) {
   driver_.Check(driver_.cuMemsetD8Async(address, 0, bytes, stream_.get()), "cuMemsetD8Async");
 }
 
-bool ReplayStream::Await(Duration patience) {
+void ReplayStream::WriteDeadline(CUdeviceptr to, Duration patience) {
+  LaunchOwn(deadline_, 1, 1, to, static_cast<uint64_t>(patience.count()));
+}
+
+void ReplayStream::Finish(Duration patience) {
   // A sleep lasts longer than most work.
   constexpr std::chrono::microseconds kSpin(2000);
   constexpr std::chrono::microseconds kSleep(100);
@@ -99,13 +104,11 @@ bool ReplayStream::Await(Duration patience) {
     waited = std::chrono::steady_clock::now() - start;
   }
   waited_ += waited;
-  if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY) return result == CUDA_SUCCESS;
+  if (result == CUDA_SUCCESS) return;
+  if (result == CUDA_ERROR_NOT_READY) {
+    throw RuinedContext(field::VariantFailure::VARIANT_FAILURE_ENDLESS, "it could not be stopped");
+  }
   throw RuinedContext(field::VariantFailure::VARIANT_FAILURE_FAULTED, driver_.NameOf(result));
-}
-
-void ReplayStream::Finish(Duration patience) {
-  if (Await(patience)) return;
-  throw RuinedContext(field::VariantFailure::VARIANT_FAILURE_ENDLESS, "it could not be stopped");
 }
 
 uint64_t ReplayStream::TimeNs(CUfunction function, Duration patience) {
@@ -124,11 +127,6 @@ OutputChange ReplayStream::Compare(std::span<const Compared> all) {
   OutputChange change;
   Read(std::span(&change, 1), change_.address());
   return change;
-}
-
-void ReplayStream::SetFlag(CUdeviceptr flag) {
-  driver_.cuStreamWriteValue32(flag_stream_.get(), flag, 1,
-                               CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER);
 }
 
 }  // namespace fpprobe::inject

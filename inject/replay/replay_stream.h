@@ -38,10 +38,10 @@ class ReplayStream {
   void Launch(CUfunction function);
   void Copy(CUdeviceptr to, CUdeviceptr from, uint64_t bytes);
   void Clear(CUdeviceptr address, uint64_t bytes);
+  // The GPU's time, so much later.
+  void WriteDeadline(CUdeviceptr to, Duration patience);
 
-  // False if work is left after that long.
-  bool Await(Duration patience);
-  // Throws RuinedContext instead. The default is for work that is known to end.
+  // Throws RuinedContext if work is left after that long. The default is for work that must end.
   void Finish(Duration patience = std::chrono::minutes(1));
 
   // These wait for their work, and all before it.
@@ -58,9 +58,6 @@ class ReplayStream {
   uint64_t TimeNs(CUfunction function, Duration patience);
   OutputChange Compare(std::span<const Compared> all);
 
-  // At once, even while a kernel of this stream has all the GPU.
-  void SetFlag(CUdeviceptr flag);
-
  private:
   template <typename... Arguments>
   void LaunchOwn(CUfunction function, uint32_t blocks, uint32_t threads, Arguments... arguments);
@@ -71,11 +68,11 @@ class ReplayStream {
   const LaunchCall& call_;
   std::vector<CUlaunchAttribute> attributes_;
   Owned<CUstream> stream_ = NewStream(driver_);
-  Owned<CUstream> flag_stream_ = NewStream(driver_);
   Owned<CUevent> start_ = NewEvent(driver_);
   Owned<CUevent> end_ = NewEvent(driver_);
   Owned<CUmodule> own_kernels_;
   CUfunction pause_;
+  CUfunction deadline_;
   CUfunction compare_;
   GpuBuffer change_{driver_, sizeof(OutputChange)};
   Duration waited_{};

@@ -59,13 +59,14 @@ Sandbox::FencedRun Sandbox::RunFenced(const LoadedVariant& fenced,
   stream_.Write(fenced.fence, std::span(&control, 1));
 
   changed_ = true;
+  stream_.WriteDeadline(fenced.fence + offsetof(ptx::FenceControl, deadline_ns), patience);
   stream_.Launch(fenced.function);
-  run.stopped = !stream_.Await(patience);
-  stream_.Finish(patience + 5s);
+  stream_.Finish(2 * patience + 5s);
 
   stream_.Read(region_table, control.regions);
   stream_.Read(stray_table, control.strays);
   stream_.Read(std::span(&control, 1), fenced.fence);
+  run.stopped = control.stopped != 0;
   run.trapped = control.trapped != 0;
   std::erase_if(run.strays, [](const AddressRange& range) { return SizeOf(range) == 0; });
   return run;
