@@ -207,7 +207,9 @@ def compare(user, programs, *options):
 def test_compare_undoes_the_cause_in_the_slower_build_alone(user, order):
     (fast, slow), text = recorded_pair(user, "spills")
     kernel = re.search(r"(?ms)^  function \{.*?^  \}", text)[0]
-    shape = " ".join(re.findall(r"(?:grid|block): \d+", re.search(r"launch_config \{[^}]*", text)[0]))
+    shape = " ".join(
+        re.findall(r"(?:grid|block): \d+", re.search(r"launch_config \{[^}]*", text)[0])
+    )
     uncapped = (
         "variant { edit { kind: EDIT_KIND_REGISTER_CAP amount: 48 } duration_ns: 550000"
         " registers: 48 local_bytes: 0 }"

@@ -5,7 +5,14 @@ import shlex
 
 import pytest
 
-COMMANDS = ["fpprobe-analyze", "fpprobe", "fpprobe record", "fpprobe compare", "fpprobe try", "fpprobe doctor"]
+COMMANDS = [
+    "fpprobe-analyze",
+    "fpprobe",
+    "fpprobe record",
+    "fpprobe compare",
+    "fpprobe try",
+    "fpprobe doctor",
+]
 
 
 def run(user, line, status=0):
