@@ -16,6 +16,7 @@ namespace {
 struct NumberedLaunch {
   uint64_t number = 0;
   double ns = 0;
+  const analyzer::Shape* shape = nullptr;  // Its kernel's own copy, so that pointers compare.
 };
 using NumberedLaunches = std::vector<NumberedLaunch>;
 
@@ -26,7 +27,8 @@ double TotalNs(std::span<const NumberedLaunch> launches) {
 }
 
 // Half of their time is in launches that are no longer. There must be one.
-NumberedLaunch TypicalOf(NumberedLaunches launches) {
+NumberedLaunch TypicalOf(std::span<const NumberedLaunch> some) {
+  NumberedLaunches launches(some.begin(), some.end());
   std::ranges::stable_sort(launches, {}, &NumberedLaunch::ns);
   double left_ns = TotalNs(launches) / 2;
   for (const NumberedLaunch& launch : launches) {
@@ -34,6 +36,16 @@ NumberedLaunch TypicalOf(NumberedLaunches launches) {
     if (left_ns <= 0) return launch;
   }
   return launches.back();
+}
+
+// By count and not by time, or a few that have already slowed down would stand for the start.
+NumberedLaunch EarlyCounterpartOf(const NumberedLaunch& late,
+                                  std::span<const NumberedLaunch> early) {
+  NumberedLaunches alike(early.begin(), early.end());
+  std::erase_if(alike, [&](const NumberedLaunch& launch) { return launch.shape != late.shape; });
+  if (alike.empty()) return TypicalOf(early);
+  std::ranges::stable_sort(alike, {}, &NumberedLaunch::ns);
+  return alike[(alike.size() - 1) / 2];
 }
 
 // An early one and a late one, since values decay. Then others, while much of the time is in
@@ -46,19 +58,19 @@ std::set<uint64_t> ChooseAmong(std::span<const NumberedLaunch> launches) {
   if (launches.size() > kMostLaunches) launches = launches.subspan(1);
   std::set<uint64_t> numbers;
   NumberedLaunches uncovered(launches.begin(), launches.end());
-  const auto choose_among = [&](std::span<const NumberedLaunch> some) {
-    const NumberedLaunch chosen = TypicalOf({some.begin(), some.end()});
+  const auto choose = [&](NumberedLaunch chosen) {
     numbers.insert(chosen.number);
     std::erase_if(uncovered, [&](const NumberedLaunch& launch) {
       return analyzer::IsAlike(launch.ns, chosen.ns);
     });
   };
   const size_t quarter = (launches.size() + 3) / 4;
-  choose_among(launches.first(quarter));
-  choose_among(launches.last(quarter));
+  const NumberedLaunch late = TypicalOf(launches.last(quarter));
+  choose(late);
+  choose(EarlyCounterpartOf(late, launches.first(quarter)));
   while (numbers.size() < kMostLaunches &&
          TotalNs(uncovered) > kMostUncovered * TotalNs(launches)) {
-    choose_among(uncovered);
+    choose(TypicalOf(uncovered));
   }
   return numbers;
 }
@@ -68,7 +80,7 @@ std::vector<NumberedLaunches> LaunchesOf(const std::vector<WantedKernel>& kernel
                                          const analyzer::Recording& recording) {
   struct Config {
     uint64_t* count = nullptr;  // Of its name. Null in a graph.
-    std::vector<size_t> wanted_by;
+    std::map<size_t, const analyzer::Shape*> wanted_by;
   };
   std::map<std::string_view, uint64_t> counts;
   std::vector<Config> configs;
@@ -81,7 +93,7 @@ std::vector<NumberedLaunches> LaunchesOf(const std::vector<WantedKernel>& kernel
       const analyzer::KernelRun& wanted = *kernels[i].run;
       if (wanted.kernel->name.mangled == kernel.name.mangled &&
           wanted.kernel->code_hash == kernel.code_hash && wanted.shapes.contains(recorded.shape)) {
-        config.wanted_by.push_back(i);
+        config.wanted_by[i] = &wanted.shapes.find(recorded.shape)->first;
       }
     }
   }
@@ -91,8 +103,8 @@ std::vector<NumberedLaunches> LaunchesOf(const std::vector<WantedKernel>& kernel
     // Those without a time come first here, but are mostly the last: they still ran at the exit.
     if (config.count == nullptr || launch.time.duration_ns == 0) return;
     ++*config.count;
-    for (const size_t i : config.wanted_by) {
-      launches[i].push_back({*config.count, static_cast<double>(launch.time.duration_ns)});
+    for (const auto& [i, shape] : config.wanted_by) {
+      launches[i].push_back({*config.count, static_cast<double>(launch.time.duration_ns), shape});
     }
   });
   return launches;

@@ -81,6 +81,7 @@ struct Finding {
   double weight_ns = 0;  // For ranking only.
   double share = 0;      // See Observation.
   std::optional<double> estimated_gain_ns;
+  std::optional<CauseTest> test;  // That measured the gain.
 };
 
 }  // namespace fpprobe::analyzer

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 #include <utility>
@@ -31,6 +32,7 @@ double KernelsNs(const Analysis& analysis) {
 // "-41%", or "-0.4%"
 std::string FormatGain(double gain) {
   constexpr double kLeastWhole = 0.095;
+  if (std::abs(gain) < kLeastVisibleShare) return "0%";
   return std::abs(gain) < kLeastWhole ? absl::StrFormat("%+.1f%%", -100 * gain)
                                       : FormatRelativeChange(-gain);
 }
@@ -67,13 +69,16 @@ class TableMaker {
   ExperimentTable Make() const {
     ExperimentTable table{profile_.short_name, Setting()};
     std::vector<std::string> idle;
+    std::vector<std::string> out_of_reach;
     std::map<std::string, std::vector<std::string>> edits_by_alarm;
     for (const Experiment& experiment : all_.experiments) {
       const std::string name = Describe(experiment.edits);
       if (experiment.fault) {
         table.failures.push_back(FailureOf(experiment));
-      } else if (experiment.Gains()) {
+      } else if (IsOffered(experiment)) {
         AddRow(experiment, table);
+      } else if (experiment.Gains()) {
+        out_of_reach.push_back(name + " (" + FormatGain(experiment.Gain()) + ")");
       } else {
         idle.push_back(experiment.Loses() ? name + " (" + FormatGain(experiment.Gain()) + ")"
                                           : name);
@@ -86,6 +91,10 @@ class TableMaker {
       table.alarms.push_back(absl::StrCat(alarm, " with ", absl::StrJoin(names, ", or with ")));
     }
     if (!idle.empty()) table.no_gain = {"No gain beyond noise: " + absl::StrJoin(idle, ", ") + "."};
+    if (!out_of_reach.empty()) {
+      table.no_gain.push_back(
+          "Its language has no setting for: " + absl::StrJoin(out_of_reach, ", ") + ".");
+    }
     if (all_.experiments.empty() && all_.untried_variants == 0 && all_.control_ns > 0) {
       table.no_gain = {"It has nothing that an edit would change."};
     }
@@ -96,32 +105,38 @@ class TableMaker {
   // Null if none gains.
   const Experiment* Best(bool alarming_too) const {
     const auto best = std::ranges::find_if(all_.experiments, [&](const Experiment& experiment) {
-      return experiment.Gains() &&
+      return IsOffered(experiment) &&
              (alarming_too || !experiment.outputs || !experiment.outputs->IsAlarming());
     });
     return best == all_.experiments.end() ? nullptr : &*best;
   }
 
-  double Worth(const Experiment& experiment) const {
-    return experiment.Gain() * share_.value_or(1);
+  // By which kernels are ranked. Without a timed run, all that is known is the time of a launch.
+  double Worth(bool alarming_too) const {
+    const Experiment* best = Best(alarming_too);
+    return best == nullptr ? -1 : best->Gain() * share_.value_or(all_.control_ns);
   }
 
-  std::string Headline(const Experiment& best) const {
-    const std::string whole = !share_ ? "its time" : by_step_ ? "a step" : "the kernels' time";
+  std::string Headline(const Experiment& best, bool names_kernel) const {
+    const char* whole = !share_ ? "the kernel's time" : by_step_ ? "a step" : "all kernels' time";
     return absl::StrCat(
-        "Best edit: ", Describe(best.edits), " in ", profile_.short_name, " saves ",
-        FormatShare(Worth(best)), " of ", whole,
+        "Best edit: ", Describe(best.edits), names_kernel ? " in " + profile_.short_name : "",
+        " saves ", FormatShare(best.Gain() * share_.value_or(1)), " of ", whole,
         best.outputs && best.outputs->IsAlarming() ? ", but " + AlarmOf(*best.outputs) : "");
   }
 
   bool HasTimes() const { return all_.control_ns > 0; }
 
  private:
+  bool IsOffered(const Experiment& experiment) const {
+    return experiment.Gains() && CanGet(experiment.edits, profile_.kernel());
+  }
+
   std::string Setting() const {
     std::vector<std::string> clauses;
     if (HasTimes()) clauses.push_back(FormatTime(all_.control_ns) + " a launch");
     if (share_)
-      clauses.push_back(FormatShare(*share_) + (by_step_ ? " of a step" : " of the kernels' time"));
+      clauses.push_back(FormatShare(*share_) + (by_step_ ? " of a step" : " of all kernels' time"));
     const std::vector<uint64_t>& numbers = all_.launch_numbers;
     constexpr size_t kMostListed = 4;
     if (numbers.size() > kMostListed) {
@@ -132,8 +147,6 @@ class TableMaker {
           absl::StrCat(numbers.size() == 1 ? "replayed launch " : "replayed launches ",
                        absl::StrJoin(numbers, ", ")));
     }
-    if (all_.own_outputs)
-      clauses.push_back(FormatCountOf(all_.own_outputs->values, "output", "outputs"));
     return absl::StrJoin(clauses, "; ");
   }
 
@@ -149,7 +162,7 @@ class TableMaker {
     }
     add({Describe(experiment.edits), FormatTime(experiment.edited_ns),
          FormatGain(experiment.Gain())},
-        FormatGain(Worth(experiment)), OutputCells(experiment.outputs));
+        FormatGain(experiment.Gain() * share_.value_or(1)), OutputCells(experiment.outputs));
     std::vector<std::string>& recipes = table.recipes.emplace_back();
     for (const KernelEdit& edit : experiment.edits)
       recipes.push_back(RecipeOf(edit, profile_.kernel()));
@@ -199,23 +212,26 @@ class TableMaker {
   std::optional<double> share_;  // Of a step, or of all kernels' time.
 };
 
-// An edit that ruins outputs leads only if no other gains.
-std::string HeadlineOf(const std::vector<TableMaker>& makers) {
+// `makers` are ranked. An edit that ruins outputs leads only if no other gains.
+std::string HeadlineOf(const std::vector<const TableMaker*>& makers) {
   for (const bool alarming_too : {false, true}) {
-    const TableMaker* leader = nullptr;
-    const Experiment* best = nullptr;
-    for (const TableMaker& maker : makers) {
-      const Experiment* own = maker.Best(alarming_too);
-      if (own == nullptr || (best != nullptr && maker.Worth(*own) <= leader->Worth(*best)))
-        continue;
-      leader = &maker;
-      best = own;
-    }
-    if (best != nullptr) return leader->Headline(*best);
+    const Experiment* best = makers.empty() ? nullptr : makers.front()->Best(alarming_too);
+    if (best != nullptr) return makers.front()->Headline(*best, makers.size() > 1);
   }
   return std::ranges::any_of(makers, &TableMaker::HasTimes)
              ? "No edit that was tried gains beyond noise"
              : "No kernel could be replayed";
+}
+
+// A program with several phases may repeat a step in only one of them.
+bool StepsHoldMostWork(const Analysis& analysis) {
+  constexpr double kMost = 0.75;
+  if (analysis.kernels.empty() || !ShareOfStep(analysis, analysis.kernels[0].any(), 0))
+    return false;
+  double outside_ns = 0;
+  for (const KernelEntry& kernel : analysis.kernels)
+    outside_ns += kernel.any().run.times.outside_ns;
+  return outside_ns <= (1 - kMost) * KernelsNs(analysis);
 }
 
 std::vector<std::string> KeyOf(const Analysis& analysis, bool by_step) {
@@ -224,10 +240,12 @@ std::vector<std::string> KeyOf(const Analysis& analysis, bool by_step) {
       "Error is the largest change of an output, relative to its value and then to the largest "
       "output."};
   if (by_step) {
-    const double idle =
-        analysis.parts[Part::kGpuIdle].difference.ns[0] / analysis.parts.step->LoopNs(0);
+    double idle = 1;
+    for (const Part part : {Part::kGpuWork, Part::kFilteredOut, Part::kCopies}) {
+      idle -= analysis.parts[part].difference.ns[0] / analysis.parts.step->LoopNs(0);
+    }
     if (idle > kNotablyIdle) {
-      key.push_back("The GPU is idle for " + FormatShare(std::min(idle, 1.0)) +
+      key.push_back("The GPU is idle for " + FormatShare(idle) +
                     " of a step, so a step may gain less than this.");
     }
   }
@@ -273,8 +291,7 @@ std::optional<double> ShareOfStep(const Analysis& analysis, const KernelProfile&
 ExperimentDigest DigestExperiments(const Analysis& analysis, bool expected) {
   ExperimentDigest digest;
   if (analysis.comparing) return digest;
-  const bool by_step =
-      !analysis.kernels.empty() && ShareOfStep(analysis, analysis.kernels[0].any(), 0);
+  const bool by_step = StepsHoldMostWork(analysis);
   const std::vector<size_t> hot = KernelsToTry(analysis);
   std::vector<TableMaker> makers;
   std::map<std::string, std::vector<std::string>> kernels_by_reason;
@@ -282,7 +299,7 @@ ExperimentDigest DigestExperiments(const Analysis& analysis, bool expected) {
     const KernelProfile& profile = analysis.kernels[index].any();
     const KernelReplays* replays = profile.run.replays.get();
     if (replays != nullptr && !replays->launches.empty()) {
-      digest.tables.push_back(makers.emplace_back(analysis, profile, by_step).Make());
+      makers.emplace_back(analysis, profile, by_step);
     } else if ((replays != nullptr || expected) &&
                (!analysis.timed || std::ranges::count(hot, index) > 0)) {
       kernels_by_reason[absl::StrJoin(WhyNotReplayed(profile.run), "; ")].push_back(
@@ -296,7 +313,14 @@ ExperimentDigest DigestExperiments(const Analysis& analysis, bool expected) {
             : " and " + FormatCountOf(names.size() - 1, "other kernel", "other kernels");
     digest.not_replayed.push_back(absl::StrCat(names.front(), others, ": ", reason));
   }
-  digest.headline = HeadlineOf(makers);
+  std::vector<const TableMaker*> ranked;
+  ranked.reserve(makers.size());
+  for (const TableMaker& maker : makers) ranked.push_back(&maker);
+  std::ranges::stable_sort(ranked, std::greater(), [](const TableMaker* maker) {
+    return std::pair(maker->Worth(/*alarming_too=*/false), maker->Worth(/*alarming_too=*/true));
+  });
+  for (const TableMaker* maker : ranked) digest.tables.push_back(maker->Make());
+  digest.headline = HeadlineOf(ranked);
   if (std::ranges::any_of(digest.tables,
                           [](const ExperimentTable& table) { return !table.rows.empty(); })) {
     digest.key = KeyOf(analysis, by_step);

@@ -23,13 +23,13 @@ struct ExperimentTable {
   std::vector<std::string> alarms;             // New NaNs and zeros.
   std::vector<std::string> failures;
   std::vector<std::string> doubts;
-  std::vector<std::string> no_gain;               // One line at most.
+  std::vector<std::string> no_gain;               // The other edits.
   std::vector<std::vector<std::string>> recipes;  // For each row under the heading.
 };
 
 struct ExperimentDigest {
   std::string headline;
-  std::vector<ExperimentTable> tables;
+  std::vector<ExperimentTable> tables;    // The kernel with most to gain first.
   std::vector<std::string> not_replayed;  // Kernels with one reason share a line.
   std::vector<std::string> key;           // How to read the tables.
 

@@ -25,7 +25,7 @@ void WriteTable(const ExperimentTable& table, const Detail& detail, Page& page) 
     page.Table(std::move(rows));
   }
   page.Some("  CAREFUL: ", table.alarms, detail.experiment_notes, {Tone::kBad, Tone::kBad});
-  page.Some("  ", table.no_gain, 1);
+  for (const std::string& line : table.no_gain) page.Paragraph("  ", line);
   page.Some("  Failed: ", table.failures, detail.experiment_notes, {.lead = Tone::kCaution});
   page.Some("  Note: ", table.doubts, detail.experiment_notes, {.lead = Tone::kCaution});
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analyzer/attribute/findings.h"
+#include "analyzer/attribute/tested_findings.h"
 #include "analyzer/verdict/caveats.h"
 #include "analyzer/verdict/comparability.h"
 #include "analyzer/verdict/experiment_caveats.h"
@@ -136,7 +137,11 @@ void Conclude(Comparisons comparisons, bool kernels_only, Strictness strictness,
   analysis.findings = CollectFindings(comparisons.processes, comparisons.jobs, analysis.kernels,
                                       analysis.SideCount(), rules, *analysis.sites);
   AddCaveats(comparisons, analysis);
-  if (analysis.comparing) AddExperimentCaveats(analysis);
+  if (analysis.comparing) {
+    AddExperimentCaveats(analysis);
+  } else {
+    TestFindings(analysis.kernels, analysis.findings);
+  }
 }
 
 }  // namespace

@@ -129,7 +129,7 @@ TEST(Experiments, AreRankedWithTheirGainsErrorsAndRecipes) {
 TEST(Experiments, AReplayTraceAloneHasNoGainInTheStep) {
   const std::string side = ReplayRun(kDivide, {Launch(1000, {Taking(600, {kDivision})})});
   EXPECT_THAT(TextOn({side}),
-              AllOf(StartsWith("Best edit: fast division in kernel saves 40% of its time"),
+              AllOf(StartsWith("Best edit: fast division saves 40% of the kernel's time"),
                     HasSubstr("Edit time kernel changed"), Not(HasSubstr("step"))));
   EXPECT_EQ(ReportOn({side})["experiments"].at(0)["step_gain"], nullptr);
 }
@@ -140,13 +140,42 @@ TEST(Experiments, AreWordedForTheKernelsOwner) {
               HasSubstr("@cuda.jit(max_registers=24)"));
 }
 
+TEST(Experiments, ThatTheOwnerCannotGetAreNotOffered) {
+  Trace trace;
+  trace.ParseFromString(ReplayRun(
+      kDivide, {Launch(1000, {Taking(300, {kDivision, kFlush}), Taking(600, {kDivision})})}));
+  for (Packet& packet : *trace.mutable_packet()) {
+    if (packet.has_function())
+      packet.mutable_function()->mutable_code()->mutable_line_table()->set_file(0, "made_up.py");
+  }
+  EXPECT_THAT(TextOn({trace.SerializeAsString()}),
+              AllOf(StartsWith("Best edit: fast division saves 40%"), HasSubstr("tl.fdiv"),
+                    HasSubstr("no setting for: fast division + flush to zero (-70%)")));
+}
+
+TEST(Experiments, LeadWithTheKernelThatHasMostToGain) {
+  const MadeUpKernel other{.source = "Divide", .name = "other"};
+  EXPECT_THAT(
+      TextOn({ReplayRun(kDivide, {Launch(100, {Taking(10, {kDivision})})}) +
+              ReplayRun(other, {Launch(1000, {Taking(600, {kDivision})})})}),
+      StartsWith("Best edit: fast division in other saves 40% of the kernel's time other: "));
+}
+
+TEST(Experiments, TakeThePlaceOfAFindingsEstimate) {
+  const Report finding =
+      ReportOn({Both(kDivide, {Launch(1000, {Taking(100, {kDivision})})})})["findings"].at(0);
+  EXPECT_EQ(finding["estimated_gain_ns"], 9'000'000);
+  EXPECT_THAT(finding["evidence"].dump(),
+              AllOf(HasSubstr("100 µs in place of 1.00 ms"), Not(HasSubstr("by a model"))));
+}
+
 TEST(Experiments, RuinedOutputsAreCalledOutAndNeverLeadOverASafeEdit) {
   Variant flush = Changing(Taking(300, {kFlush}), 1000, 1);
   flush.mutable_outputs()->set_new_zeros(1000);
   Variant root = Changing(Taking(1000, {kRoot}), 1, 0);
   root.mutable_outputs()->set_new_nonfinite(1);
   EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, {flush, root})})}),
-              AllOf(HasSubstr("70% of its time, but 1,000 outputs become ZERO"),
+              AllOf(HasSubstr("70% of the kernel's time, but 1,000 outputs become ZERO"),
                     HasSubstr("CAREFUL: 1 output becomes NaN OR INFINITE with fast root")));
   EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, {flush, Taking(900, {kDivision})})})}),
               AllOf(StartsWith("Best edit: fast division"), HasSubstr("ZEROS 100%")));
@@ -168,9 +197,8 @@ TEST(Experiments, EachReplayCountsForTheLaunchesThatAreLikeIt) {
   const Report experiment = ReportOn({side})["experiments"].at(0);
   EXPECT_EQ(experiment["base_ns"], 3'400'000);
   EXPECT_EQ(experiment["stands_for_run"], true);
-  EXPECT_THAT(
-      TextOn({side}),
-      ContainsRegex("disagree: flush to zero gives .0.0% in launch 2 and -75% in launch 9"));
+  EXPECT_THAT(TextOn({side}),
+              ContainsRegex("disagree: flush to zero gives 0% in launch 2 and -75% in launch 9"));
 }
 
 TEST(Experiments, SayWhatLimitsThem) {

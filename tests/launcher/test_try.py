@@ -102,7 +102,7 @@ def app(user):
 
 def test_it_times_then_replays_and_reports_the_table_alone(user, app):
     out, err = user.fpprobe("try", "--kernel", "h.t", app.path, "--verbose", "[a,b]")
-    assert out.startswith("Best edit: fast division in hot saves 40% of a step\n")
+    assert out.startswith("Best edit: fast division saves 40% of a step\n")
     assert "-prec-div=false" in out
     assert "Probed:" not in out
     assert err == "fpprobe: the traces and logs are in fpprobe-try-1\n"
@@ -125,6 +125,13 @@ def test_the_plan_has_an_early_and_a_late_launch_and_one_of_each_heavy_shape(use
     early, heavy, late = plan["hot"][LAUNCHES]
     assert (1 < early <= 11, heavy, 30 < late <= 40) == (True, 19, True)
     assert (list(plan), plan["hot"][BY_LINE]) == (["hot"], [1])
+
+
+def test_the_early_launch_is_one_from_before_the_values_decayed(user, app):
+    app.gives("timing", timed([(1, 100)] * 3 + [(1, 400)] * 13))
+    user.fpprobe("try", "--traces=t", app.path)
+    early, late = plan_in(user, "t/replay.plan")["hot"][LAUNCHES]
+    assert (early in (2, 3), late > 12) == (True, True)
 
 
 def test_a_kernel_in_a_graph_takes_no_second_run(user, app):

@@ -100,7 +100,9 @@ Account AccountOf(const Analysis& analysis, const Finding& finding) {
       ProfileOn(analysis, finding.kernel, finding.side[0] == 'a' ? 0 : 1);
   // A test that only one side ran is analysed alone, as a.
   if (profile == nullptr) profile = ProfileOn(analysis, finding.kernel, 0);
-  return Tell(finding.id, finding.diagnosis, Telling::kFinding, profile);
+  Account account = Tell(finding.id, finding.diagnosis, Telling::kFinding, profile);
+  if (finding.test) TellTest(*finding.test, *profile, account.evidence, account.advice);
+  return account;
 }
 
 std::vector<std::string> UnexplainedNotes(const Analysis& analysis) {

@@ -73,6 +73,11 @@ std::string HowToGet(const KernelEdits& edits, const Kernel& kernel) {
   return absl::StrJoin(steps, "; ");
 }
 
+bool CanGet(const KernelEdits& edits, const Kernel& kernel) {
+  return std::ranges::none_of(
+      edits, [&](const KernelEdit& edit) { return HowToGet(edit, kernel) == kNoSetting; });
+}
+
 std::string FormatError(const std::optional<double>& error) {
   if (!error) return "?";
   return *error == 0 ? "0" : absl::StrFormat("%.1e", *error);

@@ -12,6 +12,9 @@ namespace fpprobe::analyzer {
 std::string HowToGet(const KernelEdit& edit, const Kernel& kernel);
 std::string HowToGet(const KernelEdits& edits, const Kernel& kernel);
 
+// False if the kernel's language has no setting for one of them.
+bool CanGet(const KernelEdits& edits, const Kernel& kernel);
+
 // "7.9e-06"; "?" if unknown.
 std::string FormatError(const std::optional<double>& error);
 // "12 outputs become NaN or infinite". Empty unless some became that, or zero.
