@@ -143,7 +143,7 @@ class Origins {
     for (const size_t i : UsesOf(function).Readers(name)) {
       const Statement& reader = function.body[i];
       const std::vector<std::string_view> types = TypesOf(reader);
-      if (IsFloatOperation(reader) && !reader.Is("mma wmma wgmma atom red") &&
+      if (IsFloatOperation(reader) && !reader.Is("mma wmma wgmma tcgen05 atom red") &&
           IsFloatType(types.back())) {
         return FloatTypeOf(types.back());
       }

@@ -50,11 +50,42 @@ void AvoidDeadEnds(Function& function, const std::vector<size_t>& calls) {
   }
 }
 
+bool IsLive(const ControlFlow& flow, size_t block) {
+  return block == 0 || !flow.blocks()[block].predecessors.empty();
+}
+
+// ptxas would drop these too, but with them a loop's "nounroll" pragma.
+void RemoveDeadCode(Function& function) {
+  const ControlFlow flow(function);
+  Statement* jump = nullptr;
+  for (size_t i = 0; i < function.body.size(); ++i) {
+    Statement& each = function.body[i];
+    const size_t block = flow.BlockOf(i);
+    if (each.kind == Statement::kLabel && jump != nullptr && jump->operands[0] == each.text) {
+      jump->kind = Statement::kRemoved;
+      const std::vector<size_t>& entries = flow.blocks()[block].predecessors;
+      const auto live = [&](size_t from) { return IsLive(flow, from); };
+      if (std::ranges::count_if(entries, live) == 1) each.kind = Statement::kRemoved;
+      jump = nullptr;
+    } else if (each.kind == Statement::kLabel && IsLive(flow, block)) {
+      jump = nullptr;
+    }
+    if (each.kind != Statement::kInstruction) continue;
+    if (!IsLive(flow, block)) {
+      each.kind = Statement::kRemoved;
+    } else {
+      jump = each.Is("bra") && each.guard.empty() ? &each : nullptr;
+    }
+  }
+  function.Splice();
+}
+
 void RemoveAsserts(Function& function, const std::vector<size_t>& sites, const Extent&,
                    const BuildStyle&) {
   AvoidDeadEnds(function, sites);
   RemoveCalls(function, sites);
   function.Splice();
+  RemoveDeadCode(function);
   GiveLoopsCounters(function);
 }
 

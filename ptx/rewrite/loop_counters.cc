@@ -67,6 +67,16 @@ std::optional<Sum> Traced(const Function& function, const Uses& uses, const Loop
   return std::nullopt;
 }
 
+// Whether it makes addresses from an index, and doesn't only step pointers.
+bool WidensIndex(const Function& function, const Uses& uses, const Loop& loop) {
+  return std::any_of(
+      function.body.begin() + loop.begin, function.body.begin() + loop.end,
+      [&](const Statement& each) {
+        const bool widens = each.Has("wide") || (each.Is("cvt") && each.Has("s64 u64"));
+        return widens && each.operands.size() > 1 && WriterIn(uses, loop, each.operands[1]);
+      });
+}
+
 void GiveCounter(Function& function, const Uses& uses, const Loop& loop,
                  std::map<size_t, std::vector<Statement>>& before) {
   const std::optional<size_t> test = uses.SoleWriter(function.body[loop.end - 1].guard);
@@ -106,9 +116,8 @@ void GiveLoopsCounters(Function& function) {
   const Uses uses(function);
   std::map<size_t, std::vector<Statement>> before;
   for (size_t head = 1; head < flow.blocks().size(); ++head) {
-    if (const auto loop = LoopAt(function, flow.blocks(), head)) {
-      GiveCounter(function, uses, *loop, before);
-    }
+    const std::optional<Loop> loop = LoopAt(function, flow.blocks(), head);
+    if (loop && !WidensIndex(function, uses, *loop)) GiveCounter(function, uses, *loop, before);
   }
   function.Splice(std::move(before));
 }

@@ -25,6 +25,15 @@ std::vector<std::string> ReadParameters(Scanner& scanner, Function& function) {
   return names;
 }
 
+// Passes rely on this much.
+bool HasItsOperands(const Statement& instruction) {
+  const size_t least = instruction.Is("fma selp")                  ? 4
+                       : instruction.Is("add sub mul div setp")    ? 3
+                       : instruction.Is("mov cvt neg rcp sqrt st") ? 2
+                                                                   : 0;
+  return instruction.operands.size() >= least && std::ranges::count(instruction.operands, "") == 0;
+}
+
 // Follows .loc directives.
 class LineTracker {
  public:
@@ -175,6 +184,7 @@ class BodyReader {
     }
     if (depth != 0) throw FormatError("the brackets of a PTX " + spelling + " don't match");
     if (!operand.empty()) instruction.operands.push_back(std::move(operand));
+    if (!HasItsOperands(instruction)) throw FormatError("a PTX " + spelling + " lacks an operand");
     Add(std::move(instruction));
   }
 

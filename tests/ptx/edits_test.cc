@@ -105,9 +105,12 @@ TEST(NvccEdits, NarrowingIsThatOfFloatLiterals) {
 
 TEST(NvccEdits, AssertsGoAsUnderNdebug) {
   ExpectAsRebuilt("", {{kAsserts}}, "-DNDEBUG", {"Checked"});
-  // The loop must be unrolled at least as far.
-  EXPECT_GE(CountOpcode(EditedCubin("CheckedLoop", "", {{kAsserts}}), "CheckedLoop", "FFMA"),
-            CountOpcode(CubinOf("arithmetic", "-DNDEBUG"), "CheckedLoop", "FFMA"));
+  // ptxas unrolls the first loop further, and not the second.
+  for (const char* name : {"CheckedLoop", "CheckedGather"}) {
+    EXPECT_EQ(CountOpcode(EditedCubin(name, "", {{kAsserts}}), name, "LDG"),
+              CountOpcode(CubinOf("arithmetic", "-DNDEBUG"), name, "LDG"))
+        << name;
+  }
 }
 
 TEST(NvccEdits, RegisterCapsWinOverFlagsAndLaunchBounds) {

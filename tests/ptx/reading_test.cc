@@ -158,7 +158,8 @@ TEST(Parser, GivesInlinedCodeTheInnermostLineOfTheUsersOwn) {
 }
 
 TEST(Parser, MalformedTextIsAnError) {
-  for (const char* body : {"{", "mov.b64 {%r1, %r2, %rd1;", "+ 1;", ".reg .b32;"}) {
+  for (const char* body :
+       {"{", "mov.b64 {%r1, %r2, %rd1;", "+ 1;", "mul.f32 %f1, %f1;", ".reg .b32;"}) {
     EXPECT_THROW(MadeUpKernel(body), sass::FormatError) << body;
   }
   EXPECT_THROW(KernelInText(".entry k() {}", "k"), sass::FormatError);

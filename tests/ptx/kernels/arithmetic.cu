@@ -107,10 +107,21 @@ __global__ void Checked(float* out, const float* in, int n) {
 
 __global__ void CheckedLoop(float* out, const float* in, int size, int n) {
   float sum = 0;
+  const int lag = threadIdx.x;
   for (int i = 0; i < n; ++i) {
     assert(i < size);
-    assert(i + threadIdx.x < size);
-    sum += in[i] * in[i + threadIdx.x];
+    assert(i + lag < size);
+    sum += in[i] * in[i + lag];
+  }
+  out[threadIdx.x] = sum;
+}
+
+__global__ void CheckedGather(float* out, const float* in, int size, int n) {
+  float sum = 0;
+  for (int i = 0; i < n; ++i) {
+    const int from = threadIdx.x + 3 * i;
+    assert(from < size);
+    sum += in[from];
   }
   out[threadIdx.x] = sum;
 }
