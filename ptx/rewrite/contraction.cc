@@ -144,7 +144,8 @@ const Pass kContractionPass{FindUnfused, Contract};
 
 void FuseAsNvvmDoes(Function& function, const std::vector<size_t>& sums) {
   Fuser fuser(function);
-  for (auto sum = sums.rbegin(); sum != sums.rend(); ++sum) fuser.Fuse(*sum);
+  // It works from the last sum to the first.
+  std::for_each(sums.rbegin(), sums.rend(), [&](size_t sum) { fuser.Fuse(sum); });
   fuser.Finish();
 }
 

@@ -1,7 +1,10 @@
 // Runs the few PTX instructions that a fence consists of, so that it can be tested without a GPU.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <string>
 #include <vector>
@@ -21,17 +24,15 @@ class Interpreter {
 
   template <typename T>
   void Write(uint64_t address, const T& value) {
-    for (size_t i = 0; i < sizeof value; ++i) {
-      memory_[address + i] = reinterpret_cast<const uint8_t*>(&value)[i];
-    }
+    std::array<uint8_t, sizeof(T)> bytes{};
+    std::memcpy(bytes.data(), &value, sizeof(T));
+    for (const uint8_t byte : bytes) memory_[address++] = byte;
   }
   template <typename T>
   T Read(uint64_t address) {
-    T value;
-    for (size_t i = 0; i < sizeof value; ++i) {
-      reinterpret_cast<uint8_t*>(&value)[i] = memory_[address + i];
-    }
-    return value;
+    std::array<uint8_t, sizeof(T)> bytes{};
+    for (uint8_t& byte : bytes) byte = memory_[address++];
+    return std::bit_cast<T>(bytes);
   }
 
   // Runs kernel `k` of `text`, whose one global variable is at kVariableAddress. Throws if it

@@ -71,7 +71,9 @@ __global__ void Prints() { printf("%d\n", threadIdx.x); }
 __global__ void Allocates(void** out) { *out = malloc(4); }
 __global__ void CallsPointer(float* out, float (*function)(float)) { *out = function(*out); }
 __global__ void TakesAddress(float (**out)(float)) { *out = Twice; }
-__global__ void StoresToSurface(cudaSurfaceObject_t surface) { surf1Dwrite(1, surface, 0); }
+__global__ void StoresToSurface(cudaSurfaceObject_t surface) {
+  asm volatile("sust.b.1d.b32.trap [%0, {%1}], {%1};" ::"l"(surface), "r"(0));
+}
 __global__ void SignalsHost(int* flag) { atomicAdd_system(flag, 1); }
 
 __global__ void Counts(int* counts, const int* keys) { atomicAdd(&counts[keys[threadIdx.x]], 1); }
