@@ -57,7 +57,7 @@ if framework == "cupy":
     literal = "f" if edited else ""
     bodies = {
         "cupy_roots": ("x = sqrtf(x + i) / (x + 2.0f)", ("--prec-div=false", "--prec-sqrt=false")),
-        "cupy_literals": (f"x = 0.99{literal} * x + 0.02{literal}", ()),
+        "cupy_literals": (f"x = 0.99{literal} * x + 0.02{literal} / (x + 2.0f)", ()),
     }
     source = cupy.asarray(inputs)
     target = cupy.empty_like(source)
@@ -74,6 +74,8 @@ if framework == "cupy":
         target.get().tofile(folder / name)
 
 if framework == "numba":
+    # numba-cuda 0.30 needs an alias that NumPy 2.5 has dropped.
+    np.row_stack = np.vstack
     from numba import cuda
 
     number = np.float32 if edited else float
