@@ -1,7 +1,7 @@
 """Tells libfpprobe.so which test pytest is running.
 
 `fpprobe record` puts this folder on PYTHONPATH, where pytest finds the plugin by its entry point.
-A command that replaces PYTHONPATH thus loses the names of its tests, and nothing else.
+Unless the wheel has installed it, a command that replaces PYTHONPATH loses the names of its tests.
 """
 
 from __future__ import annotations
