@@ -19,6 +19,7 @@ extern "C" CUresult cuFuncLoad(CUfunction);
 #ifdef cuEventElapsedTime
 // Newer headers rename it to a version that drivers before 570 lack.
 #undef cuEventElapsedTime
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" CUresult cuEventElapsedTime(float*, CUevent, CUevent);
 #endif
 

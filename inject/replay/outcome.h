@@ -46,8 +46,8 @@ struct ReplayOutcome {
   VariantOutcome control;
   std::vector<VariantOutcome> variants;
   uint32_t untried_variants = 0;
-  uint64_t held_ns = 0;
-  uint64_t replaying_ns = 0;
+  std::optional<uint64_t> held_ns;
+  std::optional<uint64_t> replaying_ns;
 };
 
 Message<field::Replay> EncodeReplay(const ReplayOutcome& outcome);

@@ -78,6 +78,7 @@ Sandbox::FencedRun Sandbox::SaveUntilNoneStrays(const LoadedVariant& fenced, boo
   for (int round = 0; round < kMostRounds; ++round) {
     std::vector<AddressRange> ranges = saved_.value().ranges();
     std::vector<ptx::FenceRegion> regions;
+    regions.reserve(ranges.size());
     for (const AddressRange& range : ranges) regions.push_back({.allowed = range});
     FencedRun run = RunFenced(fenced, std::move(regions), kSurveyPatience);
     if (run.strays.empty()) return run;

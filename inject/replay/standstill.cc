@@ -12,7 +12,7 @@ namespace {
 using Call = const CUpti_CallbackData&;
 
 // The program may be waiting for the launch that is held, and perhaps with a time limit.
-constexpr std::chrono::milliseconds kPatience(50);
+constexpr std::chrono::milliseconds kLongestHoldUp(50);
 
 // Calls nest where the driver runs a callback of the program's.
 thread_local int calls_on_thread = 0;
@@ -59,7 +59,8 @@ void Standstill::WatchCalls(CallRouter& router) {
   });
   router.OnExitIf(MayTouchGpu, [this](CUpti_CallbackId, Call) {
     // The call may have begun before the recorder did.
-    if (calls_on_thread == 0 || --calls_on_thread != 0) return;
+    if (calls_on_thread == 0) return;
+    if (--calls_on_thread != 0) return;
     const std::lock_guard lock(mutex_);
     --threads_in_calls_;
     if (gate_closed_) changed_.notify_all();
@@ -112,7 +113,7 @@ bool Standstill::InAllContexts(const Test& test) {
 const char* Standstill::Settle() {
   if (shares_memory_) return "the program shares GPU memory with another process, device or API";
   if (captures_.Any()) return "a graph was being captured";
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kLongestHoldUp;
   while (!InAllContexts([&](CUcontext of) { return !waiters_.HasUnfinishedWaiters(of); })) {
     if (std::chrono::steady_clock::now() > deadline) return "unfinished work may be waiting for it";
     std::this_thread::sleep_for(std::chrono::microseconds(100));
@@ -126,8 +127,9 @@ const char* Standstill::Settle() {
 Standstill::Hold::Hold(Standstill& standstill) : standstill_(standstill) {
   std::unique_lock lock(standstill.mutex_);
   closed_gate_ = !std::exchange(standstill.gate_closed_, true);
-  if (!closed_gate_ || !standstill.changed_.wait_for(
-                           lock, kPatience, [&] { return standstill.threads_in_calls_ == 1; })) {
+  if (!closed_gate_ || !standstill.changed_.wait_for(lock, kLongestHoldUp, [&] {
+        return standstill.threads_in_calls_ == 1;
+      })) {
     obstacle_ = "another thread was in the middle of a CUDA call";
     return;
   }

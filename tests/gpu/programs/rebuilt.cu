@@ -167,12 +167,14 @@ int main(int argc, char** argv) {
   if (argc != 2) return 2;
   const sample::DeviceArray<float> in(sample::Random().Uniform(kValues, 1.0f, 2.0f));
   const sample::DeviceArray<float> out(kValues);
-#define RUN(kernel)                                                          \
-  for (int i = 0; i < kLaunches; ++i) {                                      \
-    kernel<<<kValues / kThreads, kThreads>>>(in.data(), out.data(), kTurns); \
-  }                                                                          \
-  std::ofstream(std::string(argv[1]) + "/" #kernel)                          \
-      .write(reinterpret_cast<const char*>(out.Download().data()), kValues * sizeof(float))
+  const auto run = [&](const std::string& name, void (*kernel)(const float*, float*, int)) {
+    for (int i = 0; i < kLaunches; ++i) {
+      kernel<<<kValues / kThreads, kThreads>>>(in.data(), out.data(), kTurns);
+    }
+    std::ofstream(argv[1] + ("/" + name))
+        .write(reinterpret_cast<const char*>(out.Download().data()), kValues * sizeof(float));
+  };
+#define RUN(kernel) run(#kernel, kernel)
   RUN(Attract);
   RUN(Normalise);
   RUN(ContinuedFraction);

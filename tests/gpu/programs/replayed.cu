@@ -124,8 +124,8 @@ void PointerTable() {
 void FullGpu() {
   constexpr size_t kLeft = 96 << 20;
   Run(Step, Allocate());
-  const size_t bytes = FreeBytes() - kLeft;
-  Run(Step, Allocate(bytes) + bytes / 2 / sizeof(float));
+  const size_t count = (FreeBytes() - kLeft) / sizeof(float);
+  Run(Step, Allocate(count * sizeof(float)) + count / 2);
   Allocate(kLeft - (16 << 20));
 }
 
