@@ -67,9 +67,8 @@ int Try(const TryOptions& options) {
   const Paths traces = TimeCommand(run, options.ignore_failure);
   const std::optional<std::string> failure =
       RecordReplays(PlanForHotKernels(request, traces), run, folder, "replay");
-  const analyzer::Result result = Analyze(request);
+  const int status = Report(Analyze(request), request);
   Say("the traces and logs are in " + folder.string());
-  const int status = Report(result, request);
   if (failure && !options.ignore_failure) {
     throw std::runtime_error("while replayed, the command " + *failure);
   }

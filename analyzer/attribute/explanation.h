@@ -25,7 +25,7 @@ struct Attribution {
   Diagnosis diagnosis;
   std::optional<size_t> kernel;
   std::optional<CauseTest> test;
-  bool is_tested = false;  // Its share is what the test measured.
+  bool is_tested = false;  // The test measured most of its share.
 };
 
 // A kernel on one side whose replays would test a cause.

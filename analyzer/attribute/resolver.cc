@@ -17,6 +17,12 @@ bool IsAmong(CauseId id, const std::vector<CauseId>& ids) {
 
 double MostNsOf(const Bid& bid) { return bid.test ? bid.test->most_ns : HUGE_VAL; }
 
+// A test has measured the effects of its cause too.
+double PriceOf(const Bid& bid) {
+  return std::isfinite(MostNsOf(bid)) && bid.test->least_ns > 0 ? bid.test->least_ns
+                                                                : bid.claim.price_ns;
+}
+
 // Of the cycles that an effect adds, the part on lines where its root has instructions.
 double ShareOnLinesOf(const Claim& root, const Claim& effect) {
   if (root.rewrites) return 1;
@@ -137,11 +143,24 @@ class Resolver {
     }
   }
 
+  // Each of two causes hides a part of the other's cost, so undoing one alone gains too little.
+  void AllowForMasking() {
+    std::vector<CauseTest*> real;
+    double left_ns = lost_ns_;
+    for (Bid& bid : bids_) {
+      if (bid.root || !bid.test || bid.test->least_ns < tuning_.least_share * lost_ns_) continue;
+      real.push_back(&*bid.test);
+      left_ns -= bid.test->least_ns;
+    }
+    if (real.size() < 2) return;
+    for (CauseTest* test : real) test->most_ns = std::max(test->most_ns, test->least_ns + left_ns);
+  }
+
   void Grant() {
     GrantTests();
     for (const bool timed : {true, false}) {
       Share([&](const Bid& bid) {
-        return bid.claim.timed == timed ? bid.claim.price_ns - bid.given_ns : 0;
+        return bid.claim.timed == timed ? PriceOf(bid) - bid.given_ns : 0;
       });
     }
     for (size_t turn = 0; turn < bids_.size(); ++turn) {
@@ -150,7 +169,9 @@ class Resolver {
       });
     }
     const auto slack_ns = [&](const Bid& bid) {
-      return bid.claim.modelled && !bid.root ? (tuning_.model_error - 1) * bid.claim.price_ns : 0;
+      if (!bid.claim.modelled || bid.root) return 0.0;
+      return std::min((tuning_.model_error - 1) * PriceOf(bid),
+                      std::max(0.0, MostNsOf(bid) - bid.given_ns));
     };
     if (left_ns_ <= std::transform_reduce(bids_.begin(), bids_.end(), 0.0, std::plus(), slack_ns)) {
       Share(slack_ns);
@@ -170,7 +191,7 @@ class Resolver {
     Claim& claim = bid.claim;
     if (bid.given_ns < tuning_.least_share * lost_ns_) bid.given_ns = 0;
     bid.is_tested = bid.test && bid.test->least_ns > 0 && bid.given_ns > 0 &&
-                    bid.given_ns <= bid.test->least_ns + LeewayNs(bid);
+                    bid.test->least_ns >= (1 - tuning_.minor_share) * bid.given_ns;
     if (bid.is_tested) {
       claim.confidence = Confidence::kHigh;
       return;
@@ -283,6 +304,7 @@ void Resolve(std::vector<Bid>& bids, double lost_ns, const KernelChange* change,
   resolver.Veto();
   resolver.HeedTests();
   for (const EffectRule& rule : rules) resolver.Apply(rule);
+  resolver.AllowForMasking();
   resolver.Grant();
   for (Bid& bid : bids) resolver.Judge(bid);
 }

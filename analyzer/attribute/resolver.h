@@ -20,7 +20,7 @@ struct Bid {
   double own_price_ns = 0;
   double given_ns = 0;
   std::optional<CauseId> root;  // The cause that took it over.
-  bool is_tested = false;       // It was given what its test measured.
+  bool is_tested = false;       // Its test measured most of what it was given.
 };
 
 // The bids get no more than `lost_ns` in all, and their order changes nothing. `change` is null for

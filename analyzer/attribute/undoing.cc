@@ -39,10 +39,9 @@ Undoing UndoPreciseMath(const Bid& bid, const KernelChange& change) {
   if (Advises(bid, Remedy::kFastRoot)) undoing.edits.insert({Kind::kRoot});
   if (Advises(bid, Remedy::kFastDivision)) {
     undoing.edits.insert({Kind::kDivision});
-    // Where the fast build multiplies, an approximate division still costs more.
-    if (!HasMath(change.fast, MathFamily::kDivision, Precision::kApproximate)) {
-      undoing.reach = change.tuning.model_error;
-    }
+    // The edit is -prec-div=false. Fast math divides in fewer steps still, and a product in none.
+    const bool divides = HasMath(change.fast, MathFamily::kDivision, Precision::kApproximate);
+    undoing.reach = divides ? 1 + change.tuning.large_growth : change.tuning.model_error;
   }
   for (const Remedy remedy :
        {Remedy::kFastSinCos, Remedy::kFastExponentials, Remedy::kFewerFp64Divisions}) {
@@ -168,7 +167,6 @@ class Tester {
     }
     if (precise != nullptr) TestWithFlushing(*precise, UndoingOf(*precise, bids, change_), flushed);
     ShareOneEdit(flushed);
-    AllowForMasking(bids);
   }
 
  private:
@@ -260,19 +258,6 @@ class Tester {
       bid->test->least_ns *= part;
       if (std::isfinite(bid->test->most_ns)) bid->test->most_ns *= part;
     }
-  }
-
-  // Each of two causes hides a part of the other's cost, so undoing one alone gains too little.
-  void AllowForMasking(std::vector<Bid>& bids) const {
-    std::vector<CauseTest*> real;
-    double left_ns = lost_ns_;
-    for (Bid& bid : bids) {
-      if (!bid.test || bid.test->least_ns < change_.tuning.least_share * lost_ns_) continue;
-      real.push_back(&*bid.test);
-      left_ns -= bid.test->least_ns;
-    }
-    if (real.size() < 2) return;
-    for (CauseTest* test : real) test->most_ns = std::max(test->most_ns, test->least_ns + left_ns);
   }
 
   const KernelChange& change_;

@@ -66,7 +66,8 @@ VariantFault ReadFault(const Variant& packet) {
       "it would have stored outside the memory that was saved",
       "the GPU reported an error"};
   const std::string detail = Printable(packet.failure_detail());
-  return {kReasons[packet.failure()] + (detail.empty() ? "" : " (" + detail + ")"), packet.fatal()};
+  return {kReasons[packet.failure()] + (detail.empty() ? "" : " (" + detail + ")"), packet.fatal(),
+          !packet.has_failure() && !packet.fatal()};
 }
 
 ReplayedVariant ReadVariant(const Variant& packet) {

@@ -16,6 +16,7 @@ namespace {
 
 // A module that is compiled as the program runs may have another hash each time.
 bool IsSameBuild(const KernelRun& x, const KernelRun& y) {
+  if (!x.gpu.name.empty() && !y.gpu.name.empty() && x.gpu.name != y.gpu.name) return false;
   if (x.kernel->code && y.kernel->code) return x.kernel->code_hash == y.kernel->code_hash;
   return x.module_hash == y.module_hash;
 }
@@ -56,9 +57,10 @@ class ReplayPool {
   void WarnOfLeftovers(std::vector<std::string>& warnings) const {
     for (const auto& [name, entry] : by_name_) {
       if (entry.given || entry.kernel->replays->launches.empty()) continue;
-      return warnings.push_back(absl::StrFormat(
-          "%s: replays of %s were left out, as no other run launched that build of it",
-          entry.run->path, entry.kernel->kernel->name.qualified));
+      return warnings.push_back(
+          absl::StrFormat("%s: replays of %s were left out, as no other run launched that build of "
+                          "it on such a GPU",
+                          entry.run->path, entry.kernel->kernel->name.qualified));
     }
   }
 

@@ -58,8 +58,9 @@ struct OutputDifference {
 };
 
 struct VariantFault {
-  std::string reason;  // "the GPU reported an error (an illegal address)"
-  bool fatal = false;  // The recorder then ended the process.
+  std::string reason;      // "the GPU reported an error (an illegal address)"
+  bool fatal = false;      // The recorder then ended the process.
+  bool is_silent = false;  // It has no times, and the trace gives no reason.
 };
 
 struct ReplayedVariant {

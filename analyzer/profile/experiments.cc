@@ -14,6 +14,8 @@ namespace {
 constexpr double kAlikeFactor = 1.25;
 // Two compilations of one kernel differ by this much, however steady each is.
 constexpr double kLeastNoise = 0.01;
+// The same edit of a kernel that takes microseconds moves it by this much either way.
+constexpr double kLeastNoiseNs = 300;
 constexpr double kErrorsInNoise = 3;
 // A control that is further from the program's code was not compiled as that was.
 constexpr double kMostControlChange = 0.1;
@@ -107,7 +109,8 @@ Experiment Summarise(const KernelEdits& edits, const Tries& tries, const KernelR
     experiment.local_bytes = variant.local_bytes;
     KeepWorst(variant.outputs, experiment.outputs);
   }
-  experiment.noise = std::max(kLeastNoise, kErrorsInNoise * error_ns / experiment.base_ns);
+  experiment.noise = std::max(
+      kLeastNoise, std::max(kLeastNoiseNs, kErrorsInNoise * error_ns) / experiment.base_ns);
   experiment.stands_for_run =
       weights.covered_share >= kLeastCoveredShare && !IsFarFrom(original_ns, experiment.base_ns);
   return experiment;
@@ -155,7 +158,7 @@ const Experiment* KernelExperiments::Find(const KernelEdits& edits) const {
 
 bool KernelExperiments::ControlDiffersInTime() const {
   constexpr double kNotableChange = 0.03;
-  return std::abs(control_ns - original_ns) > kNotableChange * original_ns;
+  return std::abs(control_ns - original_ns) > std::max(kLeastNoiseNs, kNotableChange * original_ns);
 }
 
 bool KernelExperiments::MissesRecordedTime() const {
@@ -168,18 +171,22 @@ KernelExperiments ExperimentsOn(const KernelRun& run) {
   std::vector<const ReplayedLaunch*> timed;
   std::map<KernelEdits, Tries> by_edits;
   for (const ReplayedLaunch& launch : run.replays->launches) {
-    const auto& fault = launch.original.fault ? launch.original.fault : launch.control.fault;
-    if (fault) by_edits[{}].fault = fault;
-    const bool counts = !fault && HasShapeOf(run, launch);
+    // What a crash kept from being timed has not failed itself.
+    const auto note_fault = [&, crashed = launch.IsFatal()](const ReplayedVariant& variant) {
+      if (!variant.fault || (crashed && variant.fault->is_silent)) return;
+      std::optional<VariantFault>& fault = by_edits[variant.edits].fault;
+      if (!fault || (variant.fault->fatal && !fault->fatal)) fault = variant.fault;
+    };
+    note_fault(launch.original);
+    note_fault(launch.control);
+    const bool counts = !launch.original.fault && !launch.control.fault && HasShapeOf(run, launch);
     if (counts) timed.push_back(&launch);
     for (const ReplayedVariant& variant : launch.variants) {
-      if (variant.fault) {
-        by_edits[variant.edits].fault = variant.fault;
-      } else if (counts) {
-        Tries& tries = by_edits[variant.edits];
-        tries.launches.push_back(&launch);
-        tries.variants.push_back(&variant);
-      }
+      note_fault(variant);
+      if (variant.fault || !counts) continue;
+      Tries& tries = by_edits[variant.edits];
+      tries.launches.push_back(&launch);
+      tries.variants.push_back(&variant);
     }
   }
   if (!timed.empty()) DescribeControls(timed, run, result);

@@ -40,9 +40,11 @@ std::string FormatGain(double gain) {
 std::vector<std::string> OutputCells(const std::optional<OutputDifference>& outputs) {
   if (!outputs || outputs->values == 0) return {"?", "?", "?"};
   if (outputs->changed == 0) return {"none", "0", "0"};
-  std::string changed = FormatShare(outputs->changed / outputs->values);
-  if (outputs->new_zeros > 0) changed = "ZEROS " + changed;
-  if (outputs->new_nonfinite > 0) changed = "NaN " + changed;
+  const std::string changed = FormatCount(outputs->changed);
+  if (outputs->IsAlarming()) {
+    const char* alarm = outputs->new_nonfinite > 0 ? "NaN" : "ZEROS";
+    return {changed, alarm, alarm};
+  }
   return {changed, FormatError(outputs->max_relative_error),
           FormatError(outputs->max_error_of_peak)};
 }
@@ -125,6 +127,12 @@ class TableMaker {
         best.outputs && best.outputs->IsAlarming() ? ", but " + AlarmOf(*best.outputs) : "");
   }
 
+  bool OffersFastMathFlags() const {
+    return std::ranges::any_of(all_.experiments, [&](const Experiment& experiment) {
+      return IsOffered(experiment) && IsPartOfFastMath(experiment.edits, profile_.kernel());
+    });
+  }
+
   bool HasTimes() const { return all_.control_ns > 0; }
 
  private:
@@ -147,6 +155,8 @@ class TableMaker {
           absl::StrCat(numbers.size() == 1 ? "replayed launch " : "replayed launches ",
                        absl::StrJoin(numbers, ", ")));
     }
+    if (all_.own_outputs)
+      clauses.push_back(FormatCountOf(all_.own_outputs->values, "output", "outputs"));
     return absl::StrJoin(clauses, "; ");
   }
 
@@ -200,9 +210,6 @@ class TableMaker {
       doubts.push_back(FormatCountOf(all_.untried_variants, "edit was", "edits were") +
                        " left untried, as compiling took too long");
     }
-    for (const std::string& reason : WhyNotReplayed(profile_.run)) {
-      doubts.push_back("some launches were not replayed: " + reason);
-    }
     return doubts;
   }
 
@@ -234,11 +241,12 @@ bool StepsHoldMostWork(const Analysis& analysis) {
   return outside_ns <= (1 - kMost) * KernelsNs(analysis);
 }
 
-std::vector<std::string> KeyOf(const Analysis& analysis, bool by_step) {
+std::vector<std::string> KeyOf(const Analysis& analysis, bool by_step, bool fast_math) {
   constexpr double kNotablyIdle = 0.25;
   std::vector<std::string> key = {
-      "Error is the largest change of an output, relative to its value and then to the largest "
-      "output."};
+      "Columns: 'changed' counts the outputs with other bits. 'error' is the worst |new - old| / "
+      "|old|, and 'of peak' the worst |new - old| over the largest |output|."};
+  if (fast_math) key.emplace_back(kRestOfFastMath);
   if (by_step) {
     double idle = 1;
     for (const Part part : {Part::kGpuWork, Part::kFilteredOut, Part::kCopies}) {
@@ -323,7 +331,8 @@ ExperimentDigest DigestExperiments(const Analysis& analysis, bool expected) {
   digest.headline = HeadlineOf(ranked);
   if (std::ranges::any_of(digest.tables,
                           [](const ExperimentTable& table) { return !table.rows.empty(); })) {
-    digest.key = KeyOf(analysis, by_step);
+    digest.key =
+        KeyOf(analysis, by_step, std::ranges::any_of(makers, &TableMaker::OffersFastMathFlags));
   }
   return digest;
 }

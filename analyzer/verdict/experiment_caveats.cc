@@ -13,8 +13,8 @@ namespace {
 std::string HowToIncludePtx(const Kernel& kernel) {
   switch (OwnerOf(kernel)) {
     case Owner::kUser:
-      return "it has no PTX for this GPU; build it with -lineinfo, which keeps the PTX in the "
-             "cubin";
+      return "it has no PTX for this GPU; if it is yours, build it with -lineinfo, which keeps the "
+             "PTX";
     case Owner::kTriton:
       return "it has no PTX; unset TRITON_DISABLE_LINE_INFO, so that the cubin keeps it";
     case Owner::kNumba:
@@ -47,9 +47,11 @@ void WarnOfFailures(const KernelProfile& profile, size_t side, Analysis& analysi
 std::vector<std::string> WhyNotReplayed(const KernelRun& run) {
   std::vector<std::string> reasons;
   if (run.replays) {
+    // A launch that is only put off leaves a refusal too.
+    if (!run.replays->launches.empty()) return reasons;
     reasons.assign(run.replays->refusals.begin(), run.replays->refusals.end());
     if (run.replays->lacks_ptx) reasons.push_back(HowToIncludePtx(*run.kernel));
-    if (!reasons.empty() || !run.replays->launches.empty()) return reasons;
+    if (!reasons.empty()) return reasons;
   }
   return {run.launched_in_graphs && !run.launched_directly
               ? "it is launched only from graphs"

@@ -9,7 +9,7 @@
 
 namespace fpprobe::analyzer {
 
-// Clauses that complete "not replayed: ". There is at least one if it has no replayed launch.
+// Clauses that complete "not replayed: ". There are none if it has a replayed launch.
 std::vector<std::string> WhyNotReplayed(const KernelRun& run);
 
 // "the experiment 'fast root' failed, not the program: ..."

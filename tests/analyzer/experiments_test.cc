@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "analyzer/input/limits.h"
 #include "analyzer/report/detail.h"
@@ -108,8 +109,8 @@ TEST(Experiments, AreRankedWithTheirGainsErrorsAndRecipes) {
                                    Changing(Taking(600, {kDivision}), 500, 2e-6)})});
   const std::string text = TextOn({side});
   EXPECT_THAT(text,
-              HasSubstr("fast division 600 µs -40% -40% 50% 2.0e-06 ? "
-                        "fast root at made_up.cu:7 900 µs -10% -10% 1% 1.0e-07 ? "
+              HasSubstr("fast division 600 µs -40% -40% 500 2.0e-06 ? "
+                        "fast root at made_up.cu:7 900 µs -10% -10% 10 1.0e-07 ? "
                         "No gain beyond noise: flush to zero, at most 16 registers (+100%)."));
   EXPECT_THAT(text, AllOf(HasSubstr("fast division: -prec-div=false"), HasSubstr("sqrt.approx.f32"),
                           Not(HasSubstr("Note: the")), Not(HasSubstr("CAREFUL"))));
@@ -178,7 +179,7 @@ TEST(Experiments, RuinedOutputsAreCalledOutAndNeverLeadOverASafeEdit) {
               AllOf(HasSubstr("70% of the kernel's time, but 1,000 outputs become ZERO"),
                     HasSubstr("CAREFUL: 1 output becomes NaN OR INFINITE with fast root")));
   EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, {flush, Taking(900, {kDivision})})})}),
-              AllOf(StartsWith("Best edit: fast division"), HasSubstr("ZEROS 100%")));
+              AllOf(StartsWith("Best edit: fast division"), HasSubstr("1,000 ZEROS ZEROS")));
 }
 
 TEST(Experiments, AGainWithinTheSpreadOfItsRunsIsNone) {
@@ -187,6 +188,22 @@ TEST(Experiments, AGainWithinTheSpreadOfItsRunsIsNone) {
   for (const uint64_t us : {700, 800, 900, 1000, 1100}) unsteady.add_duration_ns(1000 * us);
   EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, {unsteady})})}),
               StartsWith("No edit that was tried gains beyond noise"));
+}
+
+TEST(Experiments, AFractionOfAMicrosecondIsNoGain) {
+  Variant variant;
+  variant.add_edit()->set_kind(kFlush);
+  variant.add_duration_ns(1800);
+  EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(2, {variant})})}), StartsWith("No edit"));
+}
+
+TEST(Experiments, WhatACrashLeftUntimedHasNotFailed) {
+  Replay replay = Launch(1000, {Failing(kFlush, /*fatal=*/true)});
+  replay.mutable_original()->clear_duration_ns();
+  replay.mutable_control()->clear_duration_ns();
+  const Report experiments = ReportOn({ReplayRun(kDivide, {replay})})["experiments"];
+  ASSERT_EQ(experiments.size(), 1);
+  EXPECT_EQ(experiments[0]["edit"], "flush");
 }
 
 TEST(Experiments, EachReplayCountsForTheLaunchesThatAreLikeIt) {
@@ -210,7 +227,7 @@ TEST(Experiments, SayWhatLimitsThem) {
   EXPECT_THAT(text([](Replay& r) { *r.mutable_control() = Taking(800); }),
               AllOf(HasSubstr("takes 800 µs in place of 1.00 ms"), HasSubstr("600 µs -25%")));
   EXPECT_THAT(text([](Replay& r) { *r.mutable_control() = Changing(Taking(1000), 30, 1e-7); }),
-              HasSubstr("compiled again with no edit, 3% of 1,000 outputs change"));
+              HasSubstr("compiled again with no edit, 30 of 1,000 outputs change"));
   EXPECT_THAT(text([](Replay& r) { *r.mutable_original() = Changing(Taking(1000), 30, 1e-7); }),
               HasSubstr("1.0e-07 of their value; errors of that size mean nothing"));
   EXPECT_THAT(text([](Replay& r) { *r.mutable_original() = *r.mutable_control() = Taking(700); }),
@@ -228,9 +245,10 @@ TEST(Experiments, AKernelWithoutReplaysIsToldWhy) {
   refusal.set_reason("it calls printf");
   EXPECT_THAT(TextOn({Both(kDivide, {}, refusals)}),
               HasSubstr("Not replayed: kernel: it calls printf"));
+  EXPECT_THAT(TextOn({Both(kDivide, {Launch(1000, {})}, refusals)}), Not(HasSubstr("printf")));
   refusal.set_lacks_ptx(true);
   EXPECT_THAT(TextOn({Both(kDivide, {}, refusals)}),
-              HasSubstr("no PTX for this GPU; build it with -lineinfo"));
+              HasSubstr("no PTX for this GPU; if it is yours, build it with -lineinfo"));
   EXPECT_THAT(TextOn({Both(kDivide, {})}), HasSubstr("never came to the planned launches"));
 
   Trace graph;
@@ -340,11 +358,11 @@ TEST(TestedCauses, AreMarkedAndGiveTheEffectOnTheOutputs) {
   for (const char* format : {"--format=text", "--format=md", "--format=html"}) {
     EXPECT_THAT(
         TextOn(kPromoted.Sides(Launch(1500, {narrowed})), {format}),
-        AllOf(HasSubstr("(tested)"), HasSubstr("90% of 1,000 outputs change, by at most 1.1e-06")));
+        AllOf(HasSubstr("(tested)"), HasSubstr("900 of 1,000 outputs change, by at most 1.1e-06")));
   }
   narrowed.mutable_outputs()->set_new_nonfinite(2);
   EXPECT_THAT(TextOn(kPromoted.Sides(Launch(1500, {narrowed}))),
-              HasSubstr("fix: CAREFUL: with floats for doubles, 2 outputs become NaN OR INFINITE"));
+              HasSubstr("in place of 1.50 ms, but 2 outputs become NaN OR INFINITE"));
 }
 
 TEST(TestedCauses, ThatGainNothingAreNotTheCause) {
@@ -402,6 +420,17 @@ TEST(TestedCauses, PreciseMathIncludesWhatFlushingSavesInItsSequences) {
   EXPECT_EQ(report["causes"][0]["experiment"]["edit"], "division+flush");
 }
 
+TEST(TestedCauses, DivisionMayCostALittleMoreThanItsFlagGainsIfThatIsAllTheRest) {
+  const Pair pair = {{"Divide", "fast"}, kDivide};
+  const auto with = [&](uint64_t us) {
+    return SharesOf(pair.With({Taking(us, {kDivision}), Taking(us, {kDivision, kFlush})}));
+  };
+  EXPECT_THAT(with(1075), ElementsAre("precise-math 100% tested"));
+  EXPECT_THAT(TextOn(pair.Sides(Launch(1500, {Taking(1075, {kDivision})}))),
+              HasSubstr("that measures 85% of this share"));
+  EXPECT_THAT(with(1250), ElementsAre("precise-math 50% tested"));
+}
+
 TEST(TestedCauses, ShareWhatEitherOfTwoEditsWouldGain) {
   const Pair pair = {MadeUpKernel{"Divide", "fast"}.Probed(),
                      kDivide.Probed({.slow_percent = 20, .subnormal_operand_percent = 20})};
@@ -419,6 +448,30 @@ TEST(TestedCauses, ACapCountsOnlyIfItRemovesSpillsAndKeepsOccupancy) {
   EXPECT_THAT(SharesOf(crowded.With({Capped(1250, 64, 0)})), ElementsAre("occupancy 50% tested"));
   EXPECT_THAT(SharesOf(crowded.With({Capped(1500, 64, 0)})), IsEmpty());
   EXPECT_EQ(SharesOf(crowded.With({Capped(3000, 64, 256)})), SharesOf(crowded.With({})));
+}
+
+// These are real recordings.
+TEST(ShippedReplays, ConfirmEachSamplesCauseAndFindItsFixFromTheSlowBuildAlone) {
+  const std::map<std::string, std::string> fixes = {{"precise-math", "division+root+flush"},
+                                                    {"fp64-literal", "narrowing"},
+                                                    {"ftz", "flush"},
+                                                    {"spills", "register-cap"}};
+  for (const auto& [sample, fix] : fixes) {
+    const std::string folder = FPPROBE_SOURCE_DIR "/samples/traces/" + sample + "/";
+    const auto side = [&](const std::string& name) {
+      return test::ReadWholeFile(folder + name + ".pb") +
+             test::ReadWholeFile(folder + name + "-replay.pb");
+    };
+    const Report report = ReportOn({side("a"), side("b")});
+    EXPECT_THAT(SharesOf(report), ElementsAre(testing::EndsWith(" 100% tested"))) << sample;
+    EXPECT_EQ(report["causes"].at(0)["experiment"]["edit"], fix);
+    const Report alone = ReportOf({folder + "b-replay.pb"})["experiments"];
+    const auto found =
+        std::ranges::find(alone, Report(fix), [](const Report& one) { return one["edit"]; });
+    ASSERT_NE(found, alone.end()) << sample;
+    EXPECT_GT((*found)["gain"], 0.3) << sample;
+    EXPECT_EQ((*found)["new_zeros"] > 0, sample == "ftz") << sample;
+  }
 }
 
 }  // namespace

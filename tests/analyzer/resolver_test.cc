@@ -59,6 +59,25 @@ TEST(Resolver, ServesPricesBeforeBoundsAndRootsBeforeTheirEffects) {
   EXPECT_THAT(Given(Resolved(bids, 200, rules)), ElementsAre(20, 60, 30));
 }
 
+Bid Tested(CauseId id, double price_ns, double gain_ns) {
+  return {id, Modelled(price_ns, 10), CauseTest{.least_ns = gain_ns, .most_ns = gain_ns}};
+}
+
+TEST(Resolver, StretchesTestsOnlyWhereTwoCausesMayHideEachOther) {
+  EXPECT_THAT(Given(Resolved({Tested(kDeviceAsserts, 90, 60)}, 100)), ElementsAre(60));
+  const std::vector<Bid> bids = {Tested(kDeviceAsserts, 5, 30), Tested(kOccupancy, 90, 30)};
+  EXPECT_THAT(Given(Resolved(bids, 100)), ElementsAre(50, 50));
+  EXPECT_THAT(Given(Resolved(bids, 200)), ElementsAre(30, 30));
+  // Undoing the root undid its effect, so both tests measured the same time.
+  EXPECT_THAT(Given(Resolved(bids, 100, {{{kOccupancy}, {kDeviceAsserts}}})), ElementsAre(30, 0));
+}
+
+TEST(Resolver, PassesNoEffectToARootThatATestRuledOut) {
+  const std::vector<Bid> bids = {Tested(kDeviceAsserts, 50, 0), {kLoopUnrolling, Modelled(80)}};
+  EXPECT_THAT(Given(Resolved(bids, 80, {{{kLoopUnrolling}, {kDeviceAsserts}}})),
+              ElementsAre(0, 80));
+}
+
 TEST(Resolver, ServesTimedPricesFirst) {
   Claim timed = Modelled(30);
   timed.timed = true;

@@ -59,6 +59,13 @@ def test_a_decoy_gets_no_more_than_it_costs(scores):
     assert scores["decoys: the decoy gets no more than it costs"] == (shipped("decoys"), [])
 
 
+def test_with_replays_a_decoy_gets_its_cost(scores):
+    count, misses = scores["replay: decoys: its share is within 5 points of its cost"]
+    assert count == len(list((BENCHMARK / "traces").glob("*/b.replay.pb")))
+    # Its replay was refused.
+    assert [miss.split()[1] for miss in misses] == ["pitch:"]
+
+
 def test_a_hidden_slowdown_is_named(scores):
     assert unknown_misses(scores, "decoys: the hidden slowdown is named") == (shipped("decoys"), [])
 

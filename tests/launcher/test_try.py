@@ -154,6 +154,13 @@ def test_an_experiment_that_ends_the_process_is_barred_and_reported(user, app, s
     assert app.modes() == ["timing", "replay", "replay"]
 
 
+def test_a_kernel_whose_control_crashes_is_dropped(user, app):
+    control = "control { failure: VARIANT_FAILURE_FAULTED fatal: true }"
+    app.gives("replay", [function(), f"replay {{ function_id: 1 {control} }}"], 70)
+    assert "'no edit' failed, not the program" in user.fpprobe("try", app.path)[0]
+    assert app.modes() == ["timing", "replay"]
+
+
 def test_crashing_experiments_get_a_bounded_number_of_runs(user, app):
     app.gives("replay", [function(), replay(variant(None, "FLUSH"))], 70)
     _, err = user.fpprobe("try", app.path)

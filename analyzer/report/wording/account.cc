@@ -91,7 +91,13 @@ Account AccountOf(const Analysis& analysis, const Attribution& cause) {
   const KernelProfile* profile = ProfileOn(analysis, cause.kernel, is_loss ? 1 : 0);
   Account account =
       Tell(cause.id, cause.diagnosis, is_loss ? Telling::kLoss : Telling::kGain, profile);
-  if (cause.test) TellTest(*cause.test, *profile, account.evidence, account.advice);
+  if (!cause.test) return account;
+  TellTest(*cause.test, *profile, account.evidence, account.advice);
+  const double measured = cause.test->least_ns / std::abs(cause.delta_ns);
+  if (measured > 0 && measured < 1 - Tuning().replay_error) {
+    absl::StrAppend(&account.evidence.front(), "; that measures ", FormatShare(measured),
+                    " of this share");
+  }
   return account;
 }
 

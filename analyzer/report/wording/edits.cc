@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <array>
@@ -52,16 +53,16 @@ std::string OutputsOf(double count) { return FormatCountOf(count, "output", "out
 
 std::string HowToGet(const KernelEdit& edit, const Kernel& kernel) {
   const Owner owner = OwnerOf(kernel);
-  if (owner == Owner::kLibrary) return "the kernel is " + LibraryOf(kernel) + "'s to change";
   const auto* recipe = std::ranges::find(kRecipes, edit.kind, &Recipe::kind);
   const auto* next = recipe + 1;
   if ((edit.line != 0 || edit.amount) && next != kRecipes.end() && next->kind == edit.kind) {
     recipe = next;
   }
-  const char* text = owner == Owner::kUser     ? recipe->cuda
-                     : owner == Owner::kTriton ? recipe->triton
-                                               : recipe->numba;
-  return absl::StrReplaceAll(text, {{"#", absl::StrCat(edit.amount.value_or(0))}});
+  const char* text = owner == Owner::kTriton  ? recipe->triton
+                     : owner == Owner::kNumba ? recipe->numba
+                                              : recipe->cuda;
+  return (owner == Owner::kLibrary ? "if you compile " + LibraryOf(kernel) + "'s kernels, " : "") +
+         absl::StrReplaceAll(text, {{"#", absl::StrCat(edit.amount.value_or(0))}});
 }
 
 std::string HowToGet(const KernelEdits& edits, const Kernel& kernel) {
@@ -76,6 +77,11 @@ std::string HowToGet(const KernelEdits& edits, const Kernel& kernel) {
 bool CanGet(const KernelEdits& edits, const Kernel& kernel) {
   return std::ranges::none_of(
       edits, [&](const KernelEdit& edit) { return HowToGet(edit, kernel) == kNoSetting; });
+}
+
+bool IsPartOfFastMath(const KernelEdits& edits, const Kernel& kernel) {
+  return OwnerOf(kernel) == Owner::kUser &&
+         (edits.contains({Kind::kDivision}) || edits.contains({Kind::kRoot}));
 }
 
 std::string FormatError(const std::optional<double>& error) {
@@ -97,11 +103,14 @@ std::string AlarmOf(const OutputDifference& outputs) {
 std::string WordOutputs(const OutputDifference& outputs) {
   if (outputs.values == 0) return "it stored no output to compare";
   if (outputs.changed == 0) return "none of " + OutputsOf(outputs.values) + " changes";
-  std::string text = absl::StrCat(FormatShare(outputs.changed / outputs.values), " of ",
-                                  OutputsOf(outputs.values), " change");
+  std::string text =
+      absl::StrCat(FormatCount(outputs.changed), " of ", OutputsOf(outputs.values), " change");
   if (outputs.max_relative_error > 0) {
     absl::StrAppend(&text, ", by at most ", FormatError(outputs.max_relative_error),
                     " of their value");
+    if (outputs.max_error_of_peak)
+      absl::StrAppend(&text, " and ", FormatError(outputs.max_error_of_peak),
+                      " of the largest output");
   }
   if (outputs.changed_integers > 0) {
     absl::StrAppend(&text, " (", FormatCount(outputs.changed_integers), " not floating-point)");
@@ -113,19 +122,22 @@ void TellTest(const CauseTest& test, const KernelProfile& profile,
               std::vector<std::string>& evidence, std::string& advice) {
   const Experiment& experiment = test.experiment;
   const std::string edits = Describe(experiment.edits);
+  const std::optional<OutputDifference>& outputs = experiment.outputs;
+  const bool alarming = outputs && outputs->IsAlarming();
+  // The first line of evidence is always shown, and a long fix is cut at its end.
   evidence.insert(evidence.begin(),
-                  absl::StrFormat("replayed with %s, a launch takes %s in place of %s%s", edits,
+                  absl::StrFormat("replayed with %s, a launch takes %s in place of %s%s%s", edits,
                                   FormatTime(experiment.edited_ns), FormatTime(experiment.base_ns),
+                                  alarming ? ", but " + AlarmOf(*outputs) : "",
                                   std::isinf(test.most_ns) ? "; that may undo only a part" : ""));
-  if (advice.empty() || !experiment.outputs) return;
-  const OutputDifference& outputs = *experiment.outputs;
+  if (test.most_ns > test.least_ns && IsPartOfFastMath(experiment.edits, profile.kernel())) {
+    evidence.emplace(evidence.begin() + 1, absl::StripSuffix(kRestOfFastMath, "."));
+  }
+  if (advice.empty() || !outputs) return;
+  absl::StrAppend(&advice, ". With ", edits, ", ",
+                  alarming ? AlarmOf(*outputs) : WordOutputs(*outputs));
   const std::optional<OutputDifference> own = ExperimentsOn(profile.run).own_outputs;
-  std::string effect = outputs.IsAlarming() ? AlarmOf(outputs) : WordOutputs(outputs);
-  if (own && own->changed > 0) effect += "; between two runs with no edit, " + WordOutputs(*own);
-  // A long paragraph is cut at its end.
-  advice = outputs.IsAlarming()
-               ? absl::StrCat("CAREFUL: with ", edits, ", ", effect, ". Options: ", advice)
-               : absl::StrCat(advice, ". In the replay, ", effect);
+  if (own && own->changed > 0) advice += "; between two runs with no edit, " + WordOutputs(*own);
 }
 
 }  // namespace fpprobe::analyzer

@@ -112,7 +112,7 @@ def test_experiments_have_a_table_and_their_alarms(visit, tmp_path):
     replay = f"replay {{ function_id: 1 {times} variant {{ {edit} duration_ns: 600 {outputs} }} }}"
     text = traces.made_up([b"k"], [replay]).replace("MODE_AUTO", "MODE_REPLAY")
     page = visit(traces.write(tmp_path / "made-up.pb", text))
-    row = ["fast root at <b>.cu:7", "600 ns", "-40%", "ZEROS 50%", "?", "?"]
+    row = ["fast root at <b>.cu:7", "600 ns", "-40%", "4", "ZEROS", "ZEROS"]
     assert page.texts("article td") == row
     assert page.texts("article .warnings li") == [f"4 outputs become ZERO with {row[0]}"]
 
