@@ -27,7 +27,10 @@ def test_the_commands_run(user):
 
 
 def test_the_report_is_the_real_one(user):
-    traces = [user.root / "samples/traces/precise-math" / name for name in ("a.pb", "b.pb")]
+    recordings = user.root / "samples/traces/precise-math"
+    traces = [user.folder / f"{side}.pb" for side in "ab"]
+    for trace in traces:
+        trace.write_bytes(b"".join(map(Path.read_bytes, recordings.glob(f"{trace.stem}*.pb"))))
     [shown] = readme.blocks("text").values()
     assert "fix:" in shown
     assert user.run(user.analyzer, *traces)[0][: len(shown)] == shown
