@@ -31,9 +31,9 @@ constexpr const char* kNumbaFastMath =
 constexpr const char* kNoSetting = "there is no setting for it";
 // clang-format off
 constexpr auto kRecipes = std::to_array<Recipe>({
-    {Kind::kDivision, false, "-prec-div=false", "/ or tl.fdiv in place of tl.div_rn", kNumbaFastMath},
+    {Kind::kDivision, false, "-prec-div=false (and / for any __fdiv_rn)", "/ or tl.fdiv in place of tl.div_rn", kNumbaFastMath},
     {Kind::kDivision, true, "__fdividef(x, y) on that line", "/ or tl.fdiv in place of tl.div_rn on that line", "cuda.libdevice.fast_fdividef(x, y) on that line"},
-    {Kind::kRoot, false, "-prec-sqrt=false", "tl.sqrt in place of tl.sqrt_rn", kNumbaFastMath},
+    {Kind::kRoot, false, "-prec-sqrt=false (and sqrtf for any __fsqrt_rn)", "tl.sqrt in place of tl.sqrt_rn", kNumbaFastMath},
     {Kind::kRoot, true, "sqrt.approx.f32 as inline PTX on that line, or -prec-sqrt=false with __fsqrt_rn on the lines that must stay exact", "tl.sqrt in place of tl.sqrt_rn on that line", "@cuda.jit(fastmath=True), with cuda.libdevice.fsqrt_rn on the lines that must stay exact"},
     {Kind::kFlush, false, "-ftz=true", kNoSetting, kNumbaFastMath},
     {Kind::kContraction, false, "drop -fmad=false, __fmul_rn and __fadd_rn", "drop enable_fp_fusion=False", "drop cuda.libdevice.fmul_rn and fadd_rn"},
