@@ -1,5 +1,7 @@
 #include "inject/probe/count_log.h"
 
+#include <initializer_list>
+
 namespace fpprobe::inject {
 namespace {
 
@@ -10,13 +12,45 @@ Column ColumnOf(const Rows& rows, Member member) {
   return column;
 }
 
+void AddValues(const std::vector<sass::ExecutedCounts::Values>& rows,
+               Message<field::ProbeCounts>& message) {
+  using F = field::ProbeCounts;
+  using Values = sass::ExecutedCounts::Values;
+  using enum field::CheckedType;
+  using enum sass::ValueEvent;
+  const auto sum_of = [&](std::initializer_list<sass::ValueEvent> events) {
+    Column column;
+    for (const Values& row : rows) {
+      uint64_t sum = 0;
+      for (const sass::ValueEvent event : events) sum += row.events.Of(event);
+      column.Add(sum);
+    }
+    return column;
+  };
+  Column types;
+  for (const field::CheckedType type : {CHECKED_TYPE_FP64, CHECKED_TYPE_FP32, CHECKED_TYPE_FP16,
+                                        CHECKED_TYPE_BF16, CHECKED_TYPE_FP8, CHECKED_TYPE_MMA}) {
+    types.Add(type);
+  }
+  message.Packed(F::checked_types, types)
+      .Packed(F::value_address, ColumnOf(rows, &Values::address))
+      .Packed(F::subnormal_inputs, sum_of({kSubnormalInput}))
+      .Packed(F::subnormal_results, sum_of({kSubnormalResult}))
+      .Packed(F::new_nonfinite_results, sum_of({kNewNan, kNewInfinity}))
+      .Packed(F::new_nans, sum_of({kNewNan}))
+      .Packed(F::new_negative_infinities, sum_of({kNewNegativeInfinity}))
+      .Packed(F::flushed_results, sum_of({kFlushedResult}))
+      .Packed(F::underflows, sum_of({kUnderflow}))
+      .Packed(F::saturations, sum_of({kSaturation}))
+      .Packed(F::kept_only, ColumnOf(rows, &Values::kept_only));
+}
+
 Message<field::ProbeCounts> CountsMessage(uint32_t function_id, field::CountSource source,
                                           const LaunchBatch& batch,
                                           const sass::ExecutedCounts& counts) {
   using F = field::ProbeCounts;
   using Run = sass::ExecutedCounts::Run;
   using Guard = sass::ExecutedCounts::Guard;
-  using Values = sass::ExecutedCounts::Values;
   using Access = sass::ExecutedCounts::Access;
   Message<F> message;
   message.Number(F::function_id, function_id)
@@ -32,14 +66,11 @@ Message<field::ProbeCounts> CountsMessage(uint32_t function_id, field::CountSour
       .Packed(F::guard_address, ColumnOf(counts.guards, &Guard::address))
       .Packed(F::guard_threads, ColumnOf(counts.guards, &Guard::threads))
       .Number(F::values_checked, counts.values_checked)
-      .Packed(F::value_address, ColumnOf(counts.values, &Values::address))
-      .Packed(F::subnormal_inputs, ColumnOf(counts.values, &Values::subnormal_inputs))
-      .Packed(F::subnormal_results, ColumnOf(counts.values, &Values::subnormal_results))
-      .Packed(F::new_nonfinite_results, ColumnOf(counts.values, &Values::new_nonfinite_results))
       .Packed(F::access_address, ColumnOf(counts.accesses, &Access::address))
       .Packed(F::access_requests, ColumnOf(counts.accesses, &Access::requests))
       .Packed(F::access_threads, ColumnOf(counts.accesses, &Access::threads))
       .Packed(F::access_spread, ColumnOf(counts.accesses, &Access::spread));
+  if (counts.values_checked) AddValues(counts.values, message);
   return message;
 }
 

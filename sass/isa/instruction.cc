@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "sass/isa/branch_target.h"
+#include "sass/isa/flexible_operand.h"
 #include "sass/isa/modifiers.h"
 #include "sass/isa/opcode_table.h"
 
 namespace fpprobe::sass {
 namespace {
 
-constexpr BitField kFmzModifier{76, 1};
 constexpr BitField kMufuHalfFormat{72, 2};
 constexpr BitField kMufuFunction{74, 4};
 // In conversions: 1 is 16 bits, 2 is 32 and 3 is 64. A float format of 4 is BF16.
@@ -24,26 +24,6 @@ constexpr BitField kUniformRegisterB{32, 8};
 constexpr BitField kWideMove{80, 1};  // CS2R less .32, MOV.64 and ISETP.S64.
 constexpr BitField kWideAddition{73, 1};
 constexpr BitField kWideMinimum{74, 1};
-
-// Bits 32 to 63 hold the one operand that may be other than a register.
-Operand FlexibleOperand(Word word) {
-  const auto get = [&](BitField field) { return static_cast<uint32_t>(word.Get(field)); };
-  switch (word.Get(bits::kForm)) {
-    case form::kImmediateC:
-    case form::kImmediateB:
-      return {.kind = Operand::Kind::kImmediate, .value = get(bits::kImmediate)};
-    case form::kConstantC:
-    case form::kConstantB:
-      return {.kind = Operand::Kind::kConstant,
-              .bank = static_cast<uint8_t>(get(bits::kConstantBank)),
-              .value = get(bits::kConstantOffset)};
-    case form::kUniformB:
-    case form::kUniformC:
-      return {.kind = Operand::Kind::kUniformRegister, .value = get(kUniformRegisterB)};
-    default:
-      return Operand::RegisterAt(word, bits::kRegisterB);
-  }
-}
 
 void DecodeOperands(OperandLayout layout, Instruction& out) {
   const Word word = out.word;
@@ -140,7 +120,7 @@ void DecodeAtomicSize(const Architecture& architecture, Instruction& out) {
     const uint64_t type = out.word.Get(kAccessSize);
     out.access_bytes = kBeforeHopper[type];
     out.ftz = type == 3 && out.space != MemorySpace::kShared;
-  } else if (operation == 0x1a2 || operation == 0x1a3 || operation == 0x1a6) {
+  } else if (IsFloatAtomicOperation(operation)) {
     const uint64_t type = out.word.Get(kFloatAtomicType);
     out.access_bytes = kFloat[type];
     out.ftz = type >= 9 && type <= 11;
@@ -211,13 +191,34 @@ void DecodeFlow(uint32_t address, uint32_t architecture, Instruction& out) {
 
 }  // namespace
 
+Operand FlexibleOperand(Word word) {
+  const auto get = [&](BitField field) { return static_cast<uint32_t>(word.Get(field)); };
+  switch (word.Get(bits::kForm)) {
+    case form::kImmediateC:
+    case form::kImmediateB:
+      return {.kind = Operand::Kind::kImmediate, .value = get(bits::kImmediate)};
+    case form::kConstantC:
+    case form::kConstantB:
+      return {.kind = Operand::Kind::kConstant,
+              .bank = static_cast<uint8_t>(get(bits::kConstantBank)),
+              .value = get(bits::kConstantOffset)};
+    case form::kUniformB:
+    case form::kUniformC:
+      return {.kind = Operand::Kind::kUniformRegister, .value = get(kUniformRegisterB)};
+    default:
+      return Operand::RegisterAt(word, bits::kRegisterB);
+  }
+}
+
 bool Instruction::FlushesInputs() const {
   if (instruction_class == InstructionClass::kSpecialFunction) {
     return special_function != SpecialFunction::kTanh && sources[0].type != ValueType::kFp16;
   }
-  // .FTZ is about FP32 values alone. .FMZ implies it.
+  if (instruction_class == InstructionClass::kFp16) return ftz;
+  // Otherwise .FTZ is about FP32 values alone.
   return sources[0].type == ValueType::kFp32 &&
-         (ftz || (IsOneOf(opcode, Opcode::kFmul, Opcode::kFfma) && word.Get(kFmzModifier) != 0));
+         (ftz || (IsOneOf(opcode, Opcode::kFmul, Opcode::kFfma) &&
+                  word.Get(bits::kFlushesAndZeroes) != 0));
 }
 
 bool Instruction::LoadsConstant() const {
@@ -254,7 +255,7 @@ Instruction Decode(Word word, uint32_t address, uint32_t architecture) {
     case InstructionClass::kFp16:
       // Both bits together are .OOB.
       out.ftz = word.Get(bits::kFlushToZero) != 0 &&
-                (out.opcode != Opcode::kHfma2 || word.Get(kFmzModifier) == 0);
+                (out.opcode != Opcode::kHfma2 || word.Get(bits::kFlushesAndZeroes) == 0);
       break;
     case InstructionClass::kFp32:
       out.ftz = word.Get(bits::kFlushToZero) != 0;

@@ -17,6 +17,7 @@ inline constexpr BitField kMagnitudeOfFlexible{62, 1};
 inline constexpr BitField kNegatesFlexible{63, 1};
 inline constexpr BitField kNegatesC{75, 1};
 inline constexpr BitField kFlushToZero{80, 1};
+inline constexpr BitField kFlushesAndZeroes{76, 1};  // .FMZ, which implies .FTZ.
 
 inline constexpr BitField kBranchCondition{32, 2};   // BRA.U, BRA.DIV or BRA.CONV.
 inline constexpr BitField kSpecialRegister{72, 8};   // S2R
@@ -39,5 +40,10 @@ inline constexpr uint64_t kNarrowProductOperation = 0x024;  // IMAD
 inline constexpr uint64_t kWideProductOperation = 0x025;    // IMAD.WIDE
 inline constexpr uint64_t kHighProductOperation = 0x027;    // IMAD.HI
 inline constexpr uint64_t kAbsoluteCallOperation = 0x143;   // CALL.ABS
+
+// From Hopper on.
+constexpr bool IsFloatAtomicOperation(uint64_t operation) {
+  return operation == 0x1a2 || operation == 0x1a3 || operation == 0x1a6;
+}
 
 }  // namespace fpprobe::sass

@@ -50,6 +50,11 @@ bool IsCompareAndSwap(const Instruction& instruction) {
          (operation == 0x18b || operation == 0x18d || operation == 0x1a9);
 }
 
+bool IsFloatAtomic(const Instruction& instruction) {
+  return instruction.access == MemoryAccess::kAtomic &&
+         (instruction.ftz || IsFloatAtomicOperation(instruction.word.Get(bits::kOperation)));
+}
+
 bool IsReadOnlyLoad(const Instruction& instruction) {
   return instruction.Is(Opcode::kLdg) && instruction.caching.coherence == Coherence::kReadOnly;
 }

@@ -16,6 +16,8 @@ bool IsWideComparison(const Instruction& instruction);
 bool IsFullProduct(const Instruction& instruction);
 
 bool IsCompareAndSwap(const Instruction& instruction);
+// Before Hopper, only those on FP32 are recognised.
+bool IsFloatAtomic(const Instruction& instruction);
 // LDG.CONSTANT: the compiler knows that the kernel doesn't write the data.
 bool IsReadOnlyLoad(const Instruction& instruction);
 // HADD2, HMUL2 or HFMA2 on bfloat16.

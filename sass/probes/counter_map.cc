@@ -46,12 +46,10 @@ ExecutedCounts CounterMap::Interpret(std::span<const uint64_t> totals) const {
     counts.guards.push_back({guard.address, guard.inverted ? threads_in(run) - counted : counted});
   }
   for (const Values& site : values) {
-    const ExecutedCounts::Values seen = {site.address, total(site.subnormal_inputs),
-                                         total(site.subnormal_results),
-                                         total(site.new_nonfinite_results)};
-    if ((seen.subnormal_inputs | seen.subnormal_results | seen.new_nonfinite_results) != 0) {
-      counts.values.push_back(seen);
-    }
+    ByEvent<uint64_t> events{};
+    for (const auto& [event, index] : site.counters) events.Of(event) += totals[index];
+    if (events != ByEvent<uint64_t>{})
+      counts.values.push_back({site.address, events, site.kept_only});
   }
   for (const Access& access : accesses) {
     const std::span<const uint64_t> sums = totals.subspan(access.counter);

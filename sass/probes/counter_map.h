@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "sass/probes/value_events.h"
+
 namespace fpprobe::sass {
 
 // The variable of the twin's module that holds them.
@@ -26,9 +28,8 @@ struct ExecutedCounts {
   };
   struct Values {
     uint32_t address;
-    uint64_t subnormal_inputs;
-    uint64_t subnormal_results;
-    uint64_t new_nonfinite_results;
+    ByEvent<uint64_t> events;
+    bool kept_only;
   };
   struct Access {
     uint32_t address;
@@ -60,10 +61,13 @@ struct CounterMap {
     bool falls_into_next_run = false;  // Those threads, and no others. It then has no counter.
   };
   struct Values {
+    struct Counter {
+      ValueEvent event;
+      uint32_t index;
+    };
     uint32_t address;
-    std::optional<uint32_t> subnormal_inputs;
-    std::optional<uint32_t> subnormal_results;
-    std::optional<uint32_t> new_nonfinite_results;
+    std::vector<Counter> counters;  // An event has one for each of the instruction's operations.
+    bool kept_only;
   };
   struct Access {
     // From `counter`.

@@ -6,9 +6,30 @@ using ops::Comparison;
 using ops::Register;
 using ops::Source;
 
+namespace {
+
+// Turns the classes in `pattern` from ValueCheck's encoding into the one that `event` goes by.
+void AddDecoding(ProbeContext& context, const EventRange& range, Register event, Register pattern,
+                 Register infinite) {
+  using ops::kA, ops::kB, ops::kC;
+  Assembler& code = context.code;
+  const ops::Predicate is_finite = context.Flag();
+  const Source upper = Source::Immediate(range.upper_bits);
+  code.Add(ops::CompareAnd(is_finite.number, event, Comparison::kLess,
+                           Source::Immediate(range.finite_events)));
+  code.Add(ops::Add(infinite, pattern, Source::Of(pattern)));
+  code.Add(ops::Logic(infinite, pattern, upper, infinite, kA & kB & kC));
+  code.Add(ops::Logic(pattern, pattern, upper, kZeroRegister, kA & ~kB).If(!is_finite));
+  code.Add(ops::Logic(pattern, pattern, Source::Of(infinite), kZeroRegister, kA ^ kB));
+  code.Add(ops::ShiftIn(infinite, kZeroRegister, infinite, 31));
+  code.Add(
+      ops::Logic(pattern, pattern, Source::Of(infinite), kZeroRegister, kA ^ kB).If(!is_finite));
+}
+
+}  // namespace
+
 void AddEventCounting(ProbeContext& context, const EventRange& range, Register classes,
                       std::optional<EventWeight> weight) {
-  constexpr uint32_t kNonfiniteBits = 0x55555555;
   Assembler& code = context.code;
   const ops::Predicate flag = context.Flag();
   const uint8_t to_flag = flag.number;
@@ -18,21 +39,17 @@ void AddEventCounting(ProbeContext& context, const EventRange& range, Register c
   const Register none = address + 1;
   const Register sum = context.scratch.Amount();
   const Register event = context.scratch.Temporary(0);
-  const Register events = context.scratch.Temporary(1);
+  const Register spare = context.scratch.Temporary(1);
   const Register lanes_left = context.scratch.Temporary(2);
   const Register pattern = context.scratch.Temporary(3);
   const Register lanes = context.scratch.Temporary(4);
 
-  // The nth active lane takes the nth event. Those of non-finite values are mostly not needed.
+  // The nth active lane takes the nth event.
   code.AwaitProbes();
   code.Add(ops::Ballot(lanes, {}));
-  code.Add(ops::TestBits(to_flag, classes, Source::Immediate(kNonfiniteBits)));
   code.Add(ops::Logic(event, lanes, Source::Of(context.scratch.LowerLanes()), kZeroRegister,
                       ops::kA & ops::kB));
-  code.Add(ops::Move(events, Source::Immediate(range.events)));
   code.Add(ops::CountBits(event, event));
-  code.Add(ops::Any(to_flag, flag));
-  code.Add(ops::Select(events, events, Source::Immediate(range.subnormal_events), flag));
   code.Settle();
 
   const uint32_t next_round = code.size();
@@ -40,9 +57,9 @@ void AddEventCounting(ProbeContext& context, const EventRange& range, Register c
   code.Add(ops::CompareAnd(to_flag, classes, Comparison::kNotEqual, zero));
   context.LoadAddress(address, ProbeVariable::kEventTable);
   code.Add(ops::Move(sum, zero));
-  code.Add(ops::ScaleAndAdd(address, event, Source::Immediate(sizeof(ValueEvent)), address));
+  code.Add(ops::ScaleAndAdd(address, event, Source::Immediate(sizeof(EventMasks)), address));
   code.Add(ops::Ballot(lanes_left, flag));
-  code.Add(ops::Load64(any, address, range.first_event * sizeof(ValueEvent)));
+  code.Add(ops::Load64(any, address, range.first_event * sizeof(EventMasks)));
   code.StallForResults();
 
   // Lanes with the same classes are counted together.
@@ -56,6 +73,7 @@ void AddEventCounting(ProbeContext& context, const EventRange& range, Register c
                              Source::Of(weight->temporary), flag));
   }
   code.Add(ops::Ballot(lanes, flag));
+  AddDecoding(context, range, event, pattern, spare);
   code.Add(ops::TestBits(to_flag, pattern, Source::Of(none)));
   code.Add(
       ops::Logic(lanes_left, lanes_left, Source::Of(lanes), kZeroRegister, ops::kA & ~ops::kB));
@@ -68,6 +86,12 @@ void AddEventCounting(ProbeContext& context, const EventRange& range, Register c
   code.Add(ops::CompareAnd(to_flag, lanes_left, Comparison::kNotEqual, zero));
   code.Aim(code.Add(ops::Branch().If(flag)), next_pattern);
 
+  // The events of values that aren't finite are mostly not needed.
+  const Register events = spare;
+  code.Add(ops::TestBits(to_flag, classes, Source::Immediate(range.upper_bits >> 1)));
+  code.Add(ops::Move(events, Source::Immediate(range.events)));
+  code.Add(ops::Any(to_flag, flag));
+  code.Add(ops::Select(events, events, Source::Immediate(range.finite_events), flag));
   code.Add(ops::Ballot(lanes, {}));
   code.Add(ops::CompareAnd(to_flag, event, Comparison::kLess, Source::Of(events)));
   code.Add(ops::ScaleAndAdd(address, event, Source::Immediate(sizeof(uint64_t)),

@@ -15,8 +15,11 @@ inline constexpr size_t kEventTablePadding = 32;
 struct EventRange {
   uint32_t first_event = 0;
   uint32_t first_counter = 0;
-  uint32_t subnormal_events = 0;  // These come first.
+  // These come first. To them a class's upper bit means subnormal, and its lower one not finite.
+  // To the rest they mean infinite and NaN.
+  uint32_t finite_events = 0;
   uint32_t events = 0;
+  uint32_t upper_bits = 0;  // Of all classes.
 };
 
 // How many times over each lane's classes count, and a register to work in.

@@ -75,9 +75,9 @@ class PassPipeline : public Inserter {
 
 // In the order of ProbeVariable.
 std::vector<AddedVariable> ProbeVariables(const CounterMap& counters,
-                                          std::vector<ValueEvent> events) {
+                                          std::vector<EventMasks> events) {
   events.resize(events.size() + kEventTablePadding);
-  const size_t bytes = events.size() * sizeof(ValueEvent);
+  const size_t bytes = events.size() * sizeof(EventMasks);
   return {
       {kCountersSymbol, counters.Bytes()},
       {kEventTableSymbol, bytes, std::string(reinterpret_cast<const char*>(events.data()), bytes)}};
@@ -86,8 +86,9 @@ std::vector<AddedVariable> ProbeVariables(const CounterMap& counters,
 }  // namespace
 
 ProbedCode Instrument(const Target& target, std::span<const Instruction> instructions,
-                      const ControlFlow& flow, std::span<const uint32_t> section_sizes,
-                      const RegisterPlan& plan, std::span<const ProbePass* const> passes) {
+                      const ControlFlow& flow, std::span<const KeepConditions> keep_conditions,
+                      std::span<const uint32_t> section_sizes, const RegisterPlan& plan,
+                      std::span<const ProbePass* const> passes) {
   ProbedCode probed{.code = {.registers = plan.registers}};
   const ScratchPredicate predicate = ChoosePredicate(instructions);
   const uint8_t scoreboard = ChooseScoreboard(instructions);
@@ -95,7 +96,7 @@ ProbedCode Instrument(const Target& target, std::span<const Instruction> instruc
   // Spare registers must last until the exit, and so there are none in code that calls other code.
   const SpareRegisters spare = {.next = plan.registers - kReservedRegisters,
                                 .left = section_sizes.size() == 1 && !calls_out ? plan.spare : 0};
-  std::vector<ValueEvent> events;
+  std::vector<EventMasks> events;
   std::vector<std::vector<CounterSetup>> setups;
   uint32_t begin = 0;
   for (const uint32_t size : section_sizes) {
@@ -106,7 +107,8 @@ ProbedCode Instrument(const Target& target, std::span<const Instruction> instruc
                          .scratch_gets_lost = calls_out || !plan.limit_changes.empty(),
                          .spare = spare,
                          .counters = probed.counters,
-                         .event_table = events};
+                         .event_table = events,
+                         .keep_conditions = keep_conditions};
     PassPipeline pipeline(passes, context, setups.emplace_back());
     std::vector<uint32_t> new_index =
         RelocateSection(context.section, plan, pipeline, context.code);

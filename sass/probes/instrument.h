@@ -21,7 +21,8 @@ struct ProbedCode {
 // `section_sizes` divide `instructions`, and count instructions. `plan` must have the registers
 // that the passes need. Throws Refusal.
 ProbedCode Instrument(const Target& target, std::span<const Instruction> instructions,
-                      const ControlFlow& flow, std::span<const uint32_t> section_sizes,
-                      const RegisterPlan& plan, std::span<const ProbePass* const> passes);
+                      const ControlFlow& flow, std::span<const KeepConditions> keep_conditions,
+                      std::span<const uint32_t> section_sizes, const RegisterPlan& plan,
+                      std::span<const ProbePass* const> passes);
 
 }  // namespace fpprobe::sass

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include "sass/analysis/kept_results.h"
 #include "sass/probes/counter_map.h"
 #include "sass/probes/scratch_registers.h"
 #include "sass/rewrite/assembler.h"
@@ -20,7 +22,7 @@ inline constexpr uint32_t kScratchPredicates = 1;
 enum class ProbeVariable : uint8_t { kCounters, kEventTable };
 
 // An event happens in a lane whose classes have a bit of `any` and no bit of `none`.
-struct ValueEvent {
+struct EventMasks {
   uint32_t any = 0;
   uint32_t none = 0;
 };
@@ -57,7 +59,8 @@ struct ProbeContext {
   bool scratch_gets_lost;
   SpareRegisters spare;
   CounterMap& counters;
-  std::vector<ValueEvent>& event_table;
+  std::vector<EventMasks>& event_table;
+  std::span<const KeepConditions> keep_conditions;  // For each instruction.
   std::vector<AddressLoad> address_loads;
   bool has_draw = false;  // ScratchRegisters::Draw holds one.
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "sass/isa/float_bits.h"
 #include "sass/isa/modifiers.h"
 
 namespace fpprobe::sass {
@@ -15,33 +14,19 @@ constexpr auto kPlainAccesses =
 
 }  // namespace
 
-// Comparisons and selections are left out: compilers also use them on the halves of doubles.
 bool IsValueSite(const Instruction& instruction) {
-  const Opcode opcode = instruction.opcode;
-  if (instruction.uniform || (instruction.guard == kTruePredicate && instruction.guard_negated)) {
-    return false;
-  }
-  switch (instruction.instruction_class) {
-    case InstructionClass::kFp32:
-      return IsOneOf(opcode, Opcode::kFadd, Opcode::kFmul, Opcode::kFfma, Opcode::kFmnmx,
-                     Opcode::kFchk);
-    case InstructionClass::kFp64:
-      return opcode != Opcode::kDsetp;
-    case InstructionClass::kSpecialFunction:
-    case InstructionClass::kConversion:
-      return instruction.sources[0].type == ValueType::kFp32 || instruction.sources[0].IsDouble();
-    default:
-      return false;
-  }
+  return !(instruction.guard == kTruePredicate && instruction.guard_negated) &&
+         !FloatWorkOf(instruction).operations.empty();
 }
 
-bool NeedsClassifying(const Operand& operand) {
-  if (operand.type != ValueType::kFp32 && !operand.IsDouble()) return false;
-  if (operand.kind == Operand::Kind::kRegister) return operand.IsRegister();
-  if (operand.kind != Operand::Kind::kImmediate) return true;
-  const uint32_t exponent_bits = operand.IsDouble() ? 0x7ff00000 : fp32::kInfinity;
-  const uint32_t exponent = operand.value & exponent_bits;
-  return exponent == exponent_bits || (exponent == 0 && operand.value << 1 != 0);
+bool NeedsClassifying(const FloatElement& element) {
+  const Operand& operand = element.operand;
+  if (operand.kind != Operand::Kind::kImmediate) return !operand.IsZeroRegister();
+  const FloatFormat format = FormatOf(element.type);
+  const int fraction_bits = format.fraction_bits - (operand.IsDouble() ? 32 : 0);
+  const uint32_t all_ones = (1U << format.exponent_bits) - 1;
+  const uint32_t exponent = operand.value >> fraction_bits & all_ones;
+  return exponent == all_ones || (exponent == 0 && operand.value << (32 - fraction_bits) != 0);
 }
 
 bool IsAccessSite(const Instruction& instruction) {

@@ -4,14 +4,15 @@
 #include <cstdint>
 #include <optional>
 
+#include "sass/isa/float_operations.h"
 #include "sass/isa/instruction.h"
 #include "sass/rewrite/ops.h"
 
 namespace fpprobe::sass {
 
 bool IsValueSite(const Instruction& instruction);
-// Whether it is a float or a double that may be subnormal or not finite.
-bool NeedsClassifying(const Operand& operand);
+// Whether it may be subnormal or not finite.
+bool NeedsClassifying(const FloatElement& element);
 
 // Accesses with equal patterns spread alike.
 struct AccessPattern {

@@ -9,8 +9,8 @@
 namespace fpprobe::sass {
 namespace {
 
-// Keeps the copies of the counters, which are read back after a launch, within 2 MiB.
-constexpr uint32_t kMostCounters = 65'000;
+// Keeps the copies of the counters, which are read back after a launch, within 4 MiB.
+constexpr uint32_t kMostCounters = 130'000;
 
 }  // namespace
 
@@ -26,6 +26,8 @@ Twin MakeTwin(const Cubin& cubin, uint32_t kernel, const TwinRequest& request) {
     section_sizes.push_back(cubin.elf().sections()[section].data.size() / kInstructionBytes);
   }
 
+  const std::vector<KeepConditions> keep_conditions =
+      FindKeepConditions(instructions, flow, code.routines);
   Twin twin{.polls_memory = MayWait(code)};
   for (const auto& [count, passes] : PassSets()) {
     std::optional<RegisterPlan> plan =
@@ -38,7 +40,8 @@ Twin MakeTwin(const Cubin& cubin, uint32_t kernel, const TwinRequest& request) {
     }
     // As many of its blocks as possible must stay resident.
     if (twin.polls_memory) plan->spare = 0;
-    ProbedCode probed = Instrument(target, instructions, flow, section_sizes, *plan, passes);
+    ProbedCode probed =
+        Instrument(target, instructions, flow, keep_conditions, section_sizes, *plan, passes);
     if (probed.counters.counters > kMostCounters) {
       twin.why_values_unchecked = "it is too large";
       continue;

@@ -1,15 +1,15 @@
 #include "sass/probes/value_probes.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "sass/isa/float_bits.h"
 #include "sass/probes/event_code.h"
 #include "sass/probes/sites.h"
 #include "sass/probes/streaks.h"
+#include "sass/probes/value_segment.h"
 
 namespace fpprobe::sass {
 namespace {
@@ -17,14 +17,14 @@ namespace {
 using ops::Comparison;
 using ops::Register;
 using ops::Source;
+using Check = ValueSegment::Check;
+using Kind = ValueCheck::Kind;
 
-constexpr size_t kValuesPerSegment = 16;
-// Classifying several values together hides the latency of each.
-constexpr size_t kValuesPerBatch = 4;
-
-bool HasResult(const PassStep& step) {
-  return step.is_site && NeedsClassifying(step.instruction.destination);
-}
+constexpr size_t kSitesPerSegment = 16;
+// Making several checks together hides the latency of each.
+constexpr size_t kChecksPerBatch = 3;
+// Four results of HMMA with five events each, and its factors.
+constexpr uint32_t kMostEventsPerSite = 21;
 
 // In a loop with no other inside it, or in a function that a loop may call.
 bool IsHot(const ControlFlow& flow, const Block& block) {
@@ -32,10 +32,18 @@ bool IsHot(const ControlFlow& flow, const Block& block) {
   return flow.loops[*block.loop].innermost;
 }
 
+bool IsOfRegisterClass(const Check& check) { return check.what.kind <= Kind::kResult; }
+
+bool MayChange(const Instruction& instruction, const Check& check) {
+  const bool is_keeper = check.what.kind == Kind::kDiscarded;
+  const uint8_t predicate = is_keeper ? check.what.keeper.number : check.guard.number;
+  return (!is_keeper && MayOverwrite(instruction, check.what.element.operand)) ||
+         (predicate != kTruePredicate && MayWritePredicate(instruction, predicate));
+}
+
 class ValueProbes : public ProbeWriter {
  public:
-  explicit ValueProbes(ProbeContext& context)
-      : context_(context), streaks_(context), table_(context.event_table) {
+  explicit ValueProbes(ProbeContext& context) : context_(context), streaks_(context) {
     context.counters.values_checked = true;
   }
 
@@ -51,236 +59,205 @@ class ValueProbes : public ProbeWriter {
   void AddEntry() override { streaks_.AddStart(); }
 
  private:
-  // Where an earlier segment of the block left a value's class.
-  struct KnownClass {
-    ops::Register classes;
-    uint32_t bits_above;
-  };
-  struct Value {
-    Operand operand;
-    const Instruction* instruction;  // That reads or writes it.
-    ops::Predicate guard;
-    bool current = true;  // The operand still holds it.
-    std::optional<KnownClass> known;
-  };
-  struct Site {
-    uint32_t address;
-    std::vector<uint32_t> inputs;  // Indices into `values_`.
-    std::optional<uint32_t> result;
-  };
-  struct Segment {
+  struct Detour {
     ScratchRegisters scratch;
     EventRange range;
     uint32_t branch;  // Leaves the main line, to which the counting code returns after it.
   };
 
-  uint32_t ValueOf(const Instruction& instruction, const Operand& operand);
+  uint32_t Add(const ValueCheck& what);
+  uint32_t AddKeeper(const KeepCondition& condition);
+  // With all its checks but those of its results.
+  ValueSegment::Site StartSite(const PassStep& step);
+  void ReadKeepersSetBy(uint32_t writer);
   // Those before index `end`.
-  void ClassifyPending(size_t end = SIZE_MAX);
-  // And values whose class is known.
-  void ClassifyFloats(size_t count);
-  void ClassifyDouble(const Value& value);
-  ops::Register InRegister(const Value& value, uint32_t part, ops::Register temporary);
-  void ShiftIn(const Value& value, ops::Register from, uint32_t bits);
-  EventRange ListEvents();
+  void WritePending(size_t end = SIZE_MAX);
+  void WriteBatch(size_t end);
   void AddTest(const EventRange& range);
 
   ProbeContext& context_;
   Streaks streaks_;
-  std::vector<ValueEvent>& table_;
-  std::vector<Value> values_;
-  std::vector<Value> earlier_;  // Those that are current and known.
-  size_t classified_ = 0;
+  ValueSegment segment_;
+  std::vector<Check> earlier_;  // Those that are current and known.
+  size_t written_ = 0;
   bool in_hot_block_ = false;
-  bool classes_started_ = false;
-  bool has_new_inputs_ = false;  // The instruction between Before and After has.
-  std::vector<Site> sites_;
-  std::vector<Segment> segments_;
+  // Of the instruction between Before and After.
+  FloatWork work_;
+  bool has_new_inputs_ = false;
+  std::vector<Detour> detours_;
 };
 
-uint32_t ValueProbes::ValueOf(const Instruction& instruction, const Operand& operand) {
-  const ops::Predicate guard{instruction.guard, instruction.guard_negated};
-  for (uint32_t i = 0; i < values_.size(); ++i) {
-    if (values_[i].current && values_[i].operand == operand && values_[i].guard == guard) return i;
+uint32_t ValueProbes::Add(const ValueCheck& what) {
+  // Only a register's class is of use to another instruction.
+  Check check{.what = what,
+              .guard = {what.instruction->guard, what.instruction->guard_negated},
+              .current = what.kind != Kind::kUnflushed && what.kind != Kind::kFactors};
+  std::vector<Check>& checks = segment_.checks;
+  if (what.kind == Kind::kClass) {
+    const auto same = std::ranges::find_if(checks, [&](const Check& other) {
+      return other.current && IsOfRegisterClass(other) && other.what.element == what.element &&
+             other.guard == check.guard;
+    });
+    if (same != checks.end()) return same - checks.begin();
+    const auto seen = std::ranges::find_if(earlier_, [&](const Check& other) {
+      return other.what.element == what.element &&
+             (other.guard == check.guard || other.guard == ops::Predicate{});
+    });
+    if (seen != earlier_.end()) check.known = seen->known;
   }
-  const auto seen = std::ranges::find_if(earlier_, [&](const Value& value) {
-    return value.operand == operand && (value.guard == guard || value.guard == ops::Predicate{});
-  });
-  values_.push_back(
-      {operand, &instruction, guard, true, seen != earlier_.end() ? seen->known : std::nullopt});
-  return values_.size() - 1;
+  checks.push_back(check);
+  return checks.size() - 1;
+}
+
+uint32_t ValueProbes::AddKeeper(const KeepCondition& condition) {
+  const ops::Predicate keeper{condition.predicate, condition.negated};
+  std::vector<Check>& checks = segment_.checks;
+  const auto same = std::ranges::find_if(
+      checks, [&](const Check& other) { return other.current && other.what.keeper == keeper; });
+  if (same != checks.end()) return same - checks.begin();
+  checks.push_back(
+      {.what = {.kind = Kind::kDiscarded, .keeper = keeper}, .scoreboards = condition.scoreboards});
+  return checks.size() - 1;
+}
+
+ValueSegment::Site ValueProbes::StartSite(const PassStep& step) {
+  const Instruction* instruction = &step.instruction;
+  ValueSegment::Site site{.address = step.Address()};
+  if (!work_.factors.empty()) site.factors = Add({Kind::kFactors, instruction});
+  for (const auto& [inputs, result] : work_.operations) {
+    ValueSegment::Operation& operation = site.operations.emplace_back();
+    for (const FloatInput& input : inputs) {
+      if (NeedsClassifying(input.element)) {
+        operation.inputs.push_back(Add({Kind::kClass, instruction, input.element}));
+      }
+    }
+    if (!result) continue;
+    if (work_.flushes_results) operation.unflushed = Add({Kind::kUnflushed, instruction, *result});
+    if (!work_.narrows || inputs[0].element.operand.IsZeroRegister()) continue;
+    operation.underflow = Add({Kind::kUnderflow, instruction, inputs[0].element, result->type});
+    if (work_.saturates) {
+      operation.saturation = Add({Kind::kSaturation, instruction, inputs[0].element, result->type});
+    }
+  }
+  for (const KeepCondition& condition : context_.keep_conditions[step.index]) {
+    if (condition.IsKnownAtOnce()) {
+      site.discards.push_back(AddKeeper(condition));
+    } else {
+      site.unread.push_back(condition);
+    }
+  }
+  return site;
 }
 
 bool ValueProbes::Before(const PassStep& step) {
   const Instruction& instruction = step.instruction;
   if (instruction.flow == Flow::kExit) streaks_.AddExit(instruction);
+  std::vector<Check>& checks = segment_.checks;
+  work_ = step.is_site ? FloatWorkOf(instruction) : FloatWork{};
+  const auto results = static_cast<uint32_t>(std::ranges::count_if(
+      work_.operations, [](const FloatOperation& one) { return one.result.has_value(); }));
   has_new_inputs_ = false;
-  const bool has_result = HasResult(step);
   if (step.is_site) {
-    const size_t known = values_.size();
-    Site site{.address = step.Address()};
-    const auto find_inputs = [&] {
-      site.inputs.clear();
-      for (const Operand& source : instruction.sources) {
-        if (NeedsClassifying(source)) site.inputs.push_back(ValueOf(instruction, source));
-      }
-    };
-    find_inputs();
-    has_new_inputs_ = values_.size() > known;
-    if (values_.size() + (has_result ? 1 : 0) > kValuesPerSegment ||
-        sites_.size() == kValuesPerSegment) {
-      values_.resize(known);
+    const size_t known = checks.size();
+    ValueSegment::Site site = StartSite(step);
+    has_new_inputs_ = checks.size() > known;
+    // One bit stays free for a keeper that is set later.
+    if (segment_.BitsFrom(0) + results * ValueCheck{Kind::kResult}.Bits() >= ValueSegment::kBits ||
+        segment_.sites.size() == kSitesPerSegment) {
+      checks.resize(known);
       Flush();
-      find_inputs();
+      site = StartSite(step);
       has_new_inputs_ = true;
     }
-    sites_.push_back(std::move(site));
+    segment_.sites.push_back(std::move(site));
   }
 
-  const auto is_changed = [&](const Value& value) {
-    return MayOverwrite(instruction, value.operand) ||
-           (value.guard.number != kTruePredicate &&
-            MayWritePredicate(instruction, value.guard.number));
-  };
-  std::erase_if(earlier_, is_changed);
-  size_t about_to_be_lost = 0;  // One more than the index of the last such value.
-  for (size_t i = 0; i < values_.size(); ++i) {
-    Value& value = values_[i];
-    value.current &= !is_changed(value);
-    if (!value.current) about_to_be_lost = i + 1;
+  std::erase_if(earlier_, [&](const Check& check) { return MayChange(instruction, check); });
+  size_t about_to_be_lost = 0;  // One more than the index of the last such check.
+  for (size_t i = 0; i < checks.size(); ++i) {
+    checks[i].current = checks[i].current && !MayChange(instruction, checks[i]);
+    if (!checks[i].current) about_to_be_lost = i + 1;
   }
-  if (about_to_be_lost > classified_) {
+  if (about_to_be_lost > written_) {
     if (has_new_inputs_) context_.code.AwaitOperandsOf(instruction);
-    ClassifyPending(about_to_be_lost);
+    WritePending(about_to_be_lost);
   }
-  return has_result;
+  return results != 0;
 }
 
 void ValueProbes::After(const PassStep& step) {
   if (has_new_inputs_) context_.code.AwaitOtherPipes();
-  if (HasResult(step)) {
-    sites_.back().result = ValueOf(step.instruction, step.instruction.destination);
+  const size_t older = segment_.checks.size();
+  for (size_t i = 0; i < work_.operations.size(); ++i) {
+    if (const std::optional<FloatElement>& result = work_.operations[i].result) {
+      segment_.sites.back().operations[i].result = Add({Kind::kResult, &step.instruction, *result});
+    }
   }
-  // The newest result is not ready yet, so it waits for the next batch.
-  if (values_.size() - classified_ > kValuesPerBatch) ClassifyPending(values_.size() - 1);
+  ReadKeepersSetBy(step.index);
+  // The newest results are not ready yet, so they wait for the next batch.
+  if (older - written_ >= kChecksPerBatch) WritePending(older);
 }
 
-Register ValueProbes::InRegister(const Value& value, uint32_t part, Register temporary) {
-  if (value.operand.kind == Operand::Kind::kRegister) return value.operand.value + part;
-  context_.code.Add(ops::Move(temporary, Source::Part(*value.instruction, value.operand, part)));
-  return temporary;
+void ValueProbes::ReadKeepersSetBy(uint32_t writer) {
+  for (ValueSegment::Site& site : segment_.sites) {
+    std::erase_if(site.unread, [&](const KeepCondition& condition) {
+      if (!condition.IsKnownAfter(writer)) return false;
+      const uint32_t check = AddKeeper(condition);
+      if (segment_.BitsFrom(0) > ValueSegment::kBits) {
+        segment_.checks.pop_back();
+        return false;
+      }
+      site.discards.push_back(check);
+      return true;
+    });
+  }
 }
 
-void ValueProbes::ShiftIn(const Value& value, Register from, uint32_t bits) {
-  if (value.guard != ops::Predicate{}) {
-    context_.code.Add(ops::Select(from, from, Source::Immediate(0), value.guard));
+// Takes as many checks as there are temporaries for, and interleaves their instructions.
+void ValueProbes::WriteBatch(size_t end) {
+  Assembler& code = context_.code;
+  std::vector<CheckCode> batch;
+  size_t longest = 0;
+  for (uint32_t taken = 0; written_ + batch.size() < end;) {
+    const Check& check = segment_.checks[written_ + batch.size()];
+    const Register first = context_.scratch.Temporary(taken);
+    CheckCode next =
+        check.known ? CheckCode{{ops::MultiplyAdd(first, check.known->classes,
+                                                  Source::Immediate(1U << check.known->bits_above),
+                                                  kZeroRegister)},
+                                {{first, check.what.Bits()}},
+                                1}
+                    : WriteCheck(check.what, first);
+    taken += next.temporaries;
+    if (taken > ScratchRegisters::kTemporaries) break;
+    if (check.what.kind == Kind::kDiscarded) {
+      code.AwaitPredicates();
+      code.Await(check.scoreboards);
+    }
+    longest = std::max(longest, next.ops.size());
+    batch.push_back(std::move(next));
+  }
+  for (size_t i = 0; i < longest; ++i) {
+    for (const CheckCode& check : batch) {
+      if (i < check.ops.size()) code.Add(check.ops[i]);
+    }
   }
   const Register classes = context_.scratch.Classes();
-  context_.code.Add(ops::ShiftIn(classes, classes_started_ ? classes : kZeroRegister, from, bits));
-  classes_started_ = true;
-}
-
-// flushed(|x|) - |x| is +0 for a normal number or zero, a negative subnormal for a subnormal, and
-// 0x7fffffff for an infinity or a NaN. Its top two bits are the class.
-void ValueProbes::ClassifyFloats(size_t count) {
-  Assembler& code = context_.code;
-  const ScratchRegisters scratch = context_.scratch;
-  std::array<Register, kValuesPerBatch> inputs{};
-  const auto in_register = [&](size_t i) {
-    return values_[classified_ + i].operand.kind == Operand::Kind::kRegister;
-  };
-  for (size_t i = 0; i < count; ++i) {
-    const Register difference = scratch.Temporary(i);
-    if (const std::optional<KnownClass> known = values_[classified_ + i].known) {
-      code.Add(ops::MultiplyAdd(difference, known->classes,
-                                Source::Immediate(1U << known->bits_above), kZeroRegister));
-      continue;
-    }
-    inputs[i] = InRegister(values_[classified_ + i], 0, scratch.Temporary(kValuesPerBatch));
-    code.Add(ops::FlushedMagnitude(difference, inputs[i]));
-    if (!in_register(i)) code.Add(ops::SubtractMagnitude(difference, difference, inputs[i]));
-  }
-  for (size_t i = 0; i < count; ++i) {
-    const Register difference = scratch.Temporary(i);
-    if (in_register(i) && !values_[classified_ + i].known) {
-      code.Add(ops::SubtractMagnitude(difference, difference, inputs[i]));
-    }
-  }
-  for (size_t i = 0; i < count; ++i) ShiftIn(values_[classified_ + i], scratch.Temporary(i), 2);
-  classified_ += count;
-}
-
-// With m the upper word less its sign, and its lowest bit set if the lower word is not 0: the
-// double is subnormal if 0 < m < kLeastNormal, which is when m * (m - kLeastNormal) is negative
-// as a float, and it is not finite if m + kLeastNormal carries into the sign.
-void ValueProbes::ClassifyDouble(const Value& value) {
-  constexpr uint32_t kLeastNormal = 0x00100000;
-  Assembler& code = context_.code;
-  const Register m = context_.scratch.Temporary(0);
-  const Register subnormal = context_.scratch.Temporary(1);
-  const Register nonfinite = context_.scratch.Temporary(2);
-  Register sticky = kZeroRegister;
-  if (value.operand.type == ValueType::kFp64) {
-    sticky = context_.scratch.Temporary(3);
-    code.Add(ops::MinUnsigned(sticky, InRegister(value, 0, sticky), Source::Immediate(1)));
-  }
-  code.Add(ops::Logic(m, InRegister(value, value.operand.registers - 1, m),
-                      Source::Immediate(~fp32::kSign), sticky, (ops::kA & ops::kB) | ops::kC));
-  code.Add(ops::MagnitudePlus(subnormal, m, fp32::kSign | kLeastNormal));
-  code.Add(ops::Add(nonfinite, m, Source::Immediate(kLeastNormal)));
-  code.Add(ops::MagnitudeTimes(subnormal, m, subnormal));
-  ShiftIn(value, subnormal, 1);
-  ShiftIn(value, nonfinite, 1);
-  ++classified_;
-}
-
-void ValueProbes::ClassifyPending(size_t end) {
-  end = std::min(end, values_.size());
-  while (classified_ < end) {
-    size_t floats = 0;
-    while (floats < kValuesPerBatch && classified_ + floats < end &&
-           (values_[classified_ + floats].known ||
-            !values_[classified_ + floats].operand.IsDouble())) {
-      ++floats;
-    }
-    if (floats != 0) {
-      ClassifyFloats(floats);
-    } else {
-      ClassifyDouble(values_[classified_]);
+  Register so_far = written_ == 0 ? kZeroRegister : classes;
+  for (const CheckCode& check : batch) {
+    const ops::Predicate guard = segment_.checks[written_++].guard;
+    for (const auto& [answer, bits] : check.answers) {
+      if (guard != ops::Predicate{}) {
+        code.Add(ops::Select(answer, answer, Source::Immediate(0), guard));
+      }
+      code.Add(ops::ShiftIn(classes, std::exchange(so_far, classes), answer, bits));
     }
   }
 }
 
-EventRange ValueProbes::ListEvents() {
-  CounterMap& counters = context_.counters;
-  EventRange range{.first_event = static_cast<uint32_t>(table_.size()),
-                   .first_counter = counters.counters};
-  const auto nonfinite_bits = [&](const std::vector<uint32_t>& values) {
-    uint32_t bits = 0;
-    for (const uint32_t value : values) bits |= 1U << 2 * (values_.size() - 1 - value);
-    return bits;
-  };
-  const auto add_event = [&](uint32_t any, uint32_t none) -> std::optional<uint32_t> {
-    if (any == 0) return std::nullopt;
-    table_.push_back({any, none});
-    return counters.Allocate(1);
-  };
-  const auto result_bit = [&](const Site& site) {
-    return site.result ? nonfinite_bits({*site.result}) : 0;
-  };
-  const size_t first_site = counters.values.size();
-  for (const Site& site : sites_) {
-    counters.values.push_back({.address = site.address,
-                               .subnormal_inputs = add_event(nonfinite_bits(site.inputs) << 1, 0),
-                               .subnormal_results = add_event(result_bit(site) << 1, 0)});
-  }
-  range.subnormal_events = table_.size() - range.first_event;
-  for (size_t i = 0; i < sites_.size(); ++i) {
-    counters.values[first_site + i].new_nonfinite_results =
-        add_event(result_bit(sites_[i]), nonfinite_bits(sites_[i].inputs));
-  }
-  range.events = table_.size() - range.first_event;
-  return range;
+void ValueProbes::WritePending(size_t end) {
+  end = std::min(end, segment_.checks.size());
+  while (written_ < end) WriteBatch(end);
 }
 
 void ValueProbes::AddTest(const EventRange& range) {
@@ -288,50 +265,59 @@ void ValueProbes::AddTest(const EventRange& range) {
   context_.BorrowPredicate();
   context_.code.Add(ops::CompareAnd(unusual.number, context_.scratch.Classes(),
                                     Comparison::kNotEqual, Source::Of(kZeroRegister)));
-  segments_.push_back({context_.scratch, range, context_.BranchIfAny(unusual)});
+  detours_.push_back({context_.scratch, range, context_.BranchIfAny(unusual)});
   context_.ReturnPredicate();
 }
 
 void ValueProbes::Flush() {
-  if (!values_.empty()) {
-    ClassifyPending();
+  std::vector<Check>& checks = segment_.checks;
+  if (!checks.empty()) {
+    WritePending();
+    // A lane that has found nothing unusual has no bits set, whatever it discards.
+    if (const uint32_t discards = segment_.DiscardBits(); discards != 0) {
+      Assembler& code = context_.code;
+      const Register classes = context_.scratch.Classes();
+      const Register any = context_.scratch.Temporary(0);
+      code.Add(
+          ops::Logic(any, classes, Source::Immediate(discards), kZeroRegister, ops::kA & ~ops::kB));
+      code.Add(ops::MinUnsigned(any, any, Source::Immediate(1)));
+      code.Add(ops::MultiplyAdd(classes, classes, Source::Of(any), kZeroRegister));
+    }
+    const EventRange range = segment_.ListEvents(context_.event_table, context_.counters);
     if (in_hot_block_ && streaks_.HasRoom()) {
-      const Register classes = streaks_.AddTest(ListEvents());
-      for (size_t i = 0; i < values_.size(); ++i) {
-        if (!values_[i].current || values_[i].known) continue;
-        values_[i].known = {classes,
-                            static_cast<uint32_t>(2 * (kValuesPerSegment - values_.size() + i))};
-        earlier_.push_back(values_[i]);
+      const Register classes = streaks_.AddTest(range);
+      for (size_t i = 0; i < checks.size(); ++i) {
+        if (!checks[i].current || checks[i].known || !IsOfRegisterClass(checks[i])) continue;
+        checks[i].known = {classes, ValueSegment::kBits - segment_.BitsFrom(i)};
+        earlier_.push_back(checks[i]);
       }
     } else {
-      AddTest(ListEvents());
+      AddTest(range);
     }
   }
-  values_.clear();
-  sites_.clear();
-  classified_ = 0;
-  classes_started_ = false;
+  checks.clear();
+  segment_.sites.clear();
+  written_ = 0;
 }
 
 void ValueProbes::AddOutOfLine() {
   Assembler& code = context_.code;
-  for (const Segment& segment : segments_) {
-    context_.scratch = segment.scratch;
+  for (const Detour& detour : detours_) {
+    context_.scratch = detour.scratch;
     code.StartBlock();
-    code.Aim(segment.branch, code.size());
-    AddEventCounting(context_, segment.range, segment.scratch.Classes(), std::nullopt);
-    code.Aim(code.Add(ops::Branch()), segment.branch + 1);
+    code.Aim(detour.branch, code.size());
+    AddEventCounting(context_, detour.range, detour.scratch.Classes(), std::nullopt);
+    code.Aim(code.Add(ops::Branch()), detour.branch + 1);
   }
   streaks_.AddCountingCode();
 }
 
 }  // namespace
 
-// A site's counters are for subnormal inputs, subnormal results and new non-finite results.
 constinit const ProbePass kValuePass = {.needs = {.registers = ScratchRegisters::kAll,
                                                   .predicates = 1,
                                                   .counters_per_block = 0,
-                                                  .counters_per_site = 3,
+                                                  .counters_per_site = kMostEventsPerSite,
                                                   .is_site = IsValueSite},
                                         .make_writer = MakeWriter<ValueProbes>};
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sass/isa/branch_target.h"
+#include "sass/isa/float_operations.h"
 
 namespace fpprobe::sass {
 namespace {
@@ -12,6 +13,17 @@ bool IsPlainArithmetic(const Instruction& instruction) {
   return !instruction.uniform && (instruction.instruction_class == InstructionClass::kFp32 ||
                                   instruction.instruction_class == InstructionClass::kFp64 ||
                                   instruction.instruction_class == InstructionClass::kInteger);
+}
+
+// Absent where only a scoreboard tells when the result is ready.
+std::optional<int> LatencyOf(const Instruction& instruction, const Target::Latencies& latencies) {
+  if (instruction.Is(Opcode::kHmma)) return latencies.matrix;
+  if (instruction.instruction_class == InstructionClass::kFp16 || instruction.Is(Opcode::kF2fp)) {
+    return latencies.half;
+  }
+  if (!IsPlainArithmetic(instruction)) return std::nullopt;
+  return instruction.instruction_class == InstructionClass::kFp64 ? latencies.fp64
+                                                                  : latencies.result;
 }
 
 }  // namespace
@@ -121,17 +133,19 @@ uint32_t Assembler::AddOriginal(const Instruction& instruction, bool result_is_r
   // The next instruction may now be another, which must not find stale operands in the cache.
   word.Set(bits::kReuse, 0);
   NoteWait(word.Get(bits::kWaitMask));
-  if (result_is_read && instruction.destination.IsRegister()) {
+  const std::optional<int> latency = LatencyOf(instruction, target_.latencies);
+  // The next instruction in such a pipe gets the result long before a probe of its inputs can.
+  const bool forwards = latency && !IsPlainArithmetic(instruction);
+  if ((result_is_read || forwards) && instruction.destination.IsRegister()) {
     // ptxas leaves the scoreboard off where that of a later instruction in the same pipe serves.
-    if (!IsPlainArithmetic(instruction) && word.Get(bits::kWriteBarrier) == kNoBarrier) {
+    if (!latency && word.Get(bits::kWriteBarrier) == kNoBarrier) {
       word.Set(bits::kWriteBarrier, scoreboard_);
     }
     const uint64_t barrier = word.Get(bits::kWriteBarrier);
     in_use_ |= 1 << barrier;
-    const bool fp64 = instruction.instruction_class == InstructionClass::kFp64;
-    const Operand& result = instruction.destination;
-    for (uint32_t r = result.value; r < result.value + result.registers && r < kZeroRegister; ++r) {
-      registers_[r] = {now_ + (fp64 ? target_.latencies.fp64 : target_.latencies.result),
+    const uint32_t first = instruction.destination.value;
+    for (uint32_t r = first; r < first + ResultRegisters(instruction) && r < kZeroRegister; ++r) {
+      registers_[r] = {now_ + latency.value_or(target_.latencies.result),
                        static_cast<uint8_t>(barrier != kNoBarrier ? 1 << barrier : 0)};
     }
   }

@@ -1,5 +1,6 @@
 #include "sass/rewrite/ops.h"
 
+#include "sass/isa/float_operations.h"
 #include "sass/isa/modifiers.h"
 
 namespace fpprobe::sass::ops {
@@ -10,6 +11,7 @@ constexpr BitField kUniformPredicate{68, 3};
 constexpr BitField kBranchUniformPredicate{24, 3};
 constexpr BitField kBranchUniformNegated{27, 1};
 constexpr BitField kReduction{78, 3};
+constexpr BitField kTakesUpperHalf{60, 1};
 
 class Encoder {
  public:
@@ -244,14 +246,45 @@ Op Match(Register to, Register from) {
   return Encoder(Operation::kMatch).To(to).A(from).WritesLate();
 }
 
-Op FlushedMagnitude(Register to, Register x) {
-  return Encoder(Operation::kFloatAdd)
+Op FlushedMagnitudeUpTo(Register to, Register x, uint32_t most) {
+  return Encoder(Operation::kFloatMinImmediate)
       .To(to)
       .A(x)
-      .RegisterB(kZeroRegister)
+      .Set(bits::kImmediate, most)
       .Set(bits::kMagnitudeOfA, 1)
       .Set(bits::kFlushToZero, 1)
+      .Done();
+}
+
+Op FloatPlus(Register to, Register x, uint32_t value) {
+  return Encoder(Operation::kFloatAddImmediate).To(to).A(x).Set(bits::kImmediate, value).Done(1);
+}
+
+Op FloatTimes(Register to, Register x, uint32_t value) {
+  return Encoder(Operation::kFloatMultiplyImmediate)
+      .To(to)
+      .A(x)
+      .Set(bits::kImmediate, value)
       .Done(1);
+}
+
+Op WidenHalf(Register to, Register halves, bool upper) {
+  return Encoder(Operation::kWidenHalf)
+      .To(to)
+      .A(kZeroRegister)
+      .RegisterB(halves)
+      .Set(kTakesUpperHalf, upper ? 1 : 0)
+      .Done();
+}
+
+Op Unflushed(Register to, const Instruction& instruction) {
+  Op op = Encoder(Operation::kKernelsOwn).To(to).Done();
+  op.operands = WithoutFlushing(instruction)
+                    .Set(bits::kDestination, to)
+                    .Set(bits::kWriteBarrier, kNoBarrier)
+                    .Set(bits::kReadBarrier, kNoBarrier)
+                    .Set(bits::kReuse, 0);
+  return op;
 }
 
 Op SubtractMagnitude(Register to, Register a, Register x) {

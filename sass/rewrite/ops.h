@@ -102,7 +102,13 @@ Op Any(uint8_t to, Predicate condition);
 Op Shuffle(Register to, Register from, Register lane);
 Op Match(Register to, Register from);  // The lanes in which `from` is the same as in this one.
 
-Op FlushedMagnitude(Register to, Register x);               // |x|, or 0 if it is subnormal.
+// The lesser of a float and |x|, or 0 if x is subnormal.
+Op FlushedMagnitudeUpTo(Register to, Register x, uint32_t most);
+Op FloatPlus(Register to, Register x, uint32_t value);
+Op FloatTimes(Register to, Register x, uint32_t value);
+Op WidenHalf(Register to, Register halves, bool upper);
+// What the kernel's sum or product would give without .FTZ. It must come just before that.
+Op Unflushed(Register to, const Instruction& instruction);
 Op SubtractMagnitude(Register to, Register a, Register x);  // a - |x|
 Op MagnitudePlus(Register to, Register x, uint32_t value);  // |x| + a float
 Op MagnitudeTimes(Register to, Register x, Register b);     // |x| * b + 0

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "sass/isa/float_operations.h"
+
 namespace fpprobe::sass {
 
 std::optional<RegisterPlan> PlanRegisters(const ControlFlow& flow, uint32_t kernel_registers,
@@ -42,11 +44,14 @@ bool MayOverwrite(const Instruction& instruction, const Operand& operand) {
   // A constant may be addressed through a uniform register.
   if (operand.kind != Operand::Kind::kRegister) return instruction.uniform || !decoded;
   if (instruction.uniform) return false;
-  if (kind == InstructionClass::kTensor || instruction.space == MemorySpace::kTexture) return true;
+  if ((kind == InstructionClass::kTensor && !instruction.Is(Opcode::kHmma)) ||
+      instruction.space == MemorySpace::kTexture) {
+    return true;
+  }
   const Operand& written = instruction.destination;
   if (!written.IsRegister()) return !decoded && instruction.opcode != Opcode::kBssy;
   return written.value < operand.value + operand.registers &&
-         operand.value < written.value + written.registers;
+         operand.value < written.value + ResultRegisters(instruction);
 }
 
 ScratchPredicate ChoosePredicate(std::span<const Instruction> instructions) {

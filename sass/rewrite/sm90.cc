@@ -29,6 +29,10 @@ constexpr auto kSm90Encodings = std::to_array<Target::Encoding>({
     {Operation::kFloatAdd, {0, 0x221}},
     {Operation::kFloatAddImmediate, {0, 0x421}},
     {Operation::kFloatMultiplyAdd, {0, 0x223}},
+    {Operation::kFloatMultiplyImmediate, {0x400000, 0x820}},
+    {Operation::kFloatMinImmediate, {0x3800000, 0x809}},       // FMNMX
+    {Operation::kWidenHalf, {0x4100, 0x2000'0000'0000'0230}},  // HADD2.F32 to, -a, b.H0_H0
+    {Operation::kKernelsOwn, {}},
     // Both address memory as [R.64+URZ], which needs none of the kernel's uniform registers.
     {Operation::kLoad64, {0xc1e8b00, 0x3f'0000'0981}},  // LDG.E.64.CONSTANT
     {Operation::kAtomicAdd64, {0xc10e53f, 0x98e}},      // REDG.E.ADD.64.STRONG.GPU
@@ -59,6 +63,8 @@ const Target& Sm90Target() {
       .latencies = {.result = 6,
                     .same_operation = 4,
                     .fp64 = 15,
+                    .half = 12,
+                    .matrix = 40,
                     .predicate = 13,
                     .clock = 8,
                     .scoreboard = 2,

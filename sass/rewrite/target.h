@@ -38,6 +38,10 @@ enum class Operation : uint8_t {
   kFloatAdd,
   kFloatAddImmediate,
   kFloatMultiplyAdd,
+  kFloatMultiplyImmediate,
+  kFloatMinImmediate,
+  kWidenHalf,
+  kKernelsOwn,  // Its operands are the whole word.
   kLoad64,
   kAtomicAdd64,
   kReadUniformPredicate,
@@ -68,6 +72,8 @@ struct Target {
     int result;
     int same_operation;  // When writer and reader are the same Operation, and so share a pipe.
     int fp64;
+    int half;       // Arithmetic on 16 bits, and F2FP.
+    int matrix;     // HMMA
     int predicate;  // As a guard, or in a branch or vote. As an operand it is like a result.
     int clock;
     int scoreboard;

@@ -185,10 +185,10 @@ class LogReader {
       counts.guards.push_back({layout.guards[i].address, scaled(sums.guards[i])});
     }
     for (size_t i = 0; i < sums.values.size(); ++i) {
-      const auto [inputs, results, nonfinite] = sums.values[i];
-      if (inputs + results + nonfinite == 0) continue;
-      counts.values.push_back(
-          {layout.operations[i].address, scaled(inputs), scaled(results), scaled(nonfinite)});
+      ByEvent<uint64_t> events{};
+      std::ranges::transform(sums.values[i], events.begin(), scaled);
+      if (events == ByEvent<uint64_t>{}) continue;
+      counts.values.push_back({layout.sites[i].address, events, layout.sites[i].kept_only});
     }
     for (size_t i = 0; i < sums.accesses.size(); ++i) {
       const auto [requests, weight, threads, spread] = sums.accesses[i];

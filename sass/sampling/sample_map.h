@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "sass/analysis/stalls.h"
+#include "sass/isa/float_types.h"
 #include "sass/isa/hardware.h"
 #include "sass/isa/instruction.h"
 
@@ -83,9 +84,12 @@ struct SampleMap {
     uint32_t at = 0;  // The bits themselves, a row, or a word of row 0.
   };
   struct Value {
-    bool is_double = false;
-    Word high;  // All of a float.
+    FloatType type = FloatType::kFp32;
+    Word high;  // The only word of any type but a double.
     Word low;
+    uint8_t shift = 0;
+    bool magnitude = false;
+    bool negated = false;
   };
   // The lanes whose word isn't 0, or the others.
   struct Lanes {
@@ -97,10 +101,22 @@ struct SampleMap {
     Lanes lanes;
   };
   struct Operation {
-    uint32_t address;
-    Lanes lanes;
     std::vector<Value> inputs;
     std::optional<Value> result;
+  };
+  // One instruction's FloatWork.
+  struct Site {
+    uint32_t address;
+    Lanes lanes;
+    std::vector<Operation> operations;
+    std::vector<Value> factors;
+    bool is_sum = false;
+    bool flushes_results = false;
+    bool narrows = false;
+    bool saturates = false;
+    bool zeroes_negatives = false;
+    std::vector<Lanes> keepers;  // A lane that isn't in all of these discards its results.
+    bool kept_only = true;
   };
   struct Access {
     uint32_t address;
@@ -113,7 +129,7 @@ struct SampleMap {
   struct Snapshot {
     uint32_t run = 0;
     std::vector<Guard> guards;
-    std::vector<Operation> operations;
+    std::vector<Site> sites;
     std::vector<Access> accesses;
   };
 

@@ -117,7 +117,8 @@ void SpareOneCounter(const ControlFlow& flow, std::span<const size_t> hot_loops,
 }  // namespace
 
 SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> instructions,
-                          const ControlFlow& flow) {
+                          const ControlFlow& flow,
+                          std::span<const KeepConditions> keep_conditions) {
   SamplingPlan plan{.state = FindWarpState(target, instructions)};
   plan.census = PlanCensus(instructions, flow, plan.state.census.size() - log_page::kFirstCounter);
   plan.free_registers = plan.state.census;
@@ -137,7 +138,7 @@ SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> ins
     const auto [counter, adds] = plan.census.blocks[b];
     const bool heads_loop = block.loop && flow.loops[*block.loop].header == b;
     std::vector<SnapshotPlan> snapshots =
-        PlanSnapshots(target, instructions, block, !counter, heads_loop);
+        PlanSnapshots(target, instructions, keep_conditions, block, !counter, heads_loop);
     const auto checks = static_cast<uint32_t>(snapshots.size());
     for (uint32_t i = 0; i < std::max(checks, 1U); ++i) {
       const uint32_t begin = i == 0 ? block.begin : snapshots[i].begin;

@@ -37,7 +37,7 @@ struct SamplingPlan {
 
 // Throws Refusal.
 SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> instructions,
-                          const ControlFlow& flow);
+                          const ControlFlow& flow, std::span<const KeepConditions> keep_conditions);
 
 // Whether `branch` goes back to a block that begins with a check. It then does the check itself,
 // which saves a loop one instruction.

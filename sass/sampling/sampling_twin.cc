@@ -51,7 +51,8 @@ SamplingTwin MakeSamplingTwin(const Cubin& cubin, uint32_t kernel, const TwinReq
   const auto& [target, code, instructions, flow, registers] = source;
   CheckStaysInItsCode(cubin, kernel, code, instructions);
   CheckStackPointer(instructions);
-  SamplingPlan plan = PlanSampling(target, instructions, flow);
+  SamplingPlan plan = PlanSampling(target, instructions, flow,
+                                   FindKeepConditions(instructions, flow, code.routines));
   const TimingPlan timing = PlanTiming(source, plan);
   const AddedParameter parameter = PlaceRequest(cubin, kernel);
   plan.map.parameter_ordinal = parameter.ordinal;

@@ -132,6 +132,10 @@ class SnapshotWriter {
       const uint32_t offset = log_page::RowOffset(store.at) - log_page::kWordBytes;
       return ops::Store(state_.page, kStackPointer, static_cast<int32_t>(offset), value);
     };
+    if (store.scoreboards) {
+      code_.AwaitPredicates();
+      code_.Await(*store.scoreboards);
+    }
     if (store.of == Store::Of::kPredicate) {
       code_.Add(in_row(kStackPointer).If({number}));
       code_.Add(in_row(kZeroRegister).If({number, true}));

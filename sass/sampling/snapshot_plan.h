@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sass/analysis/control_flow.h"
+#include "sass/analysis/kept_results.h"
 #include "sass/isa/instruction.h"
 #include "sass/rewrite/ops.h"
 #include "sass/sampling/sample_map.h"
@@ -21,6 +22,8 @@ struct SnapshotPlan {
     Of of;
     ops::Source from;  // A predicate's number is in `bits`, as a register's is.
     uint32_t at;       // A row, or for a scalar a word of row 0.
+    // For a predicate that the instruction doesn't wait for itself: those of its KeepCondition.
+    std::optional<uint8_t> scoreboards;
   };
 
   // The instructions that the snapshot's own code runs. None of them branches. The last stores may
@@ -36,6 +39,7 @@ struct SnapshotPlan {
 // block that `heads_loop` begins with the block, so that the branch back can do its check.
 std::vector<SnapshotPlan> PlanSnapshots(const Target& target,
                                         std::span<const Instruction> instructions,
+                                        std::span<const KeepConditions> keep_conditions,
                                         const Block& block, bool must_have_one, bool heads_loop);
 
 }  // namespace fpprobe::sass

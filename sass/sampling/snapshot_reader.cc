@@ -4,16 +4,10 @@
 #include <array>
 #include <bit>
 
-#include "sass/isa/float_bits.h"
+#include "sass/sampling/float_events.h"
 
 namespace fpprobe::sass {
 namespace {
-
-// Sets of lanes.
-struct Classes {
-  uint32_t subnormal = 0;
-  uint32_t nonfinite = 0;
-};
 
 class SnapshotView {
  public:
@@ -28,16 +22,35 @@ class SnapshotView {
     return (lanes.negated ? ~set : set) & active;
   }
 
-  void Classify(const SampleMap::Value& value, Classes& classes) const {
-    constexpr uint32_t kDoubleExponent = 0x7ff00000;
-    const uint32_t exponent = value.is_double ? kDoubleExponent : fp32::kInfinity;
+  uint64_t Bits(const SampleMap::Value& value, uint32_t lane) const {
+    const uint64_t high = At(value.high, lane);
+    return value.type == FloatType::kFp64 ? high << 32 | At(value.low, lane) : high >> value.shift;
+  }
+
+  // How many of its operations had each event.
+  ByEvent<uint32_t> Events(const SampleMap::Site& site, uint32_t lanes) const {
+    ByEvent<uint32_t> events{};
+    bool has_finite_factors = true;
     for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
-      const uint32_t high = At(value.high, lane) & ~fp32::kSign;
-      if ((high & exponent) == exponent) classes.nonfinite |= 1U << lane;
-      if ((high & exponent) == 0 && (high | At(value.low, lane)) != 0) {
-        classes.subnormal |= 1U << lane;
+      FactorClasses classes;
+      for (const SampleMap::Value& factor : site.factors)
+        classes.Add(factor.type, At(factor.high, lane));
+      if ((lanes >> lane & 1) == 0) continue;
+      events.Of(ValueEvent::kSubnormalInput) += classes.has_subnormal ? 1 : 0;
+      has_finite_factors &= !classes.has_nonfinite;
+    }
+    for (const SampleMap::Lanes& keepers : site.keepers) lanes &= Lanes(keepers);
+    for (const SampleMap::Operation& operation : site.operations) {
+      for (uint32_t left = lanes; left != 0; left &= left - 1) {
+        const auto lane = static_cast<uint32_t>(std::countr_zero(left));
+        OperandBits bits;
+        for (size_t i = 0; i < operation.inputs.size(); ++i)
+          bits.inputs.at(i) = Bits(operation.inputs[i], lane);
+        if (operation.result) bits.result = Bits(*operation.result, lane);
+        AddEvents(site, operation, bits, has_finite_factors, events);
       }
     }
+    return events;
   }
 
   // The distinct sectors or constants, or the ways of the worst bank conflict.
@@ -85,7 +98,7 @@ void SnapshotSums::Add(const SampleMap::Snapshot& layout, std::span<const uint32
   const SnapshotView view(words);
   const auto weighted = [&](uint32_t lanes) { return its_weight * std::popcount(lanes); };
   guards.resize(layout.guards.size());
-  values.resize(layout.operations.size());
+  values.resize(layout.sites.size());
   accesses.resize(layout.accesses.size());
   ++snapshots;
   weight += its_weight;
@@ -93,21 +106,17 @@ void SnapshotSums::Add(const SampleMap::Snapshot& layout, std::span<const uint32
   for (size_t i = 0; i < guards.size(); ++i)
     guards[i] += weighted(view.Lanes(layout.guards[i].lanes));
 
-  uint32_t subnormal_lanes = 0;
+  uint32_t subnormals = 0;
   for (size_t i = 0; i < values.size(); ++i) {
-    const SampleMap::Operation& operation = layout.operations[i];
-    const uint32_t lanes = view.Lanes(operation.lanes);
-    Classes inputs;
-    Classes result;
-    for (const SampleMap::Value& input : operation.inputs) view.Classify(input, inputs);
-    if (operation.result) view.Classify(*operation.result, result);
-    operations += std::popcount(lanes);
-    subnormal_lanes |= (inputs.subnormal | result.subnormal) & lanes;
-    values[i].subnormal_inputs += weighted(inputs.subnormal & lanes);
-    values[i].subnormal_results += weighted(result.subnormal & lanes);
-    values[i].new_nonfinite_results += weighted(result.nonfinite & ~inputs.nonfinite & lanes);
+    const SampleMap::Site& site = layout.sites[i];
+    const uint32_t lanes = view.Lanes(site.lanes);
+    const ByEvent<uint32_t> events = view.Events(site, lanes);
+    operations += std::popcount(lanes) * site.operations.size();
+    subnormals += events.Of(ValueEvent::kSubnormalInput) + events.Of(ValueEvent::kSubnormalResult);
+    for (size_t event = 0; event < events.size(); ++event)
+      values[i][event] += its_weight * events[event];
   }
-  if (subnormal_lanes != 0) ++subnormal_snapshots;
+  if (subnormals != 0) ++subnormal_snapshots;
 
   for (size_t i = 0; i < accesses.size(); ++i) {
     const uint32_t lanes = view.Lanes(layout.accesses[i].lanes);

@@ -5,17 +5,13 @@
 #include <span>
 #include <vector>
 
+#include "sass/probes/value_events.h"
 #include "sass/sampling/sample_map.h"
 
 namespace fpprobe::sass {
 
 // Over the snapshots of one run. The vectors follow those of its SampleMap::Snapshot.
 struct SnapshotSums {
-  struct Values {
-    double subnormal_inputs = 0;
-    double subnormal_results = 0;
-    double new_nonfinite_results = 0;
-  };
   struct Access {
     uint64_t requests = 0;
     double weight = 0;
@@ -33,7 +29,7 @@ struct SnapshotSums {
   double weight = 0;
   double threads = 0;
   std::vector<double> guards;
-  std::vector<Values> values;
+  std::vector<ByEvent<double>> values;
   std::vector<Access> accesses;
 };
 

@@ -10,9 +10,11 @@
 #include <cstdlib>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "sass/analysis/data_flow.h"
+#include "sass/isa/float_operations.h"
 #include "sass/isa/traits.h"
 
 namespace fpprobe::sass {
@@ -210,6 +212,41 @@ std::optional<std::pair<ValueType, ValueType>> TypesOf(const Assembly& assembly)
   return std::nullopt;
 }
 
+// The narrow types that it names, and the registers that it reads, are those of its operations.
+bool FloatWorkAgrees(const Instruction& decoded, const Assembly& assembly) {
+  const FloatWork work = FloatWorkOf(decoded);
+  std::set<FloatType> types;
+  std::set<std::string> read;
+  const auto add = [&](const FloatElement& element) {
+    types.insert(element.type);
+    if (element.operand.IsRegister()) read.insert(absl::StrCat("R", element.operand.value));
+  };
+  std::ranges::for_each(work.factors, add);
+  for (const auto& [inputs, result] : work.operations) {
+    for (const FloatInput& input : inputs) add(input.element);
+    if (result) types.insert(result->type);
+  }
+  const bool widens_fp8 = assembly.Has("UNPACK_B");
+  const bool is_half = assembly.mnemonic.ends_with("2");
+  const bool is_bfloat16 = assembly.Has("BF16") || assembly.Has("BF16_V2");
+  const bool is_fp16 =
+      (assembly.Has("F16") && !widens_fp8) ||
+      (assembly.mnemonic.starts_with('H') && !is_bfloat16 && !assembly.Has("TF32"));
+  if (types.contains(FloatType::kFp16) != is_fp16 ||
+      types.contains(FloatType::kBf16) != is_bfloat16 ||
+      types.contains(FloatType::kE4m3) != assembly.Has("E4M3") ||
+      types.contains(FloatType::kE5m2) != assembly.Has("E5M2")) {
+    return false;
+  }
+  static const RE2 kRegister(R"(\b(R\d+))");
+  std::string name;
+  return (!is_half && assembly.mnemonic != "HMMA") ||
+         std::all_of(assembly.operands.begin() + 1, assembly.operands.end(),
+                     [&](const std::string& text) {
+                       return !RE2::PartialMatch(text, kRegister, &name) || read.contains(name);
+                     });
+}
+
 SpecialFunction FunctionOf(const Assembly& assembly) {
   using enum SpecialFunction;
   if (assembly.mnemonic != "MUFU") return kNone;
@@ -303,6 +340,9 @@ std::vector<std::string> Disagreements(const Instruction& decoded, const std::st
     check("scalar",
           IsScalarHalfArithmetic(decoded) ==
               std::all_of(assembly.operands.begin() + 1, assembly.operands.end(), is_one_value));
+  }
+  if (decoded.architecture == 90 && !FloatWorkOf(decoded).operations.empty()) {
+    check("values", FloatWorkAgrees(decoded, assembly));
   }
   if (name == "WARPGROUP") check("wait", WaitsForMatrixProducts(decoded) == assembly.Has("DEPBAR"));
   if (Matches(name, "HG?MMA")) {

@@ -26,8 +26,9 @@ uint32_t ExpectPassKeepsToItsNeeds(const ProbePass* pass, const Cubin& cubin, ui
                           .value();
   plan.spare = 0;
   const uint32_t size = instructions.size();
-  const ProbedCode probed =
-      Instrument(Sm90Target(), instructions, flow, {&size, 1}, plan, {&pass, 1});
+  const ProbedCode probed = Instrument(Sm90Target(), instructions, flow,
+                                       FindKeepConditions(instructions, flow, code.routines),
+                                       {&size, 1}, plan, {&pass, 1});
 
   EXPECT_LE(probed.counters.counters,
             needs.counters_per_block * flow.blocks.size() +

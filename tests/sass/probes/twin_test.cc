@@ -88,6 +88,19 @@ TEST(Twins, KeepEveryInstructionOfTheTestKernels) {
   }
 }
 
+TEST(Twins, KeepEveryInstructionAroundNarrowTypesAndFlushes) {
+  for (const char* name : {"Pairs", "Scalar", "ToFp8", "Matrices", "Selected"}) {
+    EXPECT_THAT(Subject("values", name, "default").MakeAndAudit().counters.values,
+                testing::Not(testing::IsEmpty()))
+        << name;
+  }
+  const std::string bytes = test::ReadWholeFile(HopperCubin("math", "fast"));
+  const Cubin cubin(bytes);
+  for (const uint32_t kernel : cubin.kernels()) {
+    AuditTwin(cubin, kernel, MakeTwin(cubin, kernel, RequestFor("flushing")));
+  }
+}
+
 TEST(Twins, UseTheOriginalsVariablesAndCopyTheConstantsThatTheyRead) {
   Subject subject = Linkage("UsesVariables");
   std::set<std::string> asked;

@@ -198,9 +198,9 @@ TEST(SampleLog, WithAnOverflowedIntervalGivesNoEstimateIfACountRestsOnIt) {
 
 TEST(SampleLog, ScalesTheValuesOfActiveLanesToAllPasses) {
   SampleMap map = MapOfALoop();
-  map.snapshots[0].operations = {{.address = kLoopAddress,
-                                  .inputs = {{.high = kFirstRow}},
-                                  .result = SampleMap::Value{.high = kSecondRow}}};
+  map.snapshots[0].sites = {{.address = kLoopAddress,
+                             .operations = {{.inputs = {{.high = kFirstRow}},
+                                             .result = SampleMap::Value{.high = kSecondRow}}}}};
   MadeUpLog log(map, 1, 1, kSomeWarps);
   log.EndWarpsAfter(100).BeginSnapshot(0xff);
   log.BeginSnapshot(0xffff, 1);
@@ -214,7 +214,8 @@ TEST(SampleLog, ScalesTheValuesOfActiveLanesToAllPasses) {
   log.Row(1)[8] = kSubnormal;
   const EstimatedCounts estimate = log.Read().value();
   EXPECT_EQ(estimate.counts.runs.at(1).threads, 1200U);
-  EXPECT_THAT(estimate.counts.values, ElementsAre(FieldsAre(kLoopAddress, 150, 50, 100)));
+  EXPECT_THAT(estimate.counts.values,
+              ElementsAre(FieldsAre(kLoopAddress, ElementsAre(150, 50, 0, 0, 0, 0, 100, 0), true)));
   EXPECT_EQ(estimate.runs.at(1).snapshots, 2U);
   EXPECT_EQ(estimate.subnormal_snapshots, 1U);
   EXPECT_EQ(estimate.sampled_operations, 24U);
@@ -224,15 +225,17 @@ TEST(SampleLog, TellsADoubleByBothOfItsWordsAndHeedsAGuard) {
   SampleMap map = MapOfALoop();
   const SampleMap::Lanes unless_low = {kSecondRow, true};
   map.snapshots[0].guards = {{kLoopAddress, unless_low}};
-  map.snapshots[0].operations = {
-      {.address = kLoopAddress, .inputs = {{true, kFirstRow, kSecondRow}}}};
+  map.snapshots[0].sites = {
+      {.address = kLoopAddress,
+       .operations = {{.inputs = {{FloatType::kFp64, kFirstRow, kSecondRow}}}}}};
   MadeUpLog log(map, 1, 1, kSomeWarps);
   log.EndWarpsAfter(1).BeginSnapshot(0xf);
   log.Row(2)[0] = 1;
   // The least normal double, whose upper word would be a subnormal float.
   log.Row(1)[1] = 0x00100000;
   const ExecutedCounts counts = log.Read().value().counts;
-  EXPECT_THAT(counts.values, ElementsAre(FieldsAre(kLoopAddress, 1, 0, 0)));
+  EXPECT_THAT(counts.values,
+              ElementsAre(FieldsAre(kLoopAddress, ElementsAre(1, 0, 0, 0, 0, 0, 0, 0), true)));
   EXPECT_THAT(counts.guards, ElementsAre(FieldsAre(kLoopAddress, 3)));
 }
 

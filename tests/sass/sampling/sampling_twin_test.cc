@@ -116,9 +116,12 @@ TEST(SamplingTwins, MapEachReachableInstructionOnceAndKeepWithinAPage) {
       for (const SampleMap::Guard& guard : snapshot.guards)
         expect_within_page(guard.lanes.predicate);
       for (const SampleMap::Access& access : snapshot.accesses) expect_within_page(access.base);
-      for (const SampleMap::Operation& operation : snapshot.operations) {
-        for (const SampleMap::Value& input : operation.inputs) expect_within_page(input.high);
-        if (operation.result) expect_within_page(operation.result->high);
+      for (const SampleMap::Site& site : snapshot.sites) {
+        for (const SampleMap::Lanes& keepers : site.keepers) expect_within_page(keepers.predicate);
+        for (const auto& [inputs, result] : site.operations) {
+          for (const SampleMap::Value& input : inputs) expect_within_page(input.high);
+          if (result) expect_within_page(result->high);
+        }
       }
     }
   });
@@ -138,7 +141,7 @@ TEST(SamplingTwins, SeeTheArithmeticAndTheAccessesOfAPlainKernel) {
   std::vector<uint32_t> operations;
   std::vector<uint32_t> accesses;
   for (const SampleMap::Snapshot& snapshot : map.snapshots) {
-    for (const auto& operation : snapshot.operations) operations.push_back(operation.address);
+    for (const auto& site : snapshot.sites) operations.push_back(site.address);
     for (const auto& access : snapshot.accesses) accesses.push_back(access.address);
   }
   EXPECT_THAT(operations, testing::ElementsAre(at(Opcode::kFfma)));
