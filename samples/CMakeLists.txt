@@ -88,6 +88,8 @@ fpprobe_add_sample(fp64-literal B -DDOUBLE_LITERALS)
 fpprobe_add_sample(sqrt-same B -DPLAIN_SQRT)
 fpprobe_add_sample(sqrt-variants A --use_fast_math)
 fpprobe_add_sample(branchless B -DBRANCHLESS)
+fpprobe_add_sample(nonfinite-values B -DHALF_SUM)
+fpprobe_add_sample(flushed-values B -ftz=true)
 
 fpprobe_nvcc(${CMAKE_CURRENT_BINARY_DIR}/catalogue/program.o catalogue/program.cu -c)
 add_custom_target(catalogue_program DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/catalogue/program.o)

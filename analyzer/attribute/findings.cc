@@ -21,6 +21,26 @@ void AddFinding(Seen seen, std::vector<Finding>& findings) {
   Orient(side, finding.diagnosis.facts);
 }
 
+// Wrong results matter by how many there are, so each count gets the other side's too.
+void CompareCounts(const KernelEntry& kernel, const Detector& detector, Seen& seen) {
+  const size_t side = seen[1] ? 1 : 0;
+  const std::optional<KernelProfile>& other = kernel.sides[1 - side];
+  if (!seen[side] || !other) return;
+  const bool was_checked = other->code && other->code->values && !other->code->unchecked.Any() &&
+                           other->run.counts->has_all_events &&
+                           !(*other->code->values.*detector.fault).has_doubtful;
+  const std::vector<Fact> others =
+      seen[1 - side] ? seen[1 - side]->diagnosis.facts : std::vector<Fact>();
+  for (Fact& fact : seen[side]->diagnosis.facts) {
+    if (const auto same = std::ranges::find(others, fact.metric, &Fact::metric);
+        same != others.end()) {
+      fact.values[0] = same->values[1];
+    } else if (fact.metric != Metric::kFirstLaunch && fact.metric != Metric::kFlushesInAll) {
+      fact.values[0] = was_checked ? Value(0.0) : Value();
+    }
+  }
+}
+
 bool RestsOnIdleTime(CauseId id) {
   return id == CauseId::kLaunchCount || id == CauseId::kSynchronization || id == CauseId::kApiCalls;
 }
@@ -43,11 +63,14 @@ void InspectKernel(const KernelEntry& kernel, size_t index, const Rules& rules,
       finding.diagnosis.facts.push_back(
           SlowFact(Metric::kEstimatedGain, found->share, Grounds::kModelled));
     }
+    if (detector.fault != nullptr) CompareCounts(kernel, detector, seen);
     AddFinding(std::move(seen), findings);
   }
 }
 
 }  // namespace
+
+bool IsAboutResults(const Finding& finding) { return DetectorOf(finding.id).fault != nullptr; }
 
 std::vector<Finding> CollectFindings(std::span<const ProcessComparison> processes,
                                      std::span<const Job> jobs,
@@ -84,8 +107,8 @@ std::vector<Finding> CollectFindings(std::span<const ProcessComparison> processe
     InspectKernel(kernels[index], index, rules, findings);
   }
   std::ranges::sort(findings, {}, [](const Finding& finding) {
-    return std::tuple(-finding.weight_ns, -finding.share, std::string_view(NameOf(finding.id)),
-                      finding.kernel);
+    return std::tuple(!IsAboutResults(finding), -finding.weight_ns, -finding.share,
+                      std::string_view(NameOf(finding.id)), finding.kernel);
   });
   return findings;
 }

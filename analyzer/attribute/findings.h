@@ -10,7 +10,10 @@
 
 namespace fpprobe::analyzer {
 
-// Weightiest first. `sides` is 1 for a report on one side.
+// As against time. It matters however little time its kernel takes.
+bool IsAboutResults(const Finding& finding);
+
+// Those about results come first, and then the weightiest. `sides` is 1 for a report on one side.
 std::vector<Finding> CollectFindings(std::span<const ProcessComparison> processes,
                                      std::span<const Job> jobs,
                                      std::span<const KernelEntry> kernels, size_t sides,

@@ -21,6 +21,7 @@
   CAUSE(Divergence, "divergence")                 \
   CAUSE(Environment, "environment")               \
   CAUSE(ExtraWork, "extra-work")                  \
+  CAUSE(FlushedValues, "flushed-values")          \
   CAUSE(FmaContraction, "fma-contraction")        \
   CAUSE(Fp64Promotion, "fp64-promotion")          \
   CAUSE(FunctionCalls, "function-calls")          \
@@ -37,6 +38,7 @@
   CAUSE(MemoryFences, "memory-fences")            \
   CAUSE(MemoryPattern, "memory-pattern")          \
   CAUSE(MemoryWidth, "memory-width")              \
+  CAUSE(NonfiniteValues, "nonfinite-values")      \
   CAUSE(Occupancy, "occupancy")                   \
   CAUSE(PackedMath, "packed-math")                \
   CAUSE(Pipelining, "pipelining")                 \

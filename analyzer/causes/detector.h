@@ -23,6 +23,8 @@ struct Detector {
   std::optional<Acquittal> (*acquit)(const KernelChange&) = nullptr;
   bool needs_code = true;
   bool inspect_needs_counts = false;  // Without them `inspect` sees nothing, or only some cases.
+  // For a finding about results rather than time: what `inspect` reads.
+  ValueFault ValueProfile::*fault = nullptr;
 
   // For a cause in the rest of the run.
   std::optional<Claim> (*claim_run)(const Loss&) = nullptr;

@@ -15,29 +15,56 @@
 namespace fpprobe::analyzer {
 namespace {
 
+constexpr const char* kTooFewSamples = " has too few samples: add a run with FPPROBE_MODE=count";
+
 // What it takes to see a cause.
 enum class Sight : uint8_t {
   kTimes,  // It is no fact about one build, only a reason for a change.
   kTimeline,
   kCode,
   kCounts,
+  kValues,
 };
 
 Sight SightOf(const Detector& detector) {
+  if (detector.fault != nullptr) return Sight::kValues;
   if (detector.inspect != nullptr)
     return detector.inspect_needs_counts ? Sight::kCounts : Sight::kCode;
   return detector.inspect_run != nullptr ? Sight::kTimeline : Sight::kTimes;
 }
 
-std::optional<std::string> WhyOutOfSight(const KernelProfile& profile, Sight sight) {
+std::optional<std::string> WhyValuesOutOfSight(const KernelProfile& profile,
+                                               const Detector& detector) {
+  const CodeProfile& code = *profile.code;
+  const std::string& name = profile.short_name;
+  if (!code.values) {
+    if (!code.unchecked.Any()) return std::nullopt;
+    return name + " had no values checked" +
+           (profile.run.values_not_checked.empty() ? ": add a run with FPPROBE_MODE=count" : "");
+  }
+  if (code.unchecked.Any())
+    return name + " has values that were not checked: " + ListUnchecked(code.unchecked);
+  if (!profile.run.counts->has_all_events) {
+    return name + " was recorded by an fpprobe that missed some such values: record it again";
+  }
+  if ((*code.values.*detector.fault).has_doubtful) {
+    return name + " has such values in lanes that may have discarded them";
+  }
+  if (!ShowsAbsence(*profile.run.counts)) return name + kTooFewSamples;
+  return std::nullopt;
+}
+
+std::optional<std::string> WhyOutOfSight(const KernelProfile& profile, const Detector& detector) {
+  const Sight sight = SightOf(detector);
   if (sight >= Sight::kCode && !profile.code) {
     return "there is no readable machine code for " + profile.short_name;
   }
+  if (sight == Sight::kValues) return WhyValuesOutOfSight(profile, detector);
   if (sight == Sight::kCounts && !profile.run.counts) {
     return profile.short_name + " has no executed counts: add a run with FPPROBE_MODE=count";
   }
   if (sight == Sight::kCounts && !ShowsAbsence(*profile.run.counts)) {
-    return profile.short_name + " has too few samples: add a run with FPPROBE_MODE=count";
+    return profile.short_name + kTooFewSamples;
   }
   return std::nullopt;
 }
@@ -55,7 +82,8 @@ void ObjectToFindings(const Suite& suite, const TestResult& test, CauseId id, Si
         GateStatus::kTripped, test.name, NameOfKernel(analysis, finding.kernel), false,
         &finding.diagnosis,   true};
     if (analysis.comparing && finding.kernel && analysis.kernels[*finding.kernel].sides[0]) {
-      if (const auto why = WhyOutOfSight(*analysis.kernels[*finding.kernel].sides[0], sight)) {
+      if (const auto why =
+              WhyOutOfSight(*analysis.kernels[*finding.kernel].sides[0], DetectorOf(id))) {
         objection = {GateStatus::kUnjudged, test.name, "b has it, and in a " + *why};
       }
     }
@@ -63,7 +91,7 @@ void ObjectToFindings(const Suite& suite, const TestResult& test, CauseId id, Si
   }
   for (const KernelEntry& kernel : analysis.kernels) {
     const std::optional<KernelProfile>& profile = kernel.sides[analysis.SideCount() - 1];
-    if (const auto why = profile ? WhyOutOfSight(*profile, sight) : std::nullopt) {
+    if (const auto why = profile ? WhyOutOfSight(*profile, DetectorOf(id)) : std::nullopt) {
       gate.objections.push_back({GateStatus::kUnjudged, test.name, *why});
     }
   }

@@ -174,19 +174,47 @@ void AddToStretch(const ProbeCounts& packet, const sass::KernelCode& code, Count
   }
 }
 
+static_assert(CheckedType_ARRAYSIZE == sass::kCheckedTypeCount);
+
+void AddCoverage(const ProbeCounts& packet, Counts& counts) {
+  std::bitset<sass::kCheckedTypeCount> types;
+  for (const int type : packet.checked_types()) types.set(type);
+  const bool has_all_events = types.any();
+  if (has_all_events) {
+    RequireEqualColumns(packet.value_address(), packet.new_nans(), packet.new_negative_infinities(),
+                        packet.flushed_results(), packet.underflows(), packet.saturations(),
+                        packet.kept_only());
+  } else {
+    types.set(CHECKED_TYPE_FP32).set(CHECKED_TYPE_FP64);
+  }
+  const bool is_first = counts.checked_launches == 0;
+  counts.checked_types = is_first ? types : types & counts.checked_types;
+  counts.has_all_events = has_all_events && (is_first || counts.has_all_events);
+}
+
 void AddValues(const ProbeCounts& packet, const sass::KernelCode& code, Counts& counts) {
   RequireEqualColumns(packet.value_address(), packet.subnormal_inputs(), packet.subnormal_results(),
                       packet.new_nonfinite_results());
+  AddCoverage(packet, counts);
   const uint64_t launch = packet.first_launch_number();
   const auto add = [launch](uint64_t count, double& sum, uint64_t& first) {
     sum += static_cast<double>(count);
     if (count > 0 && launch > 0 && (first == 0 || launch < first)) first = launch;
   };
   for (int i = 0; i < packet.value_address_size(); ++i) {
-    InstructionCounts& sum = counts.instructions[InstructionAt(code, packet.value_address(i))];
+    const size_t index = InstructionAt(code, packet.value_address(i));
+    InstructionCounts& sum = counts.instructions[index];
+    ValueEvents& events = counts.value_events[index];
     add(packet.subnormal_inputs(i), sum.subnormal_inputs, sum.first_subnormal_input);
     add(packet.subnormal_results(i), sum.subnormal_results, sum.first_subnormal_result);
-    sum.new_nonfinite_results += static_cast<double>(packet.new_nonfinite_results(i));
+    add(packet.new_nonfinite_results(i), sum.new_nonfinite_results, events.first_nonfinite);
+    events.kept_only &= !packet.checked_types().empty() && packet.kept_only(i);
+    if (packet.checked_types().empty()) continue;
+    add(packet.flushed_results(i), events.flushed_results, events.first_flushed_result);
+    events.nans += static_cast<double>(packet.new_nans(i));
+    events.negative_infinities += static_cast<double>(packet.new_negative_infinities(i));
+    events.underflows += static_cast<double>(packet.underflows(i));
+    events.saturations += static_cast<double>(packet.saturations(i));
   }
   counts.checked_launches += static_cast<double>(packet.launches());
   if (launch == 0) return;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cmath>
 #include <compare>
 #include <cstdint>
@@ -19,6 +20,7 @@
 #include "analyzer/symbols/names.h"
 #include "sass/analysis/occupancy.h"
 #include "sass/analysis/stalls.h"
+#include "sass/isa/float_types.h"
 #include "sass/isa/hardware.h"
 #include "sass/isa/kernel_code.h"
 
@@ -121,6 +123,19 @@ struct InstructionCounts {
   double unseen_warps = 0;
 };
 
+// The rest of what ProbeCounts says of the values of an instruction that met an unusual one.
+struct ValueEvents {
+  double nans = 0;
+  double negative_infinities = 0;
+  double flushed_results = 0;
+  double underflows = 0;
+  double saturations = 0;
+  // As InstructionCounts has them.
+  uint64_t first_nonfinite = 0;
+  uint64_t first_flushed_result = 0;
+  bool kept_only = true;
+};
+
 // Checked launches whose numbers are close together.
 struct CheckedStretch {
   struct Subnormals {
@@ -188,6 +203,10 @@ struct Counts {
   std::map<uint64_t, CheckedStretch> checked_stretches;  // In order, and a few to each doubling.
   std::optional<double> launched_threads = 0;            // Absent if a probe didn't give its shape.
   std::vector<InstructionCounts> instructions;
+  std::map<size_t, ValueEvents> value_events;  // By instruction.
+  // In every checked launch. Earlier recorders counted only subnormals and some non-finite values.
+  std::bitset<sass::kCheckedTypeCount> checked_types;
+  bool has_all_events = false;
   std::optional<Sampling> sampling;  // Absent if the counts are exact.
   Clocks clocks;
 };

@@ -71,6 +71,7 @@ CodeProfile ProfileCode(const CodeStudy& study, const KernelRun& run) {
                       .estimated_work = MeasureWorkload(program, purposes, run, Basis::kStatic),
                       .declares_doubles = MostlyDeclared(program, promotion),
                       .denormal_mode = InferDenormalMode(program),
+                      .unchecked = FindUncheckedValues(program, counts),
                       .math = FindMathSites(program, counts)};
   if (run.samples && run.samples->issuing.size() == program.size() &&
       std::reduce(run.samples->issuing.begin(), run.samples->issuing.end()) >=

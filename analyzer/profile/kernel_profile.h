@@ -13,6 +13,7 @@
 #include "analyzer/profile/math_sites.h"
 #include "analyzer/profile/mix.h"
 #include "analyzer/profile/residency.h"
+#include "analyzer/profile/values.h"
 #include "analyzer/profile/warp_time.h"
 #include "analyzer/profile/workload.h"
 
@@ -38,6 +39,7 @@ struct CodeProfile {
   bool declares_doubles = false;
   DenormalMode denormal_mode = DenormalMode::kUnknown;
   std::optional<ValueProfile> values;
+  UncheckedValues unchecked;
   std::vector<MathSite> math;
   std::shared_ptr<const WarpTime> warp_time;  // Null with neither clocks nor PC samples.
 

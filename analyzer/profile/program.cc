@@ -135,6 +135,7 @@ void PlaceHelpersAtCallers(const sass::KernelCode& code, Program& program) {
 
 Program::Program(const sass::KernelCode& code, const Shape::Extent& block)
     : architecture(code.architecture),
+      routines(code.routines),
       instructions(sass::Decode(code)),
       flow(sass::FindControlFlow(instructions, code.routines)),
       stalls(sass::FindStalls(instructions, flow)),

@@ -2,6 +2,7 @@
 // many times the size of the code, so only one is held at a time.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "analyzer/model/run.h"
@@ -16,7 +17,7 @@
 namespace fpprobe::analyzer {
 
 struct Program {
-  // `code` must outlive the source lines.
+  // `code` must outlive the routines and the source lines.
   explicit Program(const sass::KernelCode& code, const Shape::Extent& block = {256, 1, 1});
 
   size_t size() const { return instructions.size(); }
@@ -27,6 +28,7 @@ struct Program {
   bool IsOwn(size_t index) const { return !sequences.roles[index].kind; }
 
   uint32_t architecture;
+  std::span<const sass::Routine> routines;
   std::vector<sass::Instruction> instructions;
   sass::ControlFlow flow;
   std::vector<sass::Stall> stalls;

@@ -12,12 +12,19 @@ Counts FillUnseen(const Program& program, Counts counts) {
   for (size_t i = 0; i < program.size(); ++i) {
     InstructionCounts& ran = counts.instructions[i];
     const sass::Instruction& instruction = program.instructions[i];
-    computes |= ran.warps > 0 && IsArithmetic(instruction);
+    computes |= program.Reachable(i) && IsArithmetic(instruction);
     if (ran.unseen_warps == 0) continue;
     if (const double seen = ran.warps - ran.unseen_warps; seen > 0) {
       for (double* amount : {&ran.active_threads, &ran.threads, &ran.subnormal_inputs,
                              &ran.subnormal_results, &ran.new_nonfinite_results}) {
         *amount *= ran.warps / seen;
+      }
+      if (const auto found = counts.value_events.find(i); found != counts.value_events.end()) {
+        ValueEvents& events = found->second;
+        for (double* amount : {&events.nans, &events.negative_infinities, &events.flushed_results,
+                               &events.underflows, &events.saturations}) {
+          *amount *= ran.warps / seen;
+        }
       }
       ran.unseen_warps = 0;
     } else {

@@ -1,6 +1,7 @@
 // The JSON report's figures as one long table, a figure to a row. docs/exports.md describes the
 // columns, whose names and order are a contract.
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 
@@ -194,7 +195,13 @@ class CsvWriter {
         Fields(subject, side["instructions"], {column.id}, "instructions_");
       }
       Fields(subject, side["denormals"],
-             {"mode", "checked_launches", "inputs", "results", "flushed_inputs"}, "denormals_");
+             {"mode", "checked_launches", "inputs", "results", "flushed_inputs", "flushed_results",
+              "new_nonfinite_results", "underflows", "saturations"},
+             "denormals_");
+      Json unchecked = side["denormals"]["unchecked_types"];
+      if (unchecked.is_array())
+        unchecked = absl::StrJoin(unchecked.get<std::vector<std::string>>(), " ");
+      Row(subject, "denormals_unchecked_types", unchecked);
     }
   }
 

@@ -8,6 +8,7 @@
 #include <set>
 #include <string_view>
 
+#include "analyzer/attribute/findings.h"
 #include "analyzer/report/headline.h"
 #include "analyzer/report/wording/places.h"
 
@@ -53,7 +54,7 @@ std::vector<std::vector<const Item*>> GroupItems(const std::vector<Item>& items,
 
 bool IsNotable(const Analysis& analysis, const Finding& finding) {
   // FP64 that is next to free here may not be on another GPU.
-  if (finding.id == CauseId::kFp64Promotion) return true;
+  if (finding.id == CauseId::kFp64Promotion || IsAboutResults(finding)) return true;
   const double work_ns = std::ranges::max(analysis.parts[Part::kGpuWork].difference.ns);
   if (!finding.kernel) return finding.share >= kLeastHostFindingShare;
   if (work_ns == 0) return finding.share >= kLeastFindingShare;

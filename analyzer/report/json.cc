@@ -45,14 +45,18 @@ Json InstructionsJson(const KernelMix& mix, Basis basis, const Sampling* samplin
   return json;
 }
 
-Json ValueCountsJson(const ValueCounts* counts) {
-  const auto field = [&](double ValueCounts::*of) {
-    return counts != nullptr ? Number(counts->*of) : Json();
+// Without all events, a trace counts only some of the new non-finite results.
+Json ValueCountsJson(const ValueCounts* counts, bool has_all_events) {
+  const auto field = [&](double ValueCounts::*of, bool is_whole = true) {
+    return counts != nullptr && (is_whole || counts->*of > 0) ? Number(counts->*of) : Json();
   };
   return {{"inputs", field(&ValueCounts::inputs)},
           {"results", field(&ValueCounts::results)},
           {"flushed_inputs", field(&ValueCounts::flushed_inputs)},
-          {"new_nonfinite_results", field(&ValueCounts::new_nonfinite_results)}};
+          {"flushed_results", field(&ValueCounts::flushed_results, has_all_events)},
+          {"new_nonfinite_results", field(&ValueCounts::new_nonfinite_results, has_all_events)},
+          {"underflows", field(&ValueCounts::underflows, has_all_events)},
+          {"saturations", field(&ValueCounts::saturations, has_all_events)}};
 }
 
 Json OverRunJson(const ValueProfile& values) {
@@ -73,23 +77,27 @@ Json DenormalsJson(const KernelProfile& profile) {
       profile.code && profile.code->values ? &*profile.code->values : nullptr;
   const bool checked = values != nullptr;
   const Sampling* sampling = SamplingOf(profile);
-  const auto line = [](const auto& entry) {
-    return Merged(LineJson(entry.first), ValueCountsJson(&entry.second));
+  const bool whole = checked && profile.run.counts->has_all_events;
+  const auto line = [&](const auto& entry) {
+    return Merged(LineJson(entry.first), ValueCountsJson(&entry.second, whole));
   };
   Json json = {
       {"mode", NameOf(profile.code ? profile.code->denormal_mode : DenormalMode::kUnknown)}};
-  json.update(ValueCountsJson(checked ? &values->own : nullptr));
-  json.update({{"checked_launches", Number(checked ? profile.run.counts->checked_launches : 0)},
-               {"sampled_operations", sampling != nullptr ? Number(sampling->operations) : Json()},
-               {"relative_error", checked && sampling != nullptr && values->own.AnySubnormal()
-                                      ? Number(sampling->SubnormalError())
-                                      : Json()},
-               {"first_launch", checked ? OrNull(values->first_launch) : Json()},
-               {"last_clean_launch", checked ? OrNull(values->last_clean_launch) : Json()},
-               {"over_run", checked ? OverRunJson(*values) : Json()},
-               {"scratch", checked ? ValueCountsJson(&values->scratch) : Json()},
-               {"lines", checked ? ArrayOf(values->by_line, line) : Json()},
-               {"summary", SubnormalSummary(profile)}});
+  json.update(ValueCountsJson(checked ? &values->own : nullptr, whole));
+  json.update(
+      {{"checked_launches", Number(checked ? profile.run.counts->checked_launches : 0)},
+       {"sampled_operations", sampling != nullptr ? Number(sampling->operations) : Json()},
+       {"relative_error", checked && sampling != nullptr && values->own.AnySubnormal()
+                              ? Number(sampling->SubnormalError())
+                              : Json()},
+       {"first_launch", checked ? OrNull(values->first_launch) : Json()},
+       {"last_clean_launch", checked ? OrNull(values->last_clean_launch) : Json()},
+       {"over_run", checked ? OverRunJson(*values) : Json()},
+       {"scratch", checked ? ValueCountsJson(&values->scratch, whole) : Json()},
+       {"maybe_discarded", checked ? ValueCountsJson(&values->doubtful, whole) : Json()},
+       {"unchecked_types", profile.code ? Json(NamesOfTypes(profile.code->unchecked)) : Json()},
+       {"lines", checked ? ArrayOf(values->by_line, line) : Json()},
+       {"summary", SubnormalSummary(profile)}});
   return json;
 }
 

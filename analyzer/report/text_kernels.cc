@@ -152,7 +152,7 @@ std::string DescribeDenormals(const KernelProfile& profile) {
   absl::StrAppend(&text, " ", SubnormalSummary(profile));
   LineWeights weights;
   for (const auto& [line, counts] : profile.code->values->by_line) {
-    weights[line] = counts.inputs + counts.results;
+    weights[line] = counts.inputs + counts.results + counts.flushed_results;
   }
   const std::vector<SourceLine> lines = HeaviestLines(weights);
   if (!lines.empty()) absl::StrAppend(&text, " At ", FormatLines(lines), ".");

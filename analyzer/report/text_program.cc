@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/attribute/findings.h"
 #include "analyzer/report/digest.h"
 #include "analyzer/report/headline.h"
 #include "analyzer/report/text_experiments.h"
@@ -59,11 +60,15 @@ void WriteCauses(const Analysis& analysis, const std::vector<ToldCause>& causes,
   }
 }
 
-// With one side they are the answer, and take the place of the causes.
+// With one side they are the answer, and take the place of the causes. Those about results are
+// never left out.
 void WriteFindings(const Analysis& analysis, const std::vector<ToldFinding>& findings,
                    const Detail& detail, Page& page) {
-  const size_t in_full = analysis.comparing ? 0 : detail.accounts;
-  const size_t told = std::min(findings.size(), std::max(in_full, detail.findings));
+  const auto of_results = static_cast<size_t>(std::ranges::count_if(
+      findings, [](const ToldFinding& told) { return IsAboutResults(*told.weightiest); }));
+  const size_t in_full =
+      std::max(analysis.comparing ? 0 : detail.accounts, std::min(of_results, detail.accounts));
+  const size_t told = std::min(findings.size(), std::max({in_full, of_results, detail.findings}));
   for (size_t i = 0; i < told; ++i) {
     const auto& [finding, account, title] = findings[i];
     if (i <= in_full && !analysis.comparing) page.Gap();

@@ -40,18 +40,19 @@ constexpr BitField kMatrixIsBfloat16{82, 1};
 constexpr BitField kMatrixCondition{87, 4};
 
 // The modifiers of the operand in one place of the word.
-struct Place {
+struct OperandPlace {
   BitField magnitude;
   BitField negated;
   BitField halves;  // Both, a float, the lower one twice or the upper one twice.
 };
-constexpr Place kPlaceA = {bits::kMagnitudeOfA, bits::kNegatesA, {74, 2}};
-constexpr Place kFlexiblePlace = {bits::kMagnitudeOfFlexible, bits::kNegatesFlexible, {60, 2}};
-constexpr Place kFloatPlaceC = {{74, 1}, bits::kNegatesC, {81, 2}};
-constexpr Place kHalfPlaceC = {{83, 1}, {84, 1}, {81, 2}};
+constexpr OperandPlace kPlaceA = {bits::kMagnitudeOfA, bits::kNegatesA, {74, 2}};
+constexpr OperandPlace kFlexiblePlace = {
+    bits::kMagnitudeOfFlexible, bits::kNegatesFlexible, {60, 2}};
+constexpr OperandPlace kFloatPlaceC = {{74, 1}, bits::kNegatesC, {81, 2}};
+constexpr OperandPlace kHalfPlaceC = {{83, 1}, {84, 1}, {81, 2}};
 
-std::array<Place, 3> PlacesOf(const Instruction& instruction) {
-  const Place c = instruction.Is(Opcode::kHfma2) ? kHalfPlaceC : kFloatPlaceC;
+std::array<OperandPlace, 3> PlacesOf(const Instruction& instruction) {
+  const OperandPlace c = instruction.Is(Opcode::kHfma2) ? kHalfPlaceC : kFloatPlaceC;
   if (instruction.Is(Opcode::kFfma, Opcode::kHfma2) &&
       form::VariesC(instruction.word.Get(bits::kForm))) {
     return {kPlaceA, c, kFlexiblePlace};
@@ -75,7 +76,7 @@ FloatElement ElementOf(Operand operand, FloatType type, uint32_t shift = 0) {
   return {operand, type, static_cast<uint8_t>(operand.IsZeroRegister() ? 0 : shift % 32)};
 }
 
-FloatInput InputAt(Word word, const Place& place, const FloatElement& element) {
+FloatInput InputAt(Word word, const OperandPlace& place, const FloatElement& element) {
   if (element.operand.kind == Operand::Kind::kImmediate) return {element};
   return {element, word.Get(place.magnitude) != 0, word.Get(place.negated) != 0};
 }
@@ -96,7 +97,7 @@ std::optional<FloatType> TypeOf(const Operand& operand, bool is_bfloat16) {
 
 FloatWork ArithmeticWork(const Instruction& instruction) {
   const FloatType type = instruction.instruction_class == InstructionClass::kFp64 ? kFp64 : kFp32;
-  const std::array<Place, 3> places = PlacesOf(instruction);
+  const std::array<OperandPlace, 3> places = PlacesOf(instruction);
   FloatOperation operation;
   for (size_t i = 0; i < places.size(); ++i) {
     const Operand& source = instruction.sources[i];
@@ -120,7 +121,7 @@ FloatWork HalfWork(const Instruction& instruction) {
   const FloatType type = IsBfloat16Arithmetic(instruction) ? kBf16 : kFp16;
   const bool widens = word.Get(kWidensHalf) != 0;
   const std::vector<Operand> sources = HalfSources(instruction);
-  const std::array<Place, 3> places = PlacesOf(instruction);
+  const std::array<OperandPlace, 3> places = PlacesOf(instruction);
   FloatWork work{.is_sum = instruction.Is(Opcode::kHadd2),
                  .flushes_results = instruction.ftz && !widens,
                  .zeroes_negatives = word.Get(kClampsToUnit) != 0 ||
@@ -163,7 +164,7 @@ FloatWork UnaryWork(const Instruction& instruction) {
   if (to && instruction.destination.IsRegister()) {
     operation.result = ElementOf(instruction.destination, *to);
   }
-  const bool narrows = from && operation.result &&
+  const bool narrows = from && to && operation.result &&
                        FormatOf(*to).UnderflowExponent() > FormatOf(*from).UnderflowExponent();
   return {.operations = {std::move(operation)}, .narrows = narrows};
 }

@@ -36,7 +36,7 @@ class EventLister {
   }
 
   uint32_t Top(std::optional<uint32_t> check) const {
-    return check ? 1U << (segment_.BitsFrom(*check) - 1) : 0;
+    return check ? static_cast<uint32_t>(uint64_t{1} << segment_.BitsFrom(*check) >> 1) : 0;
   }
 
  private:

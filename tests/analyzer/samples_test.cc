@@ -18,7 +18,7 @@ namespace {
 
 struct SampleAnswer {
   std::string name;
-  std::string first_cause;  // Empty if the sides are the same.
+  std::string first_cause;  // Or finding. Empty if the sides are the same.
 };
 
 void PrintTo(const SampleAnswer& sample, std::ostream* out) { *out << sample.name; }
@@ -37,6 +37,10 @@ TEST_P(Sample, GetsTheRightAnswerInBothDirections) {
     // Other launches may well mean other work.
     EXPECT_THAT(GetParam().first_cause, testing::StartsWith("launch-")) << warning;
     EXPECT_THAT(warning, testing::HasSubstr("different work"));
+  }
+  if (GetParam().first_cause.ends_with("-values")) {
+    EXPECT_EQ(report["findings"].at(0)["id"], GetParam().first_cause);
+    return;
   }
   if (GetParam().first_cause.empty()) {
     EXPECT_EQ(report["verdict"], "same");

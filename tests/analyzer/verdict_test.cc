@@ -162,7 +162,7 @@ TEST(Verdict, ASlowerHostIsFoundUnlessItWaitedForTheDisk) {
 }
 
 TEST(Verdict, OneSlowLoadOfCodeDoesNotOutweighSlowerKernels) {
-  const auto trace = [](int64_t load_ns, int64_t launch_ns) {
+  const auto trace = [](uint64_t load_ns, uint64_t launch_ns) {
     return MadeUpTrace().Spend(SPAN_KIND_CODE_LOAD, load_ns).Run({.launch_ns = {launch_ns}});
   };
   const Report report = Compare(trace(200 * kMs, 5 * kMs), trace(20 * kMs, 9 * kMs));

@@ -46,18 +46,26 @@ std::string CheckedLaunches(const KernelProfile& profile) {
 
 std::string CheckedValues(const KernelProfile& profile) {
   const Counts* counts = profile.run.counts.get();
-  if (counts == nullptr || !counts->sampling) return "the " + CheckedLaunches(profile);
-  return FormatCountOf(counts->sampling->operations, "sampled operation", "sampled operations");
+  std::string checked =
+      counts == nullptr || !counts->sampling
+          ? "the " + CheckedLaunches(profile)
+          : FormatCountOf(counts->sampling->operations, "sampled operation", "sampled operations");
+  if (!profile.code || !profile.code->unchecked.Any()) return checked;
+  return checked + "; not checked: " + ListUnchecked(profile.code->unchecked);
 }
 
-std::string SubnormalSummary(const KernelProfile& profile) {
-  if (!profile.code || !profile.code->values) {
-    return "Whether subnormals occur is unknown: no launch had its values checked.";
-  }
+namespace {
+
+std::string SubnormalsMet(const KernelProfile& profile) {
   const ValueProfile& values = *profile.code->values;
   const std::optional<Sampling>& sampling = profile.run.counts->sampling;
+  const UncheckedValues& unchecked = profile.code->unchecked;
   if (!values.own.AnySubnormal()) {
-    return "No subnormals in " + CheckedValues(profile) + ".";
+    const char* lead = values.doubtful.AnySubnormal()
+                           ? "Subnormals only in lanes that may have discarded them, in "
+                       : unchecked.Any() ? "The checked values had no subnormals in "
+                                         : "No subnormals in ";
+    return lead + CheckedValues(profile) + ".";
   }
   double slow_trips = 0;
   double subnormal_trips = 0;
@@ -69,12 +77,36 @@ std::string SubnormalSummary(const KernelProfile& profile) {
   const char* cost = subnormal_trips > 0 ? "occurred and took slow paths"
                      : slow_trips > 0    ? "occurred, but none went into a slow path"
                                          : "occurred and cost nothing";
+  const double flushed = values.own.flushed_results;
   return absl::StrFormat(
-      "Subnormals %s: %s inputs (%s flushed) and %s results a launch in the %s%s.%s", cost,
+      "Subnormals %s: %s inputs (%s flushed) and %s results%s a launch in the %s%s.%s%s", cost,
       FormatCount(values.own.inputs), FormatCount(values.own.flushed_inputs),
-      FormatCount(values.own.results), CheckedLaunches(profile),
+      FormatCount(values.own.results + flushed),
+      flushed > 0 ? " (" + FormatCount(flushed) + " flushed)" : "", CheckedLaunches(profile),
       sampling ? ", give or take " + FormatRelativeError(sampling->SubnormalError()) : "",
-      Onset(values));
+      Onset(values), unchecked.Any() ? " Not checked: " + ListUnchecked(unchecked) + "." : "");
+}
+
+std::string OtherValuesMet(const ValueProfile& values) {
+  std::vector<std::string> items;
+  const auto add = [&](double count, const char* what) {
+    if (count > 0) items.push_back(FormatCount(count) + what);
+  };
+  add(values.own.new_nonfinite_results, " became NaN or infinite");
+  add(values.doubtful.new_nonfinite_results,
+      " became NaN or infinite in lanes that may have discarded them");
+  add(values.own.underflows, " were converted to zero");
+  add(values.own.saturations, " were clamped by a conversion");
+  return items.empty() ? "" : " Of the values in a launch, " + absl::StrJoin(items, ", ") + ".";
+}
+
+}  // namespace
+
+std::string SubnormalSummary(const KernelProfile& profile) {
+  if (!profile.code || !profile.code->values) {
+    return "Whether subnormals occur is unknown: no launch had its values checked.";
+  }
+  return SubnormalsMet(profile) + OtherValuesMet(*profile.code->values);
 }
 
 std::string ListMath(const CodeProfile& code) {

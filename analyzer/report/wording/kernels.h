@@ -15,7 +15,8 @@ std::string CheckedLaunches(const KernelProfile& profile);
 // What the finding that there are no subnormals rests on. It completes "none in ".
 std::string CheckedValues(const KernelProfile& profile);
 
-// Which subnormals the kernel met, when they began, and whether they cost anything.
+// Which subnormals the kernel met, when they began, and whether they cost anything. Then its other
+// unusual values.
 std::string SubnormalSummary(const KernelProfile& profile);
 
 // "IEEE square root (a.cu:4), approximate division (a.cu:5)". Empty if it has no such operation.

@@ -21,15 +21,15 @@ KERNEL ToFp8(const float2* in, __nv_fp8x2_e4m3* out) {
 }
 
 KERNEL Matrices(const __half* in, float* out) {
-  using namespace nvcuda::wmma;
-  fragment<matrix_a, 16, 16, 16, __half, row_major> a;
-  fragment<matrix_b, 16, 16, 16, __half, col_major> b;
-  fragment<accumulator, 16, 16, 16, float> sum;
-  load_matrix_sync(a, in, 16);
-  load_matrix_sync(b, in + 256, 16);
-  load_matrix_sync(sum, out, 16, mem_row_major);
-  mma_sync(sum, a, b, sum);
-  store_matrix_sync(out, sum, 16, mem_row_major);
+  namespace wmma = nvcuda::wmma;
+  wmma::fragment<wmma::matrix_a, 16, 16, 16, __half, wmma::row_major> a;
+  wmma::fragment<wmma::matrix_b, 16, 16, 16, __half, wmma::col_major> b;
+  wmma::fragment<wmma::accumulator, 16, 16, 16, float> sum;
+  wmma::load_matrix_sync(a, in, 16);
+  wmma::load_matrix_sync(b, in + 256, 16);
+  wmma::load_matrix_sync(sum, out, 16, wmma::mem_row_major);
+  wmma::mma_sync(sum, a, b, sum);
+  wmma::store_matrix_sync(out, sum, 16, wmma::mem_row_major);
 }
 
 KERNEL Kept(float* data) { data[threadIdx.x] *= data[threadIdx.x + 32]; }
