@@ -123,6 +123,7 @@ def test_pytorchs_allocator(workspace, segments):
 def test_compare_tests_its_answer(workspace, name, cause):
     sides = [machine.sample_program(f"{name}/{side}") for side in "ab"]
     options = ["--traces", workspace.path(name), "--format", "json", "--no-samples"]
-    first = json.loads(machine.run([LAUNCHER, "compare", *options, *sides]))["causes"][0]
+    report = json.loads(machine.run([LAUNCHER, "compare", *options, *sides]))
+    first = report["causes"][0]
     assert (first["id"], first["tested"]) == (cause, True)
-    assert first["share"] > 0.8
+    assert first["delta_ns"] > 0.8 * report["delta_ns"]
