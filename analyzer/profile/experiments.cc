@@ -28,6 +28,7 @@ bool IsFarFrom(double original_ns, double control_ns) {
 struct Weights {
   std::vector<double> of_launch;  // They add up to 1.
   std::optional<double> covered_share;
+  double recorded_ns = 0;  // Of a launch.
 };
 
 // Each recorded launch goes to the replays that are nearest to it in time.
@@ -56,7 +57,9 @@ Weights Weigh(const std::vector<const ReplayedLaunch*>& launches, const KernelRu
     all_ns += ns;
     if (IsAlike(ns, nearest->original.median_ns)) covered_ns += ns;
   }
-  if (all_ns > 0) weights.covered_share = covered_ns / all_ns;
+  if (all_ns == 0) return weights;
+  weights.covered_share = covered_ns / all_ns;
+  weights.recorded_ns = all_ns / recorded.size();
   return weights;
 }
 
@@ -136,6 +139,9 @@ void DescribeControls(const std::vector<const ReplayedLaunch*>& launches, const 
     result.untried_variants = std::max(result.untried_variants, launch.untried_variants);
     KeepWorst(launch.original.outputs, result.own_outputs);
     KeepWorst(launch.control.outputs, result.control_outputs);
+  }
+  if (weights.covered_share >= kLeastCoveredShare) {
+    result.to_recorded = weights.recorded_ns / result.original_ns;
   }
   result.launch_numbers.assign(numbers.begin(), numbers.end());
 }

@@ -44,6 +44,9 @@ struct KernelExperiments {
   // Of a launch, weighted as above.
   double original_ns = 0;
   double control_ns = 0;
+  // The recorded time over the original's replayed one, which finds other data in the caches. It is
+  // 1 unless the replays stand for the recorded launches.
+  double to_recorded = 1;
   // The part of the kernel's recorded time that is in launches about as long as some replay's.
   // Absent if it has no recorded time.
   std::optional<double> covered_share;

@@ -44,7 +44,9 @@ void CountPoint(const Program& program, size_t index, const InstructionCounts& r
     points.in_loops.Of(wait) |= program.in_loop[index];
   };
   if (instruction.Is(Opcode::kBar, Opcode::kUcgabarWait)) add(points.barriers, Wait::kBarrier);
-  if (instruction.Is(Opcode::kShfl, Opcode::kRedux)) points.shuffles += ran.warps;
+  constexpr double kShufflesPerReduction = 5;
+  if (instruction.Is(Opcode::kShfl)) points.shuffles += ran.warps;
+  if (instruction.Is(Opcode::kRedux)) points.shuffles += kShufflesPerReduction * ran.warps;
   if (const std::optional<Coherence> scope = sass::FenceScopeOf(instruction)) {
     add(scope == Coherence::kSystem ? points.system_fences
         : scope == Coherence::kGpu  ? points.gpu_fences

@@ -15,7 +15,7 @@ struct Program;
 // Counts are by warp, for a launch.
 struct WaitPoints {
   double barriers = 0;
-  double shuffles = 0;
+  double shuffles = 0;  // A REDUX counts as those that it takes the place of.
   double block_fences = 0;
   double gpu_fences = 0;
   double system_fences = 0;

@@ -37,6 +37,13 @@ std::string FormatGain(double gain) {
                                       : FormatRelativeChange(-gain);
 }
 
+// Of an edit that didn't gain: its loss, or the gain that its noise could hide.
+std::string WhatWasSeen(const Experiment& experiment) {
+  constexpr double kNotableNoise = 0.03;
+  if (experiment.Loses()) return " (" + FormatGain(experiment.Gain()) + ")";
+  return experiment.noise > kNotableNoise ? " (noise ±" + FormatShare(experiment.noise) + ")" : "";
+}
+
 std::vector<std::string> OutputCells(const std::optional<OutputDifference>& outputs) {
   if (!outputs || outputs->values == 0) return {"?", "?", "?"};
   if (outputs->changed == 0) return {"none", "0", "0"};
@@ -82,8 +89,7 @@ class TableMaker {
       } else if (experiment.Gains()) {
         out_of_reach.push_back(name + " (" + FormatGain(experiment.Gain()) + ")");
       } else {
-        idle.push_back(experiment.Loses() ? name + " (" + FormatGain(experiment.Gain()) + ")"
-                                          : name);
+        idle.push_back(name + WhatWasSeen(experiment));
       }
       if (experiment.outputs && experiment.outputs->IsAlarming()) {
         edits_by_alarm[AlarmOf(*experiment.outputs)].push_back(name);
@@ -142,7 +148,7 @@ class TableMaker {
 
   std::string Setting() const {
     std::vector<std::string> clauses;
-    if (HasTimes()) clauses.push_back(FormatTime(all_.control_ns) + " a launch");
+    if (HasTimes()) clauses.push_back(FormatTime(all_.control_ns * all_.to_recorded) + " a launch");
     if (share_)
       clauses.push_back(FormatShare(*share_) + (by_step_ ? " of a step" : " of all kernels' time"));
     const std::vector<uint64_t>& numbers = all_.launch_numbers;
@@ -170,7 +176,7 @@ class TableMaker {
     if (table.rows.empty()) {
       add({"Edit", "time", "kernel"}, by_step_ ? "step" : "all", {"changed", "error", "of peak"});
     }
-    add({Describe(experiment.edits), FormatTime(experiment.edited_ns),
+    add({Describe(experiment.edits), FormatTime(experiment.edited_ns * all_.to_recorded),
          FormatGain(experiment.Gain())},
         FormatGain(experiment.Gain() * share_.value_or(1)), OutputCells(experiment.outputs));
     std::vector<std::string>& recipes = table.recipes.emplace_back();

@@ -127,6 +127,19 @@ TEST(Experiments, AreRankedWithTheirGainsErrorsAndRecipes) {
   EXPECT_THAT(TextOn({side}, {"--format=md"}), HasSubstr("| fast division | 600 µs | -40% |"));
 }
 
+TEST(Experiments, TimesAreScaledToTheRecordedOnes) {
+  EXPECT_THAT(TextOn({Both(kDivide, {Launch(900, {Taking(450, {kDivision})})})}),
+              AllOf(HasSubstr("1.00 ms a launch"), HasSubstr("fast division 500 µs -50%")));
+}
+
+TEST(Experiments, NoiseThatCouldHideAGainIsStated) {
+  Variant unsteady = Taking(1000, {kFlush});
+  unsteady.clear_duration_ns();
+  for (const uint64_t us : {700, 800, 950, 1100, 1200}) unsteady.add_duration_ns(1000 * us);
+  EXPECT_THAT(TextOn({Both(kDivide, {Launch(1000, {unsteady})})}),
+              HasSubstr("No gain beyond noise: flush to zero (noise ±"));
+}
+
 TEST(Experiments, AReplayTraceAloneHasNoGainInTheStep) {
   const std::string side = ReplayRun(kDivide, {Launch(1000, {Taking(600, {kDivision})})});
   EXPECT_THAT(TextOn({side}),

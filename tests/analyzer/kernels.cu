@@ -292,8 +292,9 @@ __device__ void MultiplyAsynchronously(float* data, size_t matrix, int n) {
 KERNEL Batched(float* data, size_t matrix, int n) { MultiplyAsynchronously<4>(data, matrix, n); }
 KERNEL Serialised(float* data, size_t matrix, int n) { MultiplyAsynchronously<1>(data, matrix, n); }
 
-KERNEL TreeSum(float* data) {
-  __shared__ float sums[1024];
+template <typename T>
+__device__ void SumByTree(T* data) {
+  __shared__ T sums[1024];
   sums[threadIdx.x] = data[threadIdx.x];
   __syncthreads();
   for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
@@ -301,6 +302,16 @@ KERNEL TreeSum(float* data) {
     __syncthreads();
   }
   data[threadIdx.x] = sums[0];
+}
+
+KERNEL TreeSum(float* data) { SumByTree(data); }
+KERNEL TreeCount(int* data) { SumByTree(data); }
+
+KERNEL WarpCount(int* data) {
+  __shared__ int sums[32];
+  sums[threadIdx.x / 32] = __reduce_add_sync(~0U, data[threadIdx.x]);
+  __syncthreads();
+  data[threadIdx.x] = sums[0] + sums[1];
 }
 
 KERNEL ShuffleSum(float* data) {

@@ -137,6 +137,13 @@ TEST(WaitingCauses, IncludeATreeWithABarrierForEachHalvingFromTheCodeAlone) {
   EXPECT_THAT(cause["advice"].get<std::string>(), HasSubstr("shuffles"));
 }
 
+TEST(WaitingCauses, TakeOneWarpReductionForATreesWorthOfShuffles) {
+  const Report causes = Compare(MadeUpKernel{"WarpCount"}.Taking(100'000),
+                                MadeUpKernel{"TreeCount"}.Taking(180'000))["causes"];
+  EXPECT_EQ(causes.at(0)["id"], "barriers");
+  EXPECT_THAT(causes.at(0)["advice"].get<std::string>(), HasSubstr("shuffles"));
+}
+
 TEST(WaitingCauses, HaveClocksThatAreRefusedIfDamaged) {
   const auto error = [](const CountsEdit& edit) {
     return InvokeOn({RecordedSample("pipelining", "b", edit).SerializeAsString()}).err;
