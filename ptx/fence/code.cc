@@ -13,7 +13,8 @@ constexpr size_t kTypeBits = 4;
 constexpr size_t kMostTypes = 16;
 
 // Atomics on one address queue. So a range is read first, and of the threads of a warp that would
-// move its end, those behind the last one leave that to it.
+// move its end, those behind the last one leave that to it. An old value only costs an atomic, and
+// at a volatile load a warp may part for good, which probes would count.
 constexpr std::string_view kCheck = R"({
 .reg .pred %fpprobe_p;
 .reg .b32 %fpprobe_count, %fpprobe_half, %fpprobe_lanes, %fpprobe_lane, %fpprobe_low, %fpprobe_high;
@@ -70,8 +71,8 @@ mov.u32 %fpprobe_allowed, 0;
 ld.global.u64 %fpprobe_a, [CONTROL+STRAYS];
 mad.wide.u32 %fpprobe_range, %fpprobe_site, RANGE_SIZE, %fpprobe_a;
 fpprobe_widen:
-ld.volatile.global.u64 %fpprobe_a, [%fpprobe_range+RANGE_BEGIN];
-ld.volatile.global.u64 %fpprobe_b, [%fpprobe_range+RANGE_END];
+ld.global.u64 %fpprobe_a, [%fpprobe_range+RANGE_BEGIN];
+ld.global.u64 %fpprobe_b, [%fpprobe_range+RANGE_END];
 setp.lt.u64 %fpprobe_p, %fpprobe_address, %fpprobe_a;
 @%fpprobe_p red.global.min.u64 [%fpprobe_range+RANGE_BEGIN], %fpprobe_address;
 setp.le.u64 %fpprobe_p, %fpprobe_end, %fpprobe_b;
