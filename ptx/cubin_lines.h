@@ -9,7 +9,7 @@
 
 namespace fpprobe::ptx {
 
-// `module` was parsed from the whole of `ptx`, and `kernel` is its symbol.
+// `module` was parsed from the whole of `ptx`, and `kernel` is its symbol. It gets its origins too.
 void AddSourceLines(const sass::Cubin& cubin, uint32_t kernel, const sass::Section& ptx,
                     Module& module);
 

@@ -34,7 +34,7 @@ class Fusion {
   }
 
   // Of a sum's two products ptxas takes the one with fewer readers, or else the first.
-  void Run() {
+  void Run(bool all) {
     std::map<size_t, std::vector<Statement>> before;
     std::map<size_t, Statement> fused;
     for (size_t i = 0; i < function_.body.size(); ++i) {
@@ -43,7 +43,7 @@ class Fusion {
       std::optional<Term> other = TermOf(i, 2);
       if (!term || (other && other->readers < term->readers)) std::swap(term, other);
       if (other && other->product != term->product) needed_.insert(other->product);
-      if (term && term->crosses_store) fused[i] = Fused(i, *term, before);
+      if (term && (all || term->crosses_store)) fused[i] = Fused(i, *term, before);
     }
     for (auto& [index, statement] : fused) function_.body[index] = std::move(statement);
     function_.Splice(std::move(before));
@@ -122,6 +122,24 @@ class Fusion {
 
 }  // namespace
 
-void FuseAcrossStores(Function& function) { Fusion(function).Run(); }
+void FuseAcrossStores(Function& function) { Fusion(function).Run(/*all=*/false); }
+
+void FuseAsPtxasWould(Function& function) {
+  Fusion(function).Run(/*all=*/true);
+  const Uses uses(function);
+  const auto is_removed = [&](size_t index) {
+    return function.body[index].kind == Statement::kRemoved;
+  };
+  for (size_t i = function.body.size(); i-- > 0;) {
+    Statement& each = function.body[i];
+    if ((IsFree(each, "mul") || (each.Is("neg") && !each.operands.empty())) &&
+        std::ranges::count(function.results, each.operands[0]) == 0 &&
+        uses.SoleWriter(each.operands[0]) == i &&
+        std::ranges::all_of(uses.Readers(each.operands[0]), is_removed)) {
+      each.kind = Statement::kRemoved;
+    }
+  }
+  function.Splice();
+}
 
 }  // namespace fpprobe::ptx

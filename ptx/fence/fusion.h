@@ -9,4 +9,8 @@ namespace fpprobe::ptx {
 // kernel rounds as the plain one does.
 void FuseAcrossStores(Function& function);
 
+// The same for all sums, and removes the products that are then unused. A probe that read one would
+// keep ptxas from fusing it.
+void FuseAsPtxasWould(Function& function);
+
 }  // namespace fpprobe::ptx

@@ -107,6 +107,9 @@ struct Module {
   std::string kernel_name;
   std::vector<Declaration> variables;
   std::vector<Function> functions;
+  // For PTX from a cubin: the offset of the statement that its machine code came from, from each
+  // address on. 0 for none.
+  std::map<uint32_t, size_t> origins;
 
   const Function* FindFunction(std::string_view name) const;
   const Declaration* FindVariable(std::string_view name) const;

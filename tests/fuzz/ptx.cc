@@ -4,6 +4,7 @@
 #include "ptx/effects.h"
 #include "ptx/fat_binary.h"
 #include "ptx/fence.h"
+#include "ptx/probes.h"
 #include "ptx/text/scanner.h"
 #include "tests/fuzz/seeds.h"
 #include "tests/fuzz/targets.h"
@@ -29,6 +30,9 @@ void Exercise(ptx::Kernel kernel) {
   const ptx::Kernel edited = ptx::Edited(kernel, edits);
   for (const ptx::Kernel* each : {&std::as_const(kernel), &edited}) {
     if (!ptx::WhyIrreversible(*each)) ptx::Fence(*each, 256);
+  }
+  if (!ptx::WhyIrreversible(kernel) && !ptx::WhyNotProbed(kernel)) {
+    ptx::Fence(ptx::Probe(kernel).kernel, 256);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "ptx/effects.h"
 #include "ptx/fence.h"
+#include "ptx/probes.h"
 #include "ptx/text/instruction.h"
 #include "tests/ptx/interpreter.h"
 #include "tests/ptx/toolkit.h"
@@ -204,7 +205,7 @@ std::map<std::string, Kernel> SampleKernels() {
   return kernels;
 }
 
-// Each edit as a flag and on all lines, a cap, and the fence.
+// Each edit as a flag and on all lines, a cap, and the fence with and without probes.
 std::set<std::string> VariantsOf(const Kernel& kernel) {
   std::set<std::string> texts;
   for (const EditKind kind : {kDivision, kRoot, kFlush, kContraction, kNarrowing, kAsserts}) {
@@ -218,6 +219,7 @@ std::set<std::string> VariantsOf(const Kernel& kernel) {
   texts.insert(HasRegisterCap(kernel) ? TextAfter(kernel, {kRegisterCap})
                                       : TextAfter(kernel, {.kind = kRegisterCap, .amount = 64}));
   texts.insert(Fence(kernel, 256).text);
+  texts.insert(Fence(Probe(kernel).kernel, 256).text);
   return texts;
 }
 
@@ -230,20 +232,21 @@ class Bundle {
     version_ = text.substr(0, text.find('\n'));
     text_ += Renamed(text.substr(module.header.size()), [&](std::string_view name) {
       const Function* function = module.FindFunction(name);
-      const bool own = function != nullptr ? function->defined
-                                           : module.FindVariable(name) != nullptr ||
-                                                 IsIn(name, "fpprobe_fence fpprobe_check");
+      const bool own = function != nullptr
+                           ? function->defined
+                           : module.FindVariable(name) != nullptr || name.starts_with("fpprobe_");
       return own ? std::optional(std::string(name) + suffix) : std::nullopt;
     });
   }
 
   size_t size() const { return size_; }
 
-  // How many kernels come out.
-  size_t Assemble(uint32_t architecture) const {
-    const std::string target = "sm_" + std::to_string(architecture);
+  // How many kernels come out. The driver takes PTX of an earlier target, with the newest ptxas.
+  size_t Assemble(uint32_t architecture, bool as_driver = false) const {
+    const std::string gpu = "sm_" + std::to_string(architecture);
     const std::string cubin = Assembled(
-        version_ + "\n.target " + target + "\n.address_size 64\n" + text_, "-O0 -arch=" + target);
+        version_ + "\n.target " + (as_driver ? "sm_75" : gpu) + "\n.address_size 64\n" + text_,
+        "-O0 -arch=" + gpu, as_driver);
     return sass::Cubin(cubin).kernels().size();
   }
 
@@ -277,6 +280,26 @@ TEST(Samples, EveryEditAssemblesForEveryArchitecture) {
     EXPECT_EQ(bundle.Assemble(architecture), bundle.size()) << architecture;
   }
   EXPECT_EQ(waiting.size(), 0U);
+}
+
+// The GPU tests' random kernels. The driver of a new GPU compiles the PTX of an old toolkit.
+TEST(NvccGenerated, ProbedKernelsAssembleForEveryArchitecture) {
+  const test::ScratchFolder folder;
+  test::WriteWholeFile(folder / "generated.cu",
+                       test::OutputOf("python3 -B -c 'from rig.kernel_generator import generate; "
+                                      "print(generate(0, 4, managed=False))'",
+                                      FPPROBE_SOURCE_DIR "/tests/gpu"));
+  const sass::Cubin cubin(Compiled(
+      folder / "generated", "-cubin -arch=sm_75 -lineinfo -std=c++17 -I" FPPROBE_SOURCE_DIR));
+  Bundle bundle;
+  for (const uint32_t symbol : cubin.kernels()) {
+    const Kernel kernel = KernelInCubin(cubin, cubin.elf().symbols()[symbol].name).value();
+    if (!WhyIrreversible(kernel)) bundle.Add(kernel, Fence(Probe(kernel).kernel, 256).text);
+  }
+  EXPECT_GE(bundle.size(), 3U);
+  for (const uint32_t architecture : {FPPROBE_ARCHITECTURES}) {
+    EXPECT_EQ(bundle.Assemble(architecture, /*as_driver=*/true), bundle.size()) << architecture;
+  }
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 namespace fpprobe::ptx {
 namespace {
 
-std::string Tool(const char* name) {
-  const char* chosen = std::getenv("FPPROBE_TEST_NVCC");
+std::string Tool(const char* name, bool newest = false) {
+  const char* chosen = newest ? nullptr : std::getenv("FPPROBE_TEST_NVCC");
   return test::Quoted(std::filesystem::path(chosen ? chosen : FPPROBE_NVCC).replace_filename(name));
 }
 
@@ -51,10 +51,10 @@ Kernel MadeUpKernel(const std::string& body, const std::string& declarations) {
       .value();
 }
 
-std::string Assembled(const std::string& text, const std::string& options) {
+std::string Assembled(const std::string& text, const std::string& options, bool newest) {
   const test::ScratchFolder folder;
   test::WriteWholeFile(folder / "in.ptx", text);
-  test::OutputOf(Tool("ptxas") + " " + options + " in.ptx -o out.cubin", folder.path());
+  test::OutputOf(Tool("ptxas", newest) + " " + options + " in.ptx -o out.cubin", folder.path());
   return test::ReadWholeFile(folder / "out.cubin");
 }
 
