@@ -132,6 +132,13 @@ absl::Status OutOfMemory(const Request& request) {
                                       ": the analysis ran out of memory");
 }
 
+// A replay run of PTX probes alone reads as a count run does.
+bool HasOnlyExperiments(const Run& run) {
+  return run.replaying && std::ranges::none_of(run.kernels, [](const KernelRun& kernel) {
+           return kernel.ptx && !kernel.replays;
+         });
+}
+
 }  // namespace
 
 const Format& FormatOf(const Request& request) {
@@ -179,7 +186,8 @@ absl::StatusOr<Result> Answer(const Request& request) try {
         return parsed->tests.Keeps({&name, &whole_name});
       }};
   const bool experiments_only =
-      sides->size() == 1 && (request.experiments_only || sides->front().runs.front().replaying);
+      sides->size() == 1 &&
+      (request.experiments_only || HasOnlyExperiments(sides->front().runs.front()));
   Result result{.verbose = request.verbose || (filter.kernels_only && !experiments_only),
                 .experiments_only = experiments_only};
   if (filter.keeps_timeline) result.timelines = *sides;

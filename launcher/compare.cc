@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/figures.h"
+#include "launcher/probe_planner.h"
 #include "launcher/replay_planner.h"
 #include "launcher/replay_run.h"
 #include "launcher/reporting.h"
@@ -47,9 +48,10 @@ class Comparison {
     // Last, so that they don't warm the driver's cache and hide what a first run compiles.
     if (!options_.no_samples) TakeSamples();
     for (size_t side = 0; side < kSideNames.size(); ++side) {
-      if (saw_kernel_[side] && !options_.no_counts) Count(side);
+      if (saw_kernel_[side] && !options_.no_counts && !ForcesPtxProbes()) Count(side);
     }
     analyzer::Result result = Analyze(request_);
+    if (!options_.no_counts && ProbePtx(result)) result = Analyze(request_);
     if (!options_.no_experiments && TestCauses(result)) result = Analyze(request_);
     for (size_t side = 0; side < kSideNames.size(); ++side) {
       if (saw_kernel_[side]) continue;
@@ -97,6 +99,7 @@ class Comparison {
   void TakeSamples() {
     if (std::ranges::count(saw_kernel_, true) == 0) return;
     const bool pc_samples = !IsSamplingRefused();
+    if (!pc_samples && ForcesPtxProbes()) return;
     for (size_t side = 0; side < kSideNames.size(); ++side) {
       if (!saw_kernel_[side]) continue;
       const std::string log = folder_ / absl::StrCat(kSideNames[side], "-samples.log");
@@ -132,15 +135,31 @@ class Comparison {
     }
     bool any = false;
     for (size_t side = 0; side < wanted.size(); ++side) {
-      inject::ReplayPlan plan = PlanReplays(wanted[side], last_timed_[side], /*by_line=*/false);
-      any |= !plan.empty();
-      const std::optional<std::string> failure = RecordReplays(
-          std::move(plan), {{.command = WordsToRun(options_.commands[side])}, request_.sides[side]},
-          folder_, absl::StrCat(kSideNames[side], "-replay"));
-      if (!failure || options_.ignore_failure) continue;
-      Say(absl::StrFormat("while replayed, %s's command %s", kSideNames[side], *failure));
+      any |=
+          Replay(side, PlanReplays(wanted[side], last_timed_[side], /*by_line=*/false), "-replay");
     }
     return any;
+  }
+
+  // Before the experiments, which go by what it finds. Returns whether anything was replayed.
+  bool ProbePtx(const analyzer::Result& result) {
+    bool any = false;
+    for (size_t side = 0; side < kSideNames.size(); ++side) {
+      inject::ReplayPlan plan;
+      PlanProbes(result, side, plan);
+      any |= Replay(side, plan, "-ptx");
+    }
+    return any;
+  }
+
+  bool Replay(size_t side, const inject::ReplayPlan& plan, const char* suffix) {
+    const std::optional<std::string> failure = RecordReplays(
+        plan, {{.command = WordsToRun(options_.commands[side])}, request_.sides[side]}, folder_,
+        absl::StrCat(kSideNames[side], suffix));
+    if (failure && !options_.ignore_failure) {
+      Say(absl::StrFormat("while replayed, %s's command %s", kSideNames[side], *failure));
+    }
+    return !plan.empty();
   }
 
   RecordedRun RecordSide(size_t side, const std::string& mode, const std::string& log,

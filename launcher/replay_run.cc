@@ -68,9 +68,14 @@ bool BarFatalEdits(const Paths& traces, inject::ReplayPlan& plan) {
 }
 
 std::string StageOf(const inject::ReplayPlan& plan) {
-  size_t launches = 0;
-  for (const auto& [name, kernel] : plan) launches += kernel.launches.size();
-  return absl::StrFormat("trying edits on %s of %s", FormatCountOf(launches, "launch", "launches"),
+  size_t edited = 0;
+  size_t probed = 0;
+  for (const auto& [name, kernel] : plan) {
+    edited += kernel.launches.size();
+    probed += kernel.probed_launches.size();
+  }
+  return absl::StrFormat("%s %s of %s", edited > 0 ? "trying edits on" : "probing the PTX of",
+                         FormatCountOf(edited > 0 ? edited : probed, "launch", "launches"),
                          FormatCountOf(plan.size(), "kernel", "kernels"));
 }
 

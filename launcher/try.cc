@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "analyzer/report/experiment_digest.h"
+#include "launcher/probe_planner.h"
 #include "launcher/replay_planner.h"
 #include "launcher/replay_run.h"
 #include "launcher/reporting.h"
@@ -46,7 +47,9 @@ inject::ReplayPlan PlanForHotKernels(const analyzer::Request& request, const Pat
     }
   }
   if (wanted.empty()) throw std::runtime_error("no kernel that the command launched was selected");
-  return PlanReplays(wanted, traces, /*by_line=*/true);
+  inject::ReplayPlan plan = PlanReplays(wanted, traces, /*by_line=*/true);
+  PlanProbes(result, 0, plan);
+  return plan;
 }
 
 }  // namespace

@@ -19,9 +19,18 @@ Sides<const Workload*> CommonWorkloads(const KernelProfile& fast, const KernelPr
   if (!fast.code || !slow.code) return {};
   const CodeProfile& x = *fast.code;
   const CodeProfile& y = *slow.code;
-  if (x.executed_work && y.executed_work) return {&*x.executed_work, &*y.executed_work};
+  if (x.executed_work && y.executed_work && x.executed_work->scaled == y.executed_work->scaled) {
+    return {&*x.executed_work, &*y.executed_work};
+  }
   if (x.sampled_work && y.sampled_work) return {x.sampled_work.get(), y.sampled_work.get()};
   return {&x.estimated_work, &y.estimated_work};
+}
+
+// PTX probes count the operands of slow paths themselves, and a rewrite shows in the code alone.
+bool RestsOnPtxEstimates(const Bid& bid, const KernelChange& change) {
+  return change.slow.work != nullptr && change.slow.work->scaled && !bid.is_tested &&
+         !bid.claim.rewrites && bid.id != CauseId::kSubnormalSlowPath &&
+         bid.id != CauseId::kMathSlowPath;
 }
 
 // Kernels that were launched a different number of times are compared by the work of one launch of
@@ -193,6 +202,9 @@ void LossSettler::Settle(Where where, double delta_ns, double whole_ns, Shares k
     if (in_code && &bid == &*largest) AddContext(*change, diagnosis.facts);
     if (in_code && exact != nullptr && diagnosis.source.empty()) {
       diagnosis.source = HeaviestLines(SlowerLines(*change, kEveryWait));
+    }
+    if (in_code && RestsOnPtxEstimates(bid, *change)) {
+      bid.claim.confidence = std::min(bid.claim.confidence, Confidence::kMedium);
     }
     Orient(slow, diagnosis.facts);
     result_.causes.push_back({bid.id, sign * bid.given_ns, bid.claim.confidence,

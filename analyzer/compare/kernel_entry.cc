@@ -20,6 +20,11 @@ Basis KernelEntry::SharedBasis() const {
     const auto has_it = [&](const std::optional<KernelProfile>& side) {
       return !side || !side->code || side->code->MixOn(basis) != nullptr;
     };
+    // PTX operations can't be compared with instructions.
+    if (basis == Basis::kExecuted && sides[0] && sides[1] &&
+        sides[0]->HasPtxCounts() != sides[1]->HasPtxCounts()) {
+      continue;
+    }
     if (std::ranges::all_of(sides, has_it)) return basis;
   }
   return Basis::kStatic;

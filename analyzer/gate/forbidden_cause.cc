@@ -11,6 +11,7 @@
 #include "analyzer/profile/sampled_counts.h"
 #include "base/figures.h"
 #include "base/spelling.h"
+#include "sass/probes/twin.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -33,6 +34,12 @@ Sight SightOf(const Detector& detector) {
   return detector.inspect_run != nullptr ? Sight::kTimeline : Sight::kTimes;
 }
 
+// The kernel must have code.
+std::string AddACountRun(const KernelProfile& profile) {
+  return std::string(": add a run with FPPROBE_MODE=count") +
+         (sass::CanMakeTwins(profile.kernel().code->architecture) ? "" : " FPPROBE_COUNTER=ptx");
+}
+
 std::optional<std::string> WhyValuesOutOfSight(const KernelProfile& profile,
                                                const Detector& detector) {
   const CodeProfile& code = *profile.code;
@@ -40,7 +47,7 @@ std::optional<std::string> WhyValuesOutOfSight(const KernelProfile& profile,
   if (!code.values) {
     if (!code.unchecked.Any()) return std::nullopt;
     return name + " had no values checked" +
-           (profile.run.values_not_checked.empty() ? ": add a run with FPPROBE_MODE=count" : "");
+           (profile.run.values_not_checked.empty() ? AddACountRun(profile) : "");
   }
   if (code.unchecked.Any())
     return name + " has values that were not checked: " + ListUnchecked(code.unchecked);
@@ -48,7 +55,9 @@ std::optional<std::string> WhyValuesOutOfSight(const KernelProfile& profile,
     return name + " was recorded by an fpprobe that missed some such values: record it again";
   }
   if ((*code.values.*detector.fault).has_doubtful) {
-    return name + " has such values in lanes that may have discarded them";
+    return name + (profile.run.counts->has_ptx_values
+                       ? " has such values, perhaps inside a math function: build it with -lineinfo"
+                       : " has such values in lanes that may have discarded them");
   }
   if (!ShowsAbsence(*profile.run.counts)) return name + kTooFewSamples;
   return std::nullopt;
@@ -61,7 +70,7 @@ std::optional<std::string> WhyOutOfSight(const KernelProfile& profile, const Det
   }
   if (sight == Sight::kValues) return WhyValuesOutOfSight(profile, detector);
   if (sight == Sight::kCounts && !profile.run.counts) {
-    return profile.short_name + " has no executed counts: add a run with FPPROBE_MODE=count";
+    return profile.short_name + " has no executed counts" + AddACountRun(profile);
   }
   if (sight == Sight::kCounts && !ShowsAbsence(*profile.run.counts)) {
     return profile.short_name + kTooFewSamples;

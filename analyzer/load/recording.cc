@@ -8,6 +8,7 @@
 #include "analyzer/load/launch_times.h"
 #include "analyzer/load/slices.h"
 #include "analyzer/load/tally.h"
+#include "analyzer/model/ptx_run.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -156,6 +157,9 @@ class Reducer {
       if (whole && run.counts) {
         run.times.launches = std::max(run.times.launches, run.counts->launches);
       }
+      if (whole && run.ptx && !recording_.run.replaying) {
+        run.times.launches = std::max(run.times.launches, run.ptx->counts.launches);
+      }
       kernels.push_back(std::move(run));
     };
     for (const size_t index : ledger.launched()) add(index, std::move(ledger.RunOf(index)));
@@ -164,7 +168,10 @@ class Reducer {
     const std::set<size_t> launched(ledger.launched().begin(), ledger.launched().end());
     for (size_t index = 0; index < recording_.kernels.size(); ++index) {
       const KernelRun& run = recording_.kernels[index];
-      if ((run.counts || run.replays) && !launched.contains(index)) add(index, run);
+      const bool is_refused = launched.empty() && !recording_.run.timed && !run.not_probed.empty();
+      if ((run.counts || run.ptx || run.replays || is_refused) && !launched.contains(index)) {
+        add(index, run);
+      }
     }
     return kernels;
   }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "analyzer/model/ptx_run.h"
 #include "analyzer/model/replay.h"
 
 namespace fpprobe::analyzer {
@@ -16,9 +17,21 @@ namespace {
 
 // A module that is compiled as the program runs may have another hash each time.
 bool IsSameBuild(const KernelRun& x, const KernelRun& y) {
-  if (!x.gpu.name.empty() && !y.gpu.name.empty() && x.gpu.name != y.gpu.name) return false;
   if (x.kernel->code && y.kernel->code) return x.kernel->code_hash == y.kernel->code_hash;
   return x.module_hash == y.module_hash;
+}
+
+bool IsSameGpu(const Gpu& x, const Gpu& y) {
+  return x.name.empty() || y.name.empty() || x.name == y.name;
+}
+
+// Counts hold on any GPU that runs the code. `best` ranks those that `kernel` has.
+void TakeProbes(const KernelRun& from, bool is_own, std::pair<bool, double>& best,
+                KernelRun& kernel) {
+  kernel.not_probed.insert(from.not_probed.begin(), from.not_probed.end());
+  if (!from.ptx || std::pair(is_own, from.ptx->counts.launches) <= best) return;
+  best = {is_own, from.ptx->counts.launches};
+  kernel.ptx = from.ptx;
 }
 
 bool IsSameProcess(const Run& x, const Run& y) {
@@ -31,6 +44,9 @@ class ReplayPool {
     for (const Run& run : replay_runs) {
       for (const KernelRun& kernel : run.kernels) {
         by_name_.emplace(kernel.kernel->name.mangled, Entry{&run, &kernel});
+        const KernelReplays& replays = *kernel.replays;
+        has_edits_ |= !replays.launches.empty() || !replays.refusals.empty() || replays.lacks_ptx;
+        has_probes_ |= kernel.ptx || !kernel.not_probed.empty();
       }
     }
   }
@@ -42,14 +58,19 @@ class ReplayPool {
       KernelReplays own;
       KernelReplays others;
       bool has_own = false;
+      std::pair<bool, double> best_probes;
       for (auto [at, end] = by_name_.equal_range(kernel.kernel->name.mangled); at != end; ++at) {
         Entry& entry = at->second;
         if (!IsSameBuild(*entry.kernel, kernel)) continue;
         const bool is_own = IsSameProcess(*entry.run, process);
+        TakeProbes(*entry.kernel, is_own, best_probes, kernel);
+        if (!IsSameGpu(entry.kernel->gpu, kernel.gpu)) continue;
         has_own |= is_own;
         (is_own ? own : others).Add(*entry.kernel->replays);
         entry.given = true;
       }
+      kernel.replays = nullptr;
+      if (has_probes_ && !has_edits_) continue;
       kernel.replays = std::make_shared<KernelReplays>(std::move(has_own ? own : others));
     }
   }
@@ -72,6 +93,8 @@ class ReplayPool {
   };
 
   std::multimap<std::string_view, Entry> by_name_;
+  bool has_edits_ = false;
+  bool has_probes_ = false;
 };
 
 // The recorder's own exit after a variant's fault is not the program's, and is told with the

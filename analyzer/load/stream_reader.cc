@@ -8,6 +8,7 @@
 #include <iterator>
 
 #include "analyzer/input/invalid_trace.h"
+#include "analyzer/load/ptx_packets.h"
 #include "analyzer/load/replay_packets.h"
 #include "base/command_title.h"
 #include "base/printable.h"
@@ -90,6 +91,10 @@ void StreamReader::AddPacket(const Packet& packet) {
     case Packet::kReplayRefusal:
       return AddReplayRefusal(packet.replay_refusal(),
                               ReplaysOf(packet.replay_refusal().function_id()));
+    case Packet::kPtxOperations:
+      return AddPtx(packet.ptx_operations());
+    case Packet::kPtxCounts:
+      return AddPtx(packet.ptx_counts());
     case Packet::kHostCounters:
       return recording_.host_readings.Add(packet.host_counters());
     case Packet::kName:
@@ -147,6 +152,11 @@ Recording StreamReader::Take() {
   }
   for (auto& [kernel, samples] : samples_) {
     recording_.kernels[kernel].samples = std::make_shared<Samples>(std::move(samples));
+  }
+  for (auto& [kernel, ptx] : ptx_) {
+    KernelRun& run = recording_.kernels[kernel];
+    if (ptx.counts.launches > 0) run.ptx = std::make_shared<PtxRun>(std::move(ptx));
+    if (gpus_.size() == 1) run.gpu = gpus_.begin()->second;
   }
   for (auto& [kernel, replays] : replays_) {
     // The recorder ended the process itself, and the variant says why.
@@ -395,7 +405,20 @@ void StreamReader::AddPcSamples(const PcSamples& samples) {
   if (code) AddSamples(samples, *code, name_of, samples_[kernel]);
 }
 
+void StreamReader::AddPtx(const PtxOperations& operations) {
+  const uint32_t id = operations.function_id();
+  if (recording_.run.replaying) ReplaysOf(id);
+  has_kernels_ptx_[id] = ReadPtxOperations(operations, ptx_[KernelIndex(id)]);
+}
+
+void StreamReader::AddPtx(const PtxCounts& counts) {
+  const auto known = has_kernels_ptx_.find(counts.function_id());
+  Require(known != has_kernels_ptx_.end(), "it counts PTX operations that were never listed");
+  if (known->second) AddPtxCounts(counts, ptx_[KernelIndex(counts.function_id())]);
+}
+
 void StreamReader::AddRefusal(const ProbeRefusal& refusal) {
+  if (recording_.run.replaying) ReplaysOf(refusal.function_id());
   KernelRun& run = recording_.kernels[KernelIndex(refusal.function_id())];
   (refusal.values_only() ? run.values_not_checked : run.not_probed)
       .insert(Printable(refusal.reason()));

@@ -13,6 +13,7 @@
 #include "analyzer/load/kernel_packets.h"
 #include "analyzer/load/recording.h"
 #include "analyzer/load/untraced_launches.h"
+#include "analyzer/model/ptx_run.h"
 #include "analyzer/model/replay.h"
 #include "proto/fpprobe.pb.h"
 
@@ -53,6 +54,8 @@ class StreamReader {
   void AddLibraries(const Libraries& libraries);
   void AddPcSamples(const PcSamples& samples);
   void AddRefusal(const ProbeRefusal& refusal);
+  void AddPtx(const PtxOperations& operations);
+  void AddPtx(const PtxCounts& counts);
   KernelReplays& ReplaysOf(uint32_t function_id);
   size_t KernelIndex(uint32_t function_id) const;
   // Checks a stretch of time, and extends the recording to its end.
@@ -78,9 +81,12 @@ class StreamReader {
   std::unordered_map<uint32_t, std::string> names_;
   std::map<uint32_t, RecordedCall> calls_by_name_id_;
   std::unordered_map<uint32_t, size_t> site_by_id_;
-  std::map<size_t, Counts> counts_;  // By kernel, as are the next two.
+  std::map<size_t, Counts> counts_;  // By kernel, as are the next three.
   std::map<size_t, Samples> samples_;
   std::map<size_t, KernelReplays> replays_;
+  std::map<size_t, PtxRun> ptx_;
+  // By function id: whether its PTX is that of its kernel.
+  std::unordered_map<uint32_t, bool> has_kernels_ptx_;
   std::map<std::string, uint64_t> losses_;
   std::vector<std::string> notices_;
 };

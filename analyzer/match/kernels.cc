@@ -11,6 +11,7 @@
 #include "analyzer/match/owner.h"
 #include "analyzer/match/pairing.h"
 #include "analyzer/match/successors.h"
+#include "analyzer/model/ptx_run.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -56,6 +57,9 @@ KernelRecord Merge(Appearances appearances) {
     }
     if (run->counts && (!merged.counts || worth(*run->counts) > worth(*merged.counts))) {
       merged.counts = run->counts;
+    }
+    if (run->ptx && (!merged.ptx || run->ptx->counts.launches > merged.ptx->counts.launches)) {
+      merged.ptx = run->ptx;
     }
     if (!merged.samples) merged.samples = run->samples;
     merged.not_probed.insert(run->not_probed.begin(), run->not_probed.end());

@@ -134,6 +134,11 @@ struct ValueEvents {
   uint64_t first_nonfinite = 0;
   uint64_t first_flushed_result = 0;
   bool kept_only = true;
+  // Only PTX probes count these two, which are of whole operations.
+  double flushed_inputs = 0;
+  double zero_divisors = 0;
+  // They may belong to another instruction of its kind, in which they would be no fault.
+  bool is_unplaced = false;
 };
 
 // Checked launches whose numbers are close together.
@@ -209,6 +214,10 @@ struct Counts {
   bool has_all_events = false;
   std::optional<Sampling> sampling;  // Absent if the counts are exact.
   Clocks clocks;
+  // The values are those of PTX operations, each given to one instruction that came from it.
+  bool has_ptx_values = false;
+  // The other figures are estimates, scaled by the counts of those operations.
+  bool is_scaled = false;
 };
 
 // Where PC sampling found a kernel's warps.
@@ -220,6 +229,7 @@ struct Samples {
 };
 
 struct KernelReplays;
+struct PtxRun;
 
 struct KernelRun {
   std::shared_ptr<const Kernel> kernel;
@@ -230,6 +240,7 @@ struct KernelRun {
   std::map<Shape, LaunchTimes> shapes;
   std::shared_ptr<const Counts> counts;    // Null if no launch was probed.
   std::shared_ptr<const Samples> samples;  // Null without PC sampling.
+  std::shared_ptr<const PtxRun> ptx;       // Null without PTX probes.
   // Null unless its side has a replay run.
   std::shared_ptr<const KernelReplays> replays;
   uint64_t module_hash = 0;

@@ -12,6 +12,8 @@
 #include "analyzer/profile/loops.h"
 #include "analyzer/profile/program.h"
 #include "analyzer/profile/promotion.h"
+#include "analyzer/profile/ptx_counts.h"
+#include "analyzer/profile/ptx_links.h"
 #include "analyzer/profile/sampled_counts.h"
 
 namespace fpprobe::analyzer {
@@ -81,7 +83,7 @@ CodeProfile ProfileCode(const CodeStudy& study, const KernelRun& run) {
         std::make_shared<Workload>(MeasureWorkload(program, purposes, run, Basis::kSampled));
   }
   if (counts != nullptr) {
-    profile.executed_mix = ExecutedMix(program, *counts);
+    profile.executed_mix = counts->is_scaled ? PtxMix(*run.ptx) : ExecutedMix(program, *counts);
     profile.executed_work = MeasureWorkload(program, purposes, run, Basis::kExecuted);
     profile.values = ProfileValues(program, *counts, profile.denormal_mode);
   }
@@ -160,6 +162,10 @@ void ProfileKernels(const std::vector<KernelProfile*>& profiles) {
       std::shared_ptr<const Counts>& counts = profile->run.counts;
       if (counts && counts->sampling)
         counts = std::make_shared<Counts>(FillUnseen(study.program, *counts));
+      if (profile->run.ptx && (!counts || counts->checked_launches == 0)) {
+        const Counts* exact = counts && !counts->sampling ? counts.get() : nullptr;
+        counts = std::make_shared<Counts>(CountsFromPtx(study.program, *profile->run.ptx, exact));
+      }
       profile->code = ProfileCode(study, profile->run);
     }
   });

@@ -29,7 +29,7 @@ struct LoopProfile {
 // What the machine code tells, with or without counts.
 struct CodeProfile {
   KernelMix static_mix;
-  std::optional<KernelMix> executed_mix;
+  std::optional<KernelMix> executed_mix;  // Of PTX operations, if `executed_work` is scaled.
   std::optional<KernelMix> sampled_mix;
   Workload estimated_work;
   std::shared_ptr<const Workload> sampled_work;  // Large, and null for most kernels.
@@ -64,6 +64,7 @@ struct KernelProfile {
 
   const Kernel& kernel() const { return *run.kernel; }
   double probed_launches() const { return run.counts ? run.counts->launches : 0; }
+  bool HasPtxCounts() const { return run.counts && run.counts->is_scaled; }
   const WarpTime* warp_time() const { return code ? code->warp_time.get() : nullptr; }
   bool HasSourceLines() const { return code && !code->static_mix.by_line.empty(); }
   bool IsBuiltWithoutFma() const;

@@ -66,8 +66,28 @@ std::optional<MathOperation> OperationOf(sass::SpecialFunction function) {
   }
 }
 
+// One copy of a PTX operation has the values of all, so those of a line share them by their trips.
+std::vector<double> SubnormalPtxOperands(const Program& program, const Counts& counts) {
+  const auto trips = [&](const sass::Sequence& sequence) {
+    return sequence.slow_entry ? counts.instructions[*sequence.slow_entry].threads : 0;
+  };
+  std::map<std::pair<sass::SequenceKind, SourceLine>, std::pair<double, double>> sums;
+  for (const sass::Sequence& sequence : program.sequences.list) {
+    auto& [inputs, all_trips] = sums[{sequence.kind, program.lines[sequence.anchor]}];
+    inputs += counts.instructions[sequence.anchor].subnormal_inputs / counts.checked_launches;
+    all_trips += trips(sequence);
+  }
+  std::vector<double> operands;
+  for (const sass::Sequence& sequence : program.sequences.list) {
+    const auto [inputs, all_trips] = sums[{sequence.kind, program.lines[sequence.anchor]}];
+    operands.push_back(all_trips > 0 ? inputs * (trips(sequence) / all_trips) : 0);
+  }
+  return operands;
+}
+
 // For each sequence, how often a subnormal operand went in, in a launch.
 std::vector<double> SubnormalOperands(const Program& program, const Counts& counts) {
+  if (counts.has_ptx_values) return SubnormalPtxOperands(program, counts);
   const std::vector<sass::Sequence>& sequences = program.sequences.list;
   std::vector<double> operands(sequences.size());
   std::map<sass::SequenceKind, double> in_helpers;

@@ -31,8 +31,12 @@ KernelMix CountByClass(const Program& program, Count count_of, double launches) 
 }  // namespace
 
 void Mix::Add(const sass::Instruction& instruction, double count) {
+  Add(ClassOf(instruction), count);
+}
+
+void Mix::Add(sass::InstructionClass of, double count) {
   total += count;
-  by_class[static_cast<size_t>(ClassOf(instruction))] += count;
+  by_class[static_cast<size_t>(of)] += count;
 }
 
 void Mix::AddScaled(const Mix& more, double factor) {

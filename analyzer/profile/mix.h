@@ -38,6 +38,7 @@ struct Mix {
   std::array<double, kMixColumns.size()> by_class = {};
 
   void Add(const sass::Instruction& instruction, double count);
+  void Add(sass::InstructionClass of, double count);
   void AddScaled(const Mix& more, double factor);
   double operator[](sass::InstructionClass of) const { return by_class[static_cast<size_t>(of)]; }
 };

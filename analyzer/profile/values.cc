@@ -9,6 +9,7 @@
 
 #include "analyzer/profile/discards.h"
 #include "analyzer/profile/program.h"
+#include "analyzer/profile/ptx_links.h"
 #include "analyzer/profile/sampled_counts.h"
 #include "analyzer/profile/value_roles.h"
 #include "sass/isa/float_operations.h"
@@ -78,7 +79,9 @@ class ValueProfiler {
     const std::map<FaultKind, double> nonfinite = OwnNonfinite(index, events);
     ValueCounts all{.inputs = seen.subnormal_inputs,
                     .results = seen.subnormal_results,
-                    .flushed_inputs = Flushes(index) ? seen.subnormal_inputs : 0,
+                    .flushed_inputs = counts_.has_ptx_values ? events.flushed_inputs
+                                      : Flushes(index)       ? seen.subnormal_inputs
+                                                             : 0,
                     .flushed_results = events.flushed_results,
                     .new_nonfinite_results = seen.new_nonfinite_results,
                     .underflows = events.underflows,
@@ -127,10 +130,15 @@ class ValueProfiler {
     return instruction.FlushesInputs() || FlushesConvertedDouble(instruction);
   }
 
+  // It has the values of a division or a root, and not those of one step of it.
+  bool IsWholeOperation(uint32_t index) const {
+    return counts_.has_ptx_values && IsOfExpansion(program_, index);
+  }
+
   ValueCounts OwnPart(uint32_t index, const ValueCounts& all) const {
     // A selection is only checked for what logf does with one.
     if (program_.instructions[index].Is(sass::Opcode::kFsel)) return {};
-    if (program_.IsOwn(index)) return all;
+    if (program_.IsOwn(index) || IsWholeOperation(index)) return all;
     if (!program_.sequences.roles[index].reads_operands) return {};
     // Whether the operation as a whole flushes is up to the mode, not to this one instruction.
     const bool flushes = IsFp32(index) && mode_ == DenormalMode::kFlushed;
@@ -140,6 +148,11 @@ class ValueProfiler {
   std::map<FaultKind, double> OwnNonfinite(uint32_t index, const ValueEvents& events) const {
     const InstructionCounts& seen = counts_.instructions[index];
     const double infinities = std::max(seen.new_nonfinite_results - events.nans, 0.0);
+    if (IsWholeOperation(index)) {
+      return {{FaultKind::kNan, events.nans},
+              {FaultKind::kInfinity, std::max(infinities - events.zero_divisors, 0.0)},
+              {FaultKind::kZeroDivisor, events.zero_divisors}};
+    }
     const Witness witness = roles_.WitnessOf(index);
     if (witness == Witness::kOfZeroDivisors) {
       // The approximate reciprocal of a subnormal is infinite too.
@@ -159,8 +172,9 @@ class ValueProfiler {
     ValueFault& fault = is_flush ? profile_.flushed : profile_.nonfinite;
     if (count <= 0) return;
     // Discarded lanes were estimated from their share, so allow for its rounding.
-    if (count < discarded.at_most + discarded.unsampled + 0.5 &&
-        discarded.at_most + discarded.unsampled > 0) {
+    if (counts_.value_events.at(index).is_unplaced ||
+        (count < discarded.at_most + discarded.unsampled + 0.5 &&
+         discarded.at_most + discarded.unsampled > 0)) {
       fault.has_doubtful = true;
       return;
     }

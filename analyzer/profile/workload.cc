@@ -266,6 +266,7 @@ Workload MeasureWorkload(const Program& program, const std::vector<Purpose>& pur
   Workload work{.basis = basis,
                 .absolute = basis == Basis::kExecuted ||
                             (basis == Basis::kStatic && !program.has_guessed_loops),
+                .scaled = basis == Basis::kExecuted && run.counts->is_scaled,
                 .threads = AverageThreads(run),
                 .waits = FindWaitPoints(program, counts, demands),
                 .hot_code_bytes = HotCodeBytes(counts)};

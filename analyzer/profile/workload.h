@@ -80,6 +80,8 @@ struct Workload {
   Basis basis = Basis::kStatic;
   // Whether the figures are real amounts, and not just proportions among themselves.
   bool absolute = false;
+  // Its executed counts are estimates from those of PTX operations.
+  bool scaled = false;
   double threads = 0;
   std::array<Spending, kPurposeCount> by_purpose;
   Spending total;

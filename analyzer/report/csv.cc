@@ -190,7 +190,7 @@ class CsvWriter {
           {"launches", "timed_launches", "probed_launches", "median_ns", "shape_median_ns",
            "total_ns", "estimated_ns", "registers", "local_bytes", "shared_bytes", "occupancy",
            "occupancy_limiter", "active_lanes", "sectors_per_request", "wavefronts_per_request"});
-      Fields(subject, side["instructions"], {"basis", "total"}, "instructions_");
+      Fields(subject, side["instructions"], {"basis", "level", "total"}, "instructions_");
       for (const MixColumn& column : kMixColumns) {
         Fields(subject, side["instructions"], {column.id}, "instructions_");
       }

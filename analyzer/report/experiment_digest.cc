@@ -13,6 +13,7 @@
 
 #include "analyzer/match/owner.h"
 #include "analyzer/report/wording/edits.h"
+#include "analyzer/report/wording/kernels.h"
 #include "analyzer/verdict/experiment_caveats.h"
 #include "base/figures.h"
 
@@ -107,6 +108,7 @@ class TableMaker {
       table.no_gain = {"It has nothing that an edit would change."};
     }
     table.doubts = Doubts();
+    if (profile_.HasPtxCounts()) table.doubts.push_back(SubnormalSummary(profile_));
     return table;
   }
 

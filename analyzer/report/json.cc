@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "analyzer/model/activity.h"
+#include "analyzer/model/ptx_run.h"
 #include "analyzer/report/causes_json.h"
 #include "analyzer/report/experiments_json.h"
 #include "analyzer/report/kernel_digest.h"
@@ -34,9 +35,11 @@ const Sampling* SamplingOf(const KernelProfile& profile) {
   return counts != nullptr && counts->sampling ? &*counts->sampling : nullptr;
 }
 
-Json InstructionsJson(const KernelMix& mix, Basis basis, const Sampling* sampling = nullptr) {
+Json InstructionsJson(const KernelMix& mix, Basis basis, const Sampling* sampling = nullptr,
+                      bool of_ptx = false) {
   Json json =
       Merged({{"basis", NameOf(basis)},
+              {"level", of_ptx ? "ptx" : "machine"},
               {"relative_error", sampling != nullptr ? Number(sampling->RelativeError()) : Json()}},
              MixJson(mix.all));
   json["lines"] = ArrayOf(mix.by_line, [](const auto& entry) {
@@ -85,7 +88,8 @@ Json DenormalsJson(const KernelProfile& profile) {
       {"mode", NameOf(profile.code ? profile.code->denormal_mode : DenormalMode::kUnknown)}};
   json.update(ValueCountsJson(checked ? &values->own : nullptr, whole));
   json.update(
-      {{"checked_launches", Number(checked ? profile.run.counts->checked_launches : 0)},
+      {{"level", checked ? Json(profile.run.counts->has_ptx_values ? "ptx" : "machine") : Json()},
+       {"checked_launches", Number(checked ? profile.run.counts->checked_launches : 0)},
        {"sampled_operations", sampling != nullptr ? Number(sampling->operations) : Json()},
        {"relative_error", checked && sampling != nullptr && values->own.AnySubnormal()
                               ? Number(sampling->SubnormalError())
@@ -101,7 +105,10 @@ Json DenormalsJson(const KernelProfile& profile) {
   return json;
 }
 
-Json MathJson(const CodeProfile& code) {
+Json MathJson(const KernelProfile& profile) {
+  const CodeProfile& code = *profile.code;
+  // The library's slow paths are ordinary PTX, which only line information tells apart.
+  const bool hides_library = profile.HasPtxCounts() && profile.run.ptx->origins.empty();
   return ArrayOf(code.math, [&](const MathSite& site) {
     const bool counted = code.executed_mix.has_value();
     return Merged(LineJson(site.line),
@@ -109,7 +116,10 @@ Json MathJson(const CodeProfile& code) {
                    {"kind", NameOf(site.operation.precision)},
                    {"in_code", site.copies},
                    {"executed", counted ? Number(site.executed) : Json()},
-                   {"slow_path", counted ? Number(site.slow_trips) : Json()},
+                   {"slow_path",
+                    counted && !(hides_library && site.operation.precision == Precision::kLibrary)
+                        ? Number(site.slow_trips)
+                        : Json()},
                    {"slow_path_subnormal", code.values ? Number(site.subnormal_trips) : Json()}});
   });
 }
@@ -172,8 +182,9 @@ Json KernelSideJson(const KernelProfile& profile) {
   const bool executed = code && code->executed_work;
   json.update(
       {{"shapes", ArrayOf(profile.run.shapes, shape_json)},
-       {"instructions",
-        code ? InstructionsJson(code->mix(), code->work().basis, SamplingOf(profile)) : Json()},
+       {"instructions", code ? InstructionsJson(code->mix(), code->work().basis,
+                                                SamplingOf(profile), profile.HasPtxCounts())
+                             : Json()},
        {"static_instructions", code ? InstructionsJson(code->static_mix, Basis::kStatic) : Json()},
        {"active_lanes", executed ? Json(code->work().LaneUse() * kWarpLanes) : Json()},
        {"sectors_per_request", code ? PatternJson(code->work().GlobalAccesses()) : Json()},
@@ -184,7 +195,7 @@ Json KernelSideJson(const KernelProfile& profile) {
        {"tail", profile.fill ? Json(profile.fill->blocks.tail) : Json()},
        {"stall_samples", profile.run.samples ? Json(profile.run.samples->by_reason) : Json()},
        {"replays", ReplaysJson(profile)},
-       {"math", code ? MathJson(*code) : Json()},
+       {"math", code ? MathJson(profile) : Json()},
        {"denormals", DenormalsJson(profile)}});
   return json;
 }

@@ -131,10 +131,18 @@ std::string ProbedRemark(const Analysis& analysis) {
                      analysis.comparing ? absl::StrCat(" in ", kSideNames[side]) : ""));
   }
   const std::optional<double> error = SamplingError(analysis);
-  return absl::StrFormat("Probed: %s of %s%s%s.%s", FormatCount(probed),
-                         FormatCountOf(analysis.kernels.size(), "kernel", "kernels"),
-                         shares.empty() ? "" : ", with ", absl::StrJoin(shares, " and "),
-                         error ? " Counts are sampled, ±" + FormatRelativeError(*error) + "." : "");
+  const bool of_ptx = std::ranges::any_of(analysis.kernels, [](const KernelEntry& kernel) {
+    return std::ranges::any_of(kernel.sides,
+                               [](const auto& side) { return side && side->HasPtxCounts(); });
+  });
+  return absl::StrFormat(
+      "Probed: %s of %s%s%s.%s%s", FormatCount(probed),
+      FormatCountOf(analysis.kernels.size(), "kernel", "kernels"), shares.empty() ? "" : ", with ",
+      absl::StrJoin(shares, " and "),
+      error ? " Counts are sampled, ±" + FormatRelativeError(*error) + "." : "",
+      of_ptx
+          ? " Counts are of PTX operations; those of machine instructions are estimated from them."
+          : "");
 }
 
 const LaunchTimes* TimesOfOneShape(const KernelEntry& kernel, size_t side) {

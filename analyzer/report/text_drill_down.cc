@@ -40,6 +40,7 @@ DrillSide SideOn(Basis basis, const CodeProfile& code, bool per_thread) {
   if (basis != Basis::kExecuted) return {&code, code.MixOn(basis)};
   const Workload& work = *code.executed_work;
   const double threads = per_thread ? work.threads : 1;
+  if (work.scaled) return {&code, &*code.executed_mix, 1 / std::max(1.0, threads)};
   return {&code, &*code.executed_mix,
           work.total.instructions / std::max(1.0, code.executed_mix->all.total * threads)};
 }
@@ -170,7 +171,9 @@ void WriteDrillDown(const Analysis& analysis, const KernelEntry& kernel, Page& p
     if (!profile->code) return;
     by_line &= profile->HasSourceLines();
   }
-  const Basis basis = kernel.SharedBasis();
+  const bool of_ptx = kernel.SharedBasis() == Basis::kExecuted && kernel.any().HasPtxCounts();
+  // PTX operations are in no loop of the machine code.
+  const Basis basis = of_ptx && !by_line ? Basis::kStatic : kernel.SharedBasis();
   // Where the sides divide the work among other numbers of threads, a thread's says little.
   const auto& [a, b] = kernel.sides;
   const bool per_thread = !a || !b || a->code->work().threads == b->code->work().threads;
@@ -206,7 +209,8 @@ void WriteDrillDown(const Analysis& analysis, const KernelEntry& kernel, Page& p
     table[0][1] = "count";
   }
   page.Gap();
-  page.Paragraph("  ", absl::StrCat(kUnits[static_cast<size_t>(basis)],
+  page.Paragraph("  ", absl::StrCat(of_ptx && by_line ? "PTX operations executed"
+                                                      : kUnits[static_cast<size_t>(basis)],
                                     basis != Basis::kExecuted ? ""
                                     : per_thread              ? " per thread"
                                                               : " per launch",

@@ -121,7 +121,8 @@ std::string DescribeMix(const CodeProfile& code) {
   constexpr std::array kCounted = {"in the code (static)", "sampled", "executed a launch"};
   const Mix& mix = code.mix().all;
   std::string text =
-      absl::StrFormat("%s instructions %s: %s", FormatCount(mix.total),
+      absl::StrFormat("%s %s %s: %s", FormatCount(mix.total),
+                      code.work().scaled ? "PTX operations" : "instructions",
                       kCounted[static_cast<size_t>(code.work().basis)], FloatShares(mix));
   for (const MixColumn& column : kMixColumns) {
     const InstructionClass of = column.instruction_class;

@@ -11,7 +11,9 @@
 #include <set>
 
 #include "analyzer/match/owner.h"
+#include "analyzer/model/ptx_run.h"
 #include "base/figures.h"
+#include "sass/probes/twin.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -64,15 +66,22 @@ void RemarkOnSide(const KernelProfile& profile, KernelRemarks& warnings, KernelR
   for (const std::string& reason : run.not_probed) {
     // Sampling leaves most launches alone in any case.
     if (run.counts && run.counts->sampling) break;
+    // Those of twins and of CUPTI are no loss where PTX probes took their place.
+    if (run.ptx && run.launched_directly) break;
     hints.Add((run.counts ? "some launches not probed: " : "not probed: ") + reason, profile);
   }
   for (const std::string& reason : run.values_not_checked) {
     hints.Add("values not checked: " + reason, profile);
   }
+  if (profile.HasPtxCounts() && run.ptx->origins.empty()) {
+    hints.Add("its PTX counts fit its machine code only roughly; build it with -lineinfo", profile);
+  }
   if (profile.code && !run.counts && run.not_probed.empty()) {
     hints.Add(
-        "static evidence only. For executed counts, record again with FPPROBE_MODE=count and "
-        "give a folder that holds both traces",
+        absl::StrCat("static evidence only. For executed counts, record again with "
+                     "FPPROBE_MODE=count ",
+                     sass::CanMakeTwins(kernel.code->architecture) ? "" : "FPPROBE_COUNTER=ptx ",
+                     "and give a folder that holds both traces"),
         profile);
   }
 }

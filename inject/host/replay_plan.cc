@@ -7,7 +7,15 @@ namespace fpprobe::inject {
 namespace {
 
 // A name opens a kernel's entry, and the other fields follow it.
-enum Field : uint8_t { kName = 1, kLaunch, kRegisterCap, kCarveout, kBarredEdit, kByLine };
+enum Field : uint8_t {
+  kName = 1,
+  kLaunch,
+  kRegisterCap,
+  kCarveout,
+  kBarredEdit,
+  kByLine,
+  kProbedLaunch
+};
 
 }  // namespace
 
@@ -21,6 +29,7 @@ std::string EncodeReplayPlan(const ReplayPlan& plan) {
     for (const uint32_t percent : kernel.carveouts_percent) writer.add_uint32(kCarveout, percent);
     for (const uint32_t kind : kernel.barred_edits) writer.add_uint32(kBarredEdit, kind);
     writer.add_bool(kByLine, kernel.by_line);
+    for (const uint64_t launch : kernel.probed_launches) writer.add_uint64(kProbedLaunch, launch);
   }
   return bytes;
 }
@@ -45,6 +54,7 @@ ReplayPlan DecodeReplayPlan(std::string_view bytes) {
     if (field == kCarveout) kernel->carveouts_percent.insert(value);
     if (field == kBarredEdit) kernel->barred_edits.insert(value);
     if (field == kByLine) kernel->by_line = value != 0;
+    if (field == kProbedLaunch) kernel->probed_launches.insert(value);
   }
   return plan;
 }

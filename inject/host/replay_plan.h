@@ -26,6 +26,8 @@ struct PlannedKernel {
   std::set<uint32_t> barred_edits;
   // Whether to try edits of single lines too.
   bool by_line = true;
+  // Those to run with probes in their PTX, numbered as `launches`, which get the edits.
+  std::set<uint64_t> probed_launches;
 
   friend bool operator==(const PlannedKernel&, const PlannedKernel&) = default;
 };

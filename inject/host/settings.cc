@@ -135,7 +135,8 @@ Settings ReadSettings() {
   settings.replay_plan = GetVariable(kReplayPlanVariable);
   settings.quiet = IsOn(settings, "FPPROBE_QUIET");
   settings.pc_sampling = IsOn(settings, "FPPROBE_SAMPLING");
-  settings.force_sass_metrics = Choose(settings, "FPPROBE_COUNTER", {"auto", "sass-metrics"}) == 1;
+  settings.counter =
+      static_cast<Counter>(Choose(settings, "FPPROBE_COUNTER", {"auto", "sass-metrics", "ptx"}));
   settings.traces_all = Choose(settings, "FPPROBE_TRACING", {"auto", "all"}) == 1;
   settings.stress_twins = IsOn(settings, "FPPROBE_TEST_STRESS");
   ReadBudget(settings);

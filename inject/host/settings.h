@@ -11,6 +11,8 @@
 namespace fpprobe::inject {
 
 enum class Mode : uint8_t { kAuto, kTiming, kCount, kReplay };
+// Any but the first is used even on a GPU for which there are twins.
+enum class Counter : uint8_t { kAuto, kSassMetrics, kPtx };
 
 struct Settings {
   std::string output;
@@ -24,8 +26,7 @@ struct Settings {
   double probe_budget_percent = 5;
   // For testing twins: auto mode samples every launch that it can, often, whatever that costs.
   bool stress_twins = false;
-  // Count through CUPTI even on a GPU for which there are twins.
-  bool force_sass_metrics = false;
+  Counter counter = Counter::kAuto;
   bool pc_sampling = false;
   // Even in a launch-bound program.
   bool traces_all = false;
@@ -42,6 +43,10 @@ struct Settings {
 
   // Whether the trace's times are the program's own.
   bool TimesProgram() const { return mode == Mode::kAuto || mode == Mode::kTiming; }
+  // Whether it replays launches, and records none.
+  bool Replays() const {
+    return mode == Mode::kReplay || (mode == Mode::kCount && counter == Counter::kPtx);
+  }
 
   // Whether `skip` and `ranks` let the process through. One that has no rank passes `ranks`.
   bool Records(const ProcessInfo& process) const;

@@ -10,8 +10,8 @@ std::string WhyRuledOut(const KernelFacts& kernel) {
   if (!kernel.wanted) return kLeftOut;
   if (!kernel.architecture) return kModuleUnknown;
   if (!sass::CanMakeTwins(*kernel.architecture)) {
-    return "there are no probes for sm_" + std::to_string(*kernel.architecture) +
-           "; FPPROBE_MODE=count gets counts from CUPTI";
+    return "there are no twins for sm_" + std::to_string(*kernel.architecture) +
+           "; FPPROBE_MODE=count FPPROBE_COUNTER=ptx gets counts and values";
   }
   if (kernel.name.find("nccl") != std::string::npos) return "NCCL's kernels wait for other GPUs";
   return "";

@@ -10,15 +10,6 @@
 namespace fpprobe::inject {
 namespace {
 
-bool AllGpusHaveTwins(const DriverApi& driver) {
-  int devices = 0;
-  driver.cuDeviceGetCount(&devices);
-  for (int device = 0; device < devices; ++device) {
-    if (!sass::CanMakeTwins(driver.ComputeCapability(device).value_or(0))) return false;
-  }
-  return true;
-}
-
 // In count mode, hands each call to exact twins, or to CUPTI's metrics.
 class ProberSwitch : public LaunchHook {
  public:
@@ -28,7 +19,7 @@ class ProberSwitch : public LaunchHook {
                    [this, &services, trace = std::move(start_tracing)](CUpti_CallbackId,
                                                                        const CUpti_CallbackData&) {
                      std::call_once(decided_, [&] {
-                       use_metrics_ = services.settings.force_sass_metrics ||
+                       use_metrics_ = services.settings.counter == Counter::kSassMetrics ||
                                       !AllGpusHaveTwins(services.driver);
                        if (use_metrics_) {
                          twins_.Disable();
@@ -93,9 +84,20 @@ class ProberSwitch : public LaunchHook {
 
 }  // namespace
 
+bool AllGpusHaveTwins(const DriverApi& driver) {
+  int devices = 0;
+  driver.cuDeviceGetCount(&devices);
+  for (int device = 0; device < devices; ++device) {
+    if (!sass::CanMakeTwins(driver.ComputeCapability(device).value_or(0))) return false;
+  }
+  return true;
+}
+
 std::unique_ptr<LaunchHook> MakeProber(Services& services, CallRouter& router,
                                        const std::function<void()>& start_tracing) {
-  if (services.settings.mode == Mode::kTiming) return nullptr;
+  if (services.settings.mode == Mode::kTiming || services.settings.counter == Counter::kPtx) {
+    return nullptr;
+  }
   if (services.settings.mode == Mode::kAuto)
     return std::make_unique<SamplingProber>(services, router);
   return std::make_unique<ProberSwitch>(services, router, start_tracing);

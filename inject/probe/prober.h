@@ -14,4 +14,6 @@ namespace fpprobe::inject {
 std::unique_ptr<LaunchHook> MakeProber(Services& services, CallRouter& router,
                                        const std::function<void()>& start_tracing);
 
+bool AllGpusHaveTwins(const DriverApi& driver);
+
 }  // namespace fpprobe::inject

@@ -122,11 +122,8 @@ void Experiments::TimeInRounds() {
 
 void Experiments::RunAll() {
   CUfunction original = subject_.kernel.function;
-  driver_.Check(driver_.cuFuncLoad(original), "cuFuncLoad");
   PrepareControl();
-  std::vector<AddressRange> likely = AllocationsInArguments(driver_, subject_.call, original);
-  likely.insert(likely.end(), loader_.variables().begin(), loader_.variables().end());
-  sandbox_.Survey(control_[kFenced], std::move(likely), ptx::StoresMayVary(loader_.source()));
+  sandbox_.Survey(control_[kFenced], loader_.LikelyWritten(), ptx::StoresMayVary(loader_.source()));
   PrepareVariants();
 
   running_ = &outcome_.original;
@@ -152,16 +149,7 @@ void Experiments::RunAll() {
 }
 
 void Experiments::Run() try {
-  try {
-    RunAll();
-  } catch (const RuinedContext&) {
-    throw;
-  } catch (const std::exception&) {
-    stream_.Finish();
-    sandbox_.Restore();
-    throw;
-  }
-  sandbox_.Restore();
+  sandbox_.RestoreAfter([this] { RunAll(); });
   outcome_.replaying_ns = stream_.waited().count();
 } catch (const RuinedContext& ruin) {
   running_->failure = ruin.failure();

@@ -57,9 +57,16 @@ void AddLineEdits(const ptx::Kernel& kernel, std::vector<Edits>& variants) {
 
 }  // namespace
 
+ReplaySchedule ReplaySchedule::OfEveryLaunch() {
+  ReplaySchedule schedule(std::nullopt);
+  schedule.takes_all_ = true;
+  return schedule;
+}
+
 std::optional<uint64_t> ReplaySchedule::Next() {
   ++launches_;
-  const bool due = planned_ ? planned_->contains(launches_) : std::has_single_bit(launches_);
+  const bool due =
+      takes_all_ || (planned_ ? planned_->contains(launches_) : std::has_single_bit(launches_));
   if (due) postponements_ = 0;
   return std::exchange(overdue_, false) || due ? std::optional(launches_) : std::nullopt;
 }

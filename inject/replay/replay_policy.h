@@ -20,6 +20,7 @@ class ReplaySchedule {
   // Without a plan they are 1, 2, 4, 8 and so on, so that the last is in the run's second half.
   explicit ReplaySchedule(std::optional<std::set<uint64_t>> planned)
       : planned_(std::move(planned)) {}
+  static ReplaySchedule OfEveryLaunch();
 
   // Counts a launch, and gives its number if it is due.
   std::optional<uint64_t> Next();
@@ -28,6 +29,7 @@ class ReplaySchedule {
 
  private:
   std::optional<std::set<uint64_t>> planned_;
+  bool takes_all_ = false;
   uint64_t launches_ = 0;
   int postponements_ = 0;
   bool overdue_ = false;

@@ -9,11 +9,16 @@
 #include "inject/host/guarded.h"
 #include "inject/host/proc_files.h"
 #include "inject/probe/library_kernels.h"
+#include "inject/probe/prober.h"
 #include "inject/replay/experiments.h"
+#include "inject/replay/probed_replay.h"
+#include "inject/replay/ptx_packets.h"
 #include "ptx/effects.h"
 
 namespace fpprobe::inject {
 namespace {
+
+constexpr std::string_view kLacksPtx = "it has no PTX for this GPU";
 
 std::optional<ReplayPlan> ReadPlan(const std::string& path) try {
   if (path.empty()) return std::nullopt;
@@ -23,11 +28,15 @@ std::optional<ReplayPlan> ReadPlan(const std::string& path) try {
   throw std::runtime_error(path + ": can't read the plan of replays (" + error.what() + ")");
 }
 
+std::string Unreadable(const sass::FormatError& error) {
+  return std::string("its PTX is unreadable: ") + error.what();
+}
+
 }  // namespace
 
 Replayer::Replayer(Services& services, CallRouter& router)
     : services_(services),
-      plan_(ReadPlan(services.settings.replay_plan)),
+      plan_(ReadPlan(services.settings.mode == Mode::kReplay ? services.settings.replay_plan : "")),
       filter_(services.settings.kernels),
       sources_(router),
       settings_(services.driver, router),
@@ -68,68 +77,117 @@ Replayer::Known& Replayer::Meet(const Kernel& kernel) {
 // Needs `mutex_`.
 Replayer::Namesakes& Replayer::NamesakesOf(const std::string& name) {
   if (const auto found = namesakes_.find(name); found != namesakes_.end()) return found->second;
-  Namesakes namesakes = {ReplaySchedule(std::set<uint64_t>())};
-  if (!plan_ && filter_.Matches(name)) {
-    namesakes = {ReplaySchedule(std::nullopt), &default_plan_};
-  } else if (plan_ && plan_->contains(name)) {
-    namesakes = {ReplaySchedule(plan_->at(name).launches), &plan_->at(name)};
+  const Settings& settings = services_.settings;
+  const ReplaySchedule never{std::set<uint64_t>()};
+  Namesakes namesakes = {{never, never}, &default_plan_};
+  auto& [probes, edits] = namesakes.schedules;
+  if (plan_ && plan_->contains(name)) {
+    namesakes.plan = &plan_->at(name);
+    probes = ReplaySchedule(namesakes.plan->probed_launches);
+    edits = ReplaySchedule(namesakes.plan->launches);
+  } else if (!plan_ && filter_.Matches(name) && settings.mode == Mode::kCount) {
+    probes = ReplaySchedule::OfEveryLaunch();
+  } else if (!plan_ && filter_.Matches(name)) {
+    edits = ReplaySchedule(std::nullopt);
+    if (settings.counter == Counter::kPtx || !AllGpusHaveTwins(services_.driver)) probes = edits;
   }
   return namesakes_.emplace(name, std::move(namesakes)).first->second;
 }
 
 void Replayer::Consider(const LaunchCall& call, const Kernel& kernel, Known& known) {
-  std::unique_lock lock(mutex_);
-  const std::optional<uint64_t> number = NamesakesOf(kernel.name).schedule.Next();
-  lock.unlock();
-  if (!number) return;
-  // The thread that has it is waiting for this one's call to end.
-  const std::unique_lock replaying(replay_mutex_, std::try_to_lock);
-  if (!replaying) return Postpone(kernel, "another thread's launch was being replayed");
-  if (finished_ || known.ruled_out) return;
-  try {
-    if (!known.source) Vet(call, kernel, known);
-    if (known.source) Replay(call, kernel, known, *number);
-  } catch (const sass::FormatError& error) {
-    Refuse(kernel, std::string("its PTX is unreadable: ") + error.what());
-  } catch (const std::runtime_error& error) {
-    Refuse(kernel, error.what());
+  for (const Purpose purpose : {kProbes, kEdits}) {
+    std::unique_lock lock(mutex_);
+    const std::optional<uint64_t> number = NamesakesOf(kernel.name).schedules[purpose].Next();
+    lock.unlock();
+    if (!number) continue;
+    const Turn turn = {call, kernel, purpose, *number};
+    try {
+      Take(turn, known);
+    } catch (const std::runtime_error& error) {
+      Refuse(turn, error.what());
+    }
   }
 }
 
-// Gives it a source, or rules it out.
-void Replayer::Vet(const LaunchCall& call, const Kernel& kernel, Known& known) {
+void Replayer::Take(const Turn& turn, Known& known) {
+  // The thread that has it is waiting for this one's call to end.
+  const std::unique_lock replaying(replay_mutex_, std::try_to_lock);
+  if (!replaying) return Postpone(turn, "another thread's launch was being replayed");
+  if (finished_) return;
+  if (!std::exchange(known.vetted, true)) Vet(turn, known);
+  if (const std::string& objection = known.objections[turn.purpose]; !objection.empty()) {
+    return Refuse(turn, objection);
+  }
+  if (turn.call.cooperative) return Refuse(turn, "it is a cooperative launch");
+  if (!services_.driver.IsStreamOf(turn.call.stream, turn.call.context)) {
+    return Refuse(turn, "its stream is in another context");
+  }
+  const Standstill::Hold hold(standstill_);
+  if (hold.obstacle() != nullptr) return Postpone(turn, hold.obstacle());
+  try {
+    turn.purpose == kProbes ? Probe(turn, known) : Experiment(turn, known);
+  } catch (const sass::FormatError& error) {
+    Refuse(turn, Unreadable(error));
+  }
+}
+
+// Gives it a source, or objections.
+void Replayer::Vet(const Turn& turn, Known& known) try {
   const DriverApi& driver = services_.driver;
-  known.ruled_out = true;
-  const std::shared_ptr<const Module> module = kernel.module.lock();
+  const std::shared_ptr<const Module> module = turn.kernel.module.lock();
   if (module == nullptr) throw ReplayRefusal("its machine code is unknown");
   if (module->cubin().HasDebugSections()) {
-    throw ReplayRefusal("it was built with -G, and its variants would be optimised");
+    known.objections[kEdits] = "it was built with -G, and its variants would be optimised";
   }
   CUdevice device = 0;
   driver.cuCtxGetDevice(&device);
-  std::optional<ptx::Kernel> source =
-      sources_.Find(kernel, *module, *call.function, driver.ComputeCapability(device).value_or(0));
+  std::optional<ptx::Kernel> source = sources_.Find(turn.kernel, *module, *turn.call.function,
+                                                    driver.ComputeCapability(device).value_or(0));
   module->Evict();
-  if (!source) return Refuse(kernel, "it has no PTX for this GPU", /*lacks_ptx=*/true);
+  if (!source) throw ReplayRefusal(std::string(kLacksPtx));
   if (const auto reason = ptx::WhyIrreversible(*source)) throw ReplayRefusal(*reason);
   if (known.may_wait) throw ReplayRefusal("it may wait for another kernel or for the host");
+  known.objections[kProbes] = ptx::WhyNotProbed(*source).value_or("");
   known.source = std::move(source);
-  known.ruled_out = false;
+} catch (const sass::FormatError& error) {
+  known.objections.fill(Unreadable(error));
+} catch (const std::exception& error) {
+  for (std::string& objection : known.objections) {
+    if (objection.empty()) objection = error.what();
+  }
 }
 
-void Replayer::Replay(const LaunchCall& call, const Kernel& kernel, Known& known, uint64_t number) {
-  if (call.cooperative) throw ReplayRefusal("it is a cooperative launch");
-  if (!services_.driver.IsStreamOf(call.stream, call.context)) {
-    throw ReplayRefusal("its stream is in another context");
+void Replayer::Probe(const Turn& turn, Known& known) {
+  const uint32_t id = turn.kernel.function_id;
+  ProbedReplay replay(services_.driver, settings_, turn.call, turn.kernel, known.source.value());
+  std::vector<uint64_t> counters;
+  try {
+    counters = replay.Run();
+  } catch (const RuinedContext& ruin) {
+    EndProcess(
+        turn,
+        {.function_id = id,
+         .launch_number = turn.number,
+         .shape = turn.call.shape,
+         .control = {.failure = ruin.failure(), .failure_detail = ruin.what(), .fatal = true}},
+        ruin);
   }
-  const Standstill::Hold hold(standstill_);
-  if (hold.obstacle() != nullptr) return Postpone(kernel, hold.obstacle());
+  services_.functions.Write(id);
+  if (!std::exchange(known.has_written_operations, true)) {
+    services_.writer.Add(field::Packet::ptx_operations, EncodePtxOperations(id, replay.map()));
+  }
+  services_.writer.Add(field::Packet::ptx_counts,
+                       EncodePtxCounts(id, turn.number, turn.call.shape, replay.map(), counters));
+  services_.writer.Flush();
+}
 
+void Replayer::Experiment(const Turn& turn, Known& known) {
+  const Kernel& kernel = turn.kernel;
   const uint64_t start_ns = NowNs();
   const std::shared_ptr<const Module> module = kernel.module.lock();
   std::unique_lock lock(mutex_);
   const Experiments::Subject subject = {
-      .call = call,
+      .call = turn.call,
       .kernel = kernel,
       .source = known.source.value(),
       .options_known = module != nullptr && !module->cubin().Tools().empty(),
@@ -137,14 +195,14 @@ void Replayer::Replay(const LaunchCall& call, const Kernel& kernel, Known& known
       .most_variants = known.most_variants};
   lock.unlock();
   ReplayOutcome outcome = {
-      .function_id = kernel.function_id, .launch_number = number, .shape = call.shape};
+      .function_id = kernel.function_id, .launch_number = turn.number, .shape = turn.call.shape};
   {
     Experiments experiments(services_.driver, settings_, subject, outcome);
     try {
       experiments.Run();
     } catch (const RuinedContext& ruin) {
       // Before `experiments` gives anything back, which would wait for an endless kernel.
-      EndProcess(kernel, outcome, ruin);
+      EndProcess(turn, outcome, ruin);
     }
   }
   if (outcome.untried_variants != 0) known.most_variants = outcome.variants.size();
@@ -155,16 +213,21 @@ void Replayer::Replay(const LaunchCall& call, const Kernel& kernel, Known& known
 }
 
 // The program would take the error for its own, or go on with results that are wrong.
-void Replayer::EndProcess(const Kernel& kernel, const ReplayOutcome& outcome,
+void Replayer::EndProcess(const Turn& turn, const ReplayOutcome& outcome,
                           const RuinedContext& ruin) {
+  const Kernel& kernel = turn.kernel;
   RunGuarded(
       [&] {
         const bool edited = !outcome.original.fatal && !outcome.control.fatal;
         services_.functions.Write(kernel.function_id);
-        services_.writer.Add(field::Packet::replay, EncodeReplay(outcome));
+        if (services_.settings.mode == Mode::kReplay) {
+          services_.writer.Add(field::Packet::replay, EncodeReplay(outcome));
+        }
         services_.writer.Notice(
-            std::string(edited ? "an edited" : "the unedited") + " form of " + kernel.name +
-            " failed in a replay (" + ruin.what() +
+            std::string(turn.purpose == kProbes ? "the probed"
+                        : edited                ? "an edited"
+                                                : "the unedited") +
+            " form of " + kernel.name + " failed in a replay (" + ruin.what() +
             "). The GPU can't be used after that, so fpprobe ends the process. " +
             (edited ? "The failure is the experiment's, not the program's"
                     : "Run the program without fpprobe to see whether its own launch fails too"));
@@ -174,22 +237,28 @@ void Replayer::EndProcess(const Kernel& kernel, const ReplayOutcome& outcome,
   _exit(kRuinedContextStatus);
 }
 
-void Replayer::Postpone(const Kernel& kernel, const char* reason) {
-  Refuse(kernel, reason);
+void Replayer::Postpone(const Turn& turn, const char* reason) {
+  Refuse(turn, reason);
   const std::lock_guard lock(mutex_);
-  NamesakesOf(kernel.name).schedule.Postpone();
+  NamesakesOf(turn.kernel.name).schedules[turn.purpose].Postpone();
 }
 
-void Replayer::Refuse(const Kernel& kernel, const std::string& reason, bool lacks_ptx) {
+void Replayer::Refuse(const Turn& turn, const std::string& reason) {
+  const uint32_t id = turn.kernel.function_id;
   {
     const std::lock_guard lock(mutex_);
-    if (!refusals_.emplace(kernel.function_id, reason).second) return;
+    if (!refusals_.emplace(id, turn.purpose, reason).second) return;
+  }
+  services_.functions.Write(id);
+  if (turn.purpose == kProbes) {
+    using F = field::ProbeRefusal;
+    return services_.writer.Add(field::Packet::probe_refusal,
+                                Message<F>().Number(F::function_id, id).Text(F::reason, reason));
   }
   using F = field::ReplayRefusal;
   Message<F> refusal;
-  refusal.Number(F::function_id, kernel.function_id).Text(F::reason, reason);
-  if (lacks_ptx) refusal.Number(F::lacks_ptx, true);
-  services_.functions.Write(kernel.function_id);
+  refusal.Number(F::function_id, id).Text(F::reason, reason);
+  if (reason == kLacksPtx) refusal.Number(F::lacks_ptx, true);
   services_.writer.Add(field::Packet::replay_refusal, refusal);
 }
 

@@ -1,12 +1,13 @@
-// Replay mode: holds up a few launches, experiments on each, and lets it go ahead.
+// Holds up a launch, probes it or experiments on it, and lets it go ahead.
 #pragma once
 
+#include <array>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
-#include <utility>
+#include <tuple>
 
 #include "inject/code/function_settings.h"
 #include "inject/host/name_filter.h"
@@ -34,9 +35,18 @@ class Replayer : public LaunchHook {
   void Finish() override;
 
  private:
+  enum Purpose : uint8_t { kProbes, kEdits };
+  // A launch that is due for a replay.
+  struct Turn {
+    const LaunchCall& call;
+    const Kernel& kernel;
+    Purpose purpose;
+    uint64_t number;
+  };
+
   // All the kernels of one name.
   struct Namesakes {
-    ReplaySchedule schedule;
+    std::array<ReplaySchedule, 2> schedules;  // By purpose.
     const PlannedKernel* plan = nullptr;
   };
 
@@ -44,7 +54,9 @@ class Replayer : public LaunchHook {
   struct Known {
     bool may_wait = true;
     // The rest needs `replay_mutex_`.
-    bool ruled_out = false;
+    bool vetted = false;
+    std::array<std::string, 2> objections;  // By purpose. Empty for none.
+    bool has_written_operations = false;
     std::optional<ptx::Kernel> source;
     std::optional<size_t> most_variants;
   };
@@ -52,12 +64,14 @@ class Replayer : public LaunchHook {
   Known& Meet(const Kernel& kernel);
   Namesakes& NamesakesOf(const std::string& name);
   void Consider(const LaunchCall& call, const Kernel& kernel, Known& known);
-  void Vet(const LaunchCall& call, const Kernel& kernel, Known& known);
-  void Replay(const LaunchCall& call, const Kernel& kernel, Known& known, uint64_t number);
-  [[noreturn]] void EndProcess(const Kernel& kernel, const ReplayOutcome& outcome,
+  void Take(const Turn& turn, Known& known);
+  void Vet(const Turn& turn, Known& known);
+  void Probe(const Turn& turn, Known& known);
+  void Experiment(const Turn& turn, Known& known);
+  [[noreturn]] void EndProcess(const Turn& turn, const ReplayOutcome& outcome,
                                const RuinedContext& ruin);
-  void Postpone(const Kernel& kernel, const char* reason);
-  void Refuse(const Kernel& kernel, const std::string& reason, bool lacks_ptx = false);
+  void Postpone(const Turn& turn, const char* reason);
+  void Refuse(const Turn& turn, const std::string& reason);
 
   Services& services_;
   const std::optional<ReplayPlan> plan_;
@@ -73,7 +87,7 @@ class Replayer : public LaunchHook {
   std::mutex mutex_;
   std::map<std::string, Namesakes> namesakes_;
   std::map<uint32_t, Known> known_;  // By function id.
-  std::set<std::pair<uint32_t, std::string>> refusals_;
+  std::set<std::tuple<uint32_t, Purpose, std::string>> refusals_;
 };
 
 }  // namespace fpprobe::inject

@@ -42,6 +42,19 @@ void Sandbox::Restore() try {
   throw RuinedContext(VARIANT_FAILURE_FAULTED, error.what());
 }
 
+void Sandbox::RestoreAfter(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const RuinedContext&) {
+    throw;
+  } catch (const std::exception&) {
+    stream_.Finish();
+    Restore();
+    throw;
+  }
+  Restore();
+}
+
 Sandbox::FencedRun Sandbox::RunFenced(const LoadedVariant& fenced,
                                       std::vector<ptx::FenceRegion> regions,
                                       ReplayStream::Duration patience) {
@@ -57,6 +70,7 @@ Sandbox::FencedRun Sandbox::RunFenced(const LoadedVariant& fenced,
   stream_.Write(control.regions, region_table);
   stream_.Write(control.strays, stray_table);
   stream_.Write(fenced.fence, std::span(&control, 1));
+  if (SizeOf(fenced.counters) != 0) stream_.Clear(fenced.counters.begin, SizeOf(fenced.counters));
 
   changed_ = true;
   stream_.WriteDeadline(fenced.fence + offsetof(ptx::FenceControl, deadline_ns), patience);
@@ -99,8 +113,8 @@ Sandbox::FencedRun Sandbox::SaveUntilNoneStrays(const LoadedVariant& fenced, boo
   throw ReplayRefusal("it writes to too many allocations");
 }
 
-void Sandbox::Survey(const LoadedVariant& fenced, std::vector<AddressRange> likely,
-                     bool stores_vary) {
+std::vector<AddressRange> Sandbox::Contain(const LoadedVariant& fenced,
+                                           std::vector<AddressRange> likely, bool stores_vary) {
   likely = WithoutOverlaps(std::move(likely));
   std::ranges::sort(likely, {}, SizeOf);
   uint64_t room = SpareBytes(stream_.driver());
@@ -119,8 +133,12 @@ void Sandbox::Survey(const LoadedVariant& fenced, std::vector<AddressRange> like
     if (SizeOf(region.stored) == 0) continue;
     written.push_back(stores_vary ? region.allowed : PaddedWithin(region.stored, region.allowed));
   }
-  outputs_.emplace(stream_, written);
+  return written;
+}
 
+void Sandbox::Survey(const LoadedVariant& fenced, std::vector<AddressRange> likely,
+                     bool stores_vary) {
+  outputs_.emplace(stream_, Contain(fenced, std::move(likely), stores_vary));
   const ReplayStream::Duration before = stream_.waited();
   if (!RunFenced(fenced, outputs_->RegionsOf(saved_->ranges()), kSurveyPatience).strays.empty()) {
     throw ReplayRefusal("it writes to other allocations each time it runs");

@@ -5,6 +5,7 @@
 // refused before it has written to the host or to a peer.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -13,13 +14,17 @@
 
 namespace fpprobe::inject {
 
-// Every function throws as ReplayStream's do. Restore must follow, whatever happens.
+// Every function throws as ReplayStream's do. They must be called within RestoreAfter.
 class Sandbox {
  public:
   explicit Sandbox(ReplayStream& stream) : stream_(stream) {}
 
-  // Comes first, with the unedited kernel. `likely` is memory that it may well write. If
+  // One of these two comes first. This one runs the kernel until it has done so with none of its
+  // stores left out, and returns where they went. `likely` is memory that it may well write. If
   // `stores_vary`, it is taken to write anywhere in an allocation. Throws ReplayRefusal.
+  std::vector<AddressRange> Contain(const LoadedVariant& fenced, std::vector<AddressRange> likely,
+                                    bool stores_vary);
+  // The same for the unedited kernel, as the functions below need.
   void Survey(const LoadedVariant& fenced, std::vector<AddressRange> likely, bool stores_vary);
 
   // Why the variant's unfenced form must not be run, or nothing.
@@ -31,8 +36,8 @@ class Sandbox {
   // The same, but restores only the outputs first, which leaves the caches more as they were.
   uint64_t RunAgain(CUfunction function);
 
-  // Throws only RuinedContext.
-  void Restore();
+  // Restores the memory whatever `work` throws, unless that is RuinedContext.
+  void RestoreAfter(const std::function<void()>& work);
 
  private:
   struct FencedRun {
@@ -42,6 +47,8 @@ class Sandbox {
     bool trapped = false;
   };
 
+  // Throws only RuinedContext.
+  void Restore();
   void Save(std::vector<AddressRange> ranges);
   FencedRun RunFenced(const LoadedVariant& fenced, std::vector<ptx::FenceRegion> regions,
                       ReplayStream::Duration patience);

@@ -16,6 +16,7 @@ VariantLoader::VariantLoader(ReplayStream& stream, FunctionSettings& settings,
       call_(call),
       kernel_(kernel),
       source_(std::move(source)) {
+  driver_.Check(driver_.cuFuncLoad(kernel.function), "cuFuncLoad");
   for (const ptx::Variable& variable : source_.Variables()) {
     if (variable.compilers) continue;
     CUdeviceptr address = 0;
@@ -31,6 +32,12 @@ VariantLoader::VariantLoader(ReplayStream& stream, FunctionSettings& settings,
     source_.Bind(variable.name, address);
     if (PrivateAllocationAt(driver_, address)) variables_.push_back({address, address + bytes});
   }
+}
+
+std::vector<AddressRange> VariantLoader::LikelyWritten() const {
+  std::vector<AddressRange> likely = AllocationsInArguments(driver_, call_, kernel_.function);
+  likely.insert(likely.end(), variables_.begin(), variables_.end());
+  return likely;
 }
 
 void VariantLoader::CapRegisters(uint32_t registers) {
@@ -74,8 +81,22 @@ LoadedVariant VariantLoader::Load(const Edits& edits) const {
 }
 
 LoadedVariant VariantLoader::LoadFenced(const Edits& edits) const {
-  const ptx::FencedKernel fenced =
-      ptx::Fence(ptx::Edited(source_, edits), call_.shape.ThreadsPerBlock());
+  return CompileFenced(ptx::Edited(source_, edits), edits);
+}
+
+LoadedVariant VariantLoader::LoadProbed(const ptx::ProbedKernel& probed) const {
+  LoadedVariant variant = CompileFenced(probed.kernel, {});
+  CUdeviceptr address = 0;
+  size_t bytes = 0;
+  driver_.Check(
+      driver_.cuModuleGetGlobal(&address, &bytes, variant.module.get(), ptx::kCountersVariable),
+      "cuModuleGetGlobal");
+  variant.counters = {address, address + bytes};
+  return variant;
+}
+
+LoadedVariant VariantLoader::CompileFenced(const ptx::Kernel& kernel, const Edits& edits) const {
+  const ptx::FencedKernel fenced = ptx::Fence(kernel, call_.shape.ThreadsPerBlock());
   LoadedVariant variant = Compile(fenced.text, edits);
   variant.store_sites = fenced.store_sites;
   driver_.Check(

@@ -10,7 +10,7 @@
 #include "inject/code/function_settings.h"
 #include "inject/replay/program_memory.h"
 #include "inject/replay/replay_stream.h"
-#include "ptx/kernel.h"
+#include "ptx/probes.h"
 
 namespace fpprobe::inject {
 
@@ -20,6 +20,8 @@ struct LoadedVariant {
   // Only for a fenced one: its ptx::FenceControl.
   CUdeviceptr fence = 0;
   size_t store_sites = 0;
+  // Only for a probed one.
+  AddressRange counters;
 };
 
 class VariantLoader {
@@ -29,14 +31,16 @@ class VariantLoader {
                 const Kernel& kernel, ptx::Kernel source);
 
   const ptx::Kernel& source() const { return source_; }
-  // The __device__ variables that it uses.
-  const std::vector<AddressRange>& variables() const { return variables_; }
+  // The allocations in its arguments, and the __device__ variables that it uses.
+  std::vector<AddressRange> LikelyWritten() const;
   // For all later variants, unless they have a cap of their own.
   void CapRegisters(uint32_t registers);
 
-  // Thread-safe. Both throw std::runtime_error.
+  // Thread-safe. All throw std::runtime_error.
   LoadedVariant Load(const Edits& edits) const;
   LoadedVariant LoadFenced(const Edits& edits) const;
+  // It is fenced too. `probed` must have been made from source().
+  LoadedVariant LoadProbed(const ptx::ProbedKernel& probed) const;
 
   // Compiling takes longest, so several threads run `job` on 0, 1, 2 and so on, up to `count`. None
   // begins one after the deadline. Returns how many were run, or throws what a job threw.
@@ -50,6 +54,7 @@ class VariantLoader {
   };
 
   LoadedVariant Compile(const std::string& text, const Edits& edits) const;
+  LoadedVariant CompileFenced(const ptx::Kernel& kernel, const Edits& edits) const;
 
   ReplayStream& stream_;
   const DriverApi& driver_ = stream_.driver();

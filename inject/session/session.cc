@@ -40,7 +40,7 @@ void Session::Start(uint64_t attach_ns) {
   const bool timing = services_.settings.TimesProgram();
   activity_.WatchEntries(router_);
   services_.captures.Watch(router_);
-  hook_ = services_.settings.mode == Mode::kReplay
+  hook_ = services_.settings.Replays()
               ? std::make_unique<Replayer>(services_, router_)
               : MakeProber(services_, router_, [this] { activity_.Start(); });
   if (timing) WatchMigrations();
@@ -53,6 +53,8 @@ void Session::Start(uint64_t attach_ns) {
                    [this] {
                      host_.Write(field::Moment::MOMENT_FIRST_WORK);
                      clocks_.NoteFirstWork();
+                     lacks_twins_ = services_.settings.counter == Counter::kPtx ||
+                                    !AllGpusHaveTwins(services_.driver);
                    },
                .wait_begins = [this] { host_.NoteWait(); },
                .work_awaited = [this](bool took_long) { NoteWorkAwaited(took_long); }});
@@ -174,7 +176,7 @@ uint64_t Session::UndeliveredLaunches() {
 }
 
 void Session::PrintClosingLine() {
-  if (services_.settings.mode == Mode::kReplay) {
+  if (services_.settings.Replays()) {
     return PrintLine("wrote " + services_.writer.path() +
                      ". The program's own timers include the replays");
   }
@@ -188,6 +190,9 @@ void Session::PrintClosingLine() {
     if (services_.settings.mode == Mode::kCount) {
       line += ". The program's own timers include the probes";
     }
+  }
+  if (lacks_twins_ && services_.settings.mode == Mode::kAuto && totals.launches != 0) {
+    line += ". For counts and values on this GPU, use FPPROBE_MODE=count FPPROBE_COUNTER=ptx";
   }
   PrintLine(line);
 }

@@ -73,6 +73,7 @@ class Session {
   std::string migration_failure_;
   // A child that was forked and never called exec usually leaves by _exit, as Python's workers do.
   const bool may_skip_exit_ = ForkedWithoutExec();
+  std::atomic<bool> lacks_twins_ = false;
   uint64_t attach_ns_ = 0;
   std::atomic<uint64_t> early_flushes_ns_ = 0;
 };

@@ -62,16 +62,7 @@ bool HasKnownCount(const Trial& counted) {
          counted.Figure("/instructions/fp32") == kKnownMultiplications;
 }
 
-Checkup CheckProbes(const Trial& bare) {
-  for (const nlohmann::json& gpu : bare.facts["gpus"]) {
-    if (const int architecture = gpu.value("architecture", 0); !sass::CanMakeTwins(architecture)) {
-      return {Health::kLimited, "Probes",
-              absl::StrCat("there are none for sm_", architecture, ", so subnormals go unseen"),
-              "times and machine code explain most changes; FPPROBE_MODE=count adds executed "
-              "counts, given permission to read the GPU's counters"};
-    }
-  }
-  const Trial probed = TryKnownKernel({{"FPPROBE_MODE", "count"}});
+Checkup CheckKnownAnswer(const char* title, const Trial& probed, const char* otherwise) {
   const auto figures = [](const auto& multiplications, const auto& inputs, const auto& results) {
     return absl::StrCat(multiplications, " multiplications, ", inputs, " subnormal inputs and ",
                         results, " subnormal results");
@@ -82,11 +73,31 @@ Checkup CheckProbes(const Trial& bare) {
       figures(probed.Figure("/instructions/fp32").dump(), probed.Figure("/denormals/inputs").dump(),
               probed.Figure("/denormals/results").dump());
   if (HasKnownCount(probed) && seen == known) {
-    return {Health::kGood, "Probes", "counted the known " + known + ", and changed no result"};
+    return {Health::kGood, title, "counted the known " + known + ", and changed no result"};
   }
-  return {Health::kBroken, "Probes",
+  return {Health::kBroken, title,
           probed.Excuse(absl::StrCat("counted ", seen, ", not ", known).c_str()),
-          "record with FPPROBE_MODE=timing, which runs no probe, and report this as a bug"};
+          absl::StrCat(otherwise, ", and report this as a bug")};
+}
+
+Checkup CheckProbes(const Trial& bare) {
+  for (const nlohmann::json& gpu : bare.facts["gpus"]) {
+    if (const int architecture = gpu.value("architecture", 0); !sass::CanMakeTwins(architecture)) {
+      return {Health::kLimited, "Probes",
+              absl::StrCat("there are no twins for sm_", architecture,
+                           ", so a default recording sees no subnormals"),
+              "fpprobe compare and FPPROBE_MODE=count FPPROBE_COUNTER=ptx get counts and values "
+              "from PTX probes"};
+    }
+  }
+  return CheckKnownAnswer("Probes", TryKnownKernel({{"FPPROBE_MODE", "count"}}),
+                          "record with FPPROBE_MODE=timing, which runs no probe");
+}
+
+Checkup CheckPtxProbes() {
+  return CheckKnownAnswer("PTX probes",
+                          TryKnownKernel({{"FPPROBE_MODE", "count"}, {"FPPROBE_COUNTER", "ptx"}}),
+                          "give fpprobe compare --no-counts");
 }
 
 Checkup CheckCounterPermission() {
@@ -101,8 +112,10 @@ Checkup CheckCounterPermission() {
           ? "For those, " + inject::HowToGetCupti(counted.facts.value("driver", 0))
           : "An administrator grants them with the driver option "
             "NVreg_RestrictProfilingToAdminUsers=0";
-  return {Health::kLimited, "GPU counters", counted.Excuse("CUPTI gave no right counts"),
-          "only PC sampling, and count mode on a GPU without probes, need them. " + remedy};
+  return {
+      Health::kLimited, "GPU counters", counted.Excuse("CUPTI gave no right counts"),
+      "only PC sampling, and counts of machine instructions on a GPU without twins, need them. " +
+          remedy};
 }
 
 }  // namespace
@@ -118,6 +131,7 @@ std::vector<Checkup> CheckGpu() {
     if (passes(CheckDriver(bare)) && passes(CheckDevices(bare)) &&
         passes(CheckCupti(bare, TryKnownKernel({{"FPPROBE_MODE", "timing"}})))) {
       checkups.push_back(CheckProbes(bare));
+      checkups.push_back(CheckPtxProbes());
       checkups.push_back(CheckCounterPermission());
     }
   } catch (const std::runtime_error& error) {

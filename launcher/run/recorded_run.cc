@@ -109,7 +109,10 @@ RecordedRun RecordOnce(Child child, const std::filesystem::path& folder) {
   }
   run.used_cuda = !run.traces.empty();
   run.saw_kernel = std::ranges::any_of(run.traces, [](const std::filesystem::path& trace) {
-    return AnyPacket(trace, [](const Packet& packet) { return packet.has_launches(); });
+    return AnyPacket(trace, [](const Packet& packet) {
+      // Replays leave no records of launches.
+      return packet.has_launches() || packet.has_ptx_counts() || packet.has_probe_refusal();
+    });
   });
   if (run.used_cuda || run.ending.start_error != 0) return run;
   try {

@@ -177,7 +177,7 @@ def cases():
 def runs(workspace, cases):
     for name, case in cases.items():
         workspace.path(f"{name}.in").write_bytes(case.operands())
-    program = workspace.compile("planted", PROGRAMS / "planted.cu")
+    program = workspace.compile("planted", PROGRAMS / "planted.cu", "-lineinfo")
     return workspace.run_in_all_modes("planted", [program, workspace.folder, *KERNELS])
 
 
@@ -219,6 +219,8 @@ def test_counts_equal_the_models(workspace, cases, runs, report, name):
     expected = {column: int(events[column]) for column in COLUMNS}
     assert expected["subnormal_inputs"] > 0
     assert totals(runs.count.trace, runs.count.trace.counts(), name) == expected
+
+    assert totals(runs.replay.trace, runs.replay.trace.packets("ptx_counts"), name) == expected
 
     reported = report[name]
     assert reported["unchecked_types"] == []

@@ -32,7 +32,7 @@ def healthy(workspace):
     return workspace.run_in_all_modes("healthy", python_workload(["torch_healthy.py"], ["torch"]))
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", [*MODES, "replay"])
 def test_formulas_have_a_finding_if_their_names_say_so(formulas, mode):
     formulas.assert_same_output()
     recording = getattr(formulas, mode)

@@ -20,7 +20,7 @@ TEST_F(Policies, RuleAKernelOutForTheFirstReasonThatHolds) {
   facts.wanted = true;
   EXPECT_EQ(WhyRuledOut(facts), kModuleUnknown);
   facts.architecture = 80;
-  EXPECT_THAT(WhyRuledOut(facts), testing::HasSubstr("no probes for sm_80"));
+  EXPECT_THAT(WhyRuledOut(facts), testing::HasSubstr("no twins for sm_80"));
   facts.architecture = 90;
   EXPECT_THAT(WhyRuledOut(facts), testing::HasSubstr("NCCL"));
   facts.name = "Plain";

@@ -133,6 +133,26 @@ TEST_F(ReplayMode, TakesOnlyPlannedLaunches) {
   EXPECT_THAT(Read().replay_refusals, ElementsAre("Printing: it calls printf"));
 }
 
+TEST_F(ReplayMode, CountModeWithPtxProbesSaysWhyAKernelHasNone) {
+  Record("FPPROBE_MODE=count FPPROBE_COUNTER=ptx", "launch Printing");
+  const Recording run = Read();
+  EXPECT_EQ(run.header.mode(), MODE_COUNT);
+  EXPECT_THAT(run.refusals, ElementsAre(HasSubstr("it calls printf")));
+  EXPECT_THAT(run.replay_refusals, IsEmpty());
+}
+
+TEST_F(ReplayMode, APlanMayAskForProbesAlone) {
+  std::ofstream(folder() / "plan") << EncodeReplayPlan({{"Printing", {.probed_launches = {2}}}});
+  Record("FPPROBE_MODE=replay FPPROBE_REPLAY_PLAN=plan", "launch Printing launch NestedLoops");
+  EXPECT_THAT(Read().refusals, ElementsAre(HasSubstr("it calls printf")));
+  EXPECT_THAT(Read().replay_refusals, IsEmpty());
+}
+
+TEST_F(ReplayMode, AutoModeWithoutTwinsSaysHowToGetCounts) {
+  EXPECT_THAT(Record("FPPROBE_MODE=auto FPPROBE_COUNTER=ptx", "launch Straight"),
+              ElementsAre(HasSubstr("use FPPROBE_MODE=count FPPROBE_COUNTER=ptx")));
+}
+
 TEST_F(ReplayMode, NamesAPlanThatItCannotRead) {
   EXPECT_THAT(Record("FPPROBE_MODE=replay FPPROBE_REPLAY_PLAN=absent"),
               ElementsAre(HasSubstr("absent: can't read the plan of replays (No such file")));

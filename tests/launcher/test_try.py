@@ -89,7 +89,7 @@ def plan_in(user, path):
     return plan
 
 
-LAUNCHES, CAPS, BARRED, BY_LINE = 2, 3, 5, 6
+LAUNCHES, CAPS, BARRED, BY_LINE, PROBED = 2, 3, 5, 6, 7
 
 
 @pytest.fixture
@@ -243,3 +243,14 @@ def test_compare_replays_nothing_unless_a_cause_is_to_be_undone(user, sample, op
     programs, _ = recorded_pair(user, sample)
     assert compare(user, programs, *options)["causes"][0]["tested"] is False
     assert [program.modes() for program in programs] == [["timing"]] * 2
+
+
+def test_compare_plans_ptx_probes_in_the_place_of_twins_when_they_are_forced(user):
+    programs, _ = recorded_pair(user, "bank-conflicts")
+    words = ["--runs=1", "--no-samples", "--traces=t", *(program.path for program in programs)]
+    user.fpprobe("compare", *words, FPPROBE_COUNTER="ptx")
+    assert [program.modes() for program in programs] == [["timing", "replay"]] * 2
+    for side in "ab":
+        planned = plan_in(user, f"t/{side}-ptx.plan").values()
+        assert 3 <= max(len(kernel[PROBED]) for kernel in planned) <= 8
+        assert not any(LAUNCHES in kernel for kernel in planned)

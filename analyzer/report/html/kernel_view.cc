@@ -254,19 +254,22 @@ Json KernelViews(const Analysis& analysis) {
     for (size_t side = 0; side < analysis.SideCount(); ++side) {
       sides.push_back(KernelSideView(kernel, side, sum));
     }
-    views.push_back({{"name", kernel.any().short_name},
-                     {"process", kernel.process},
-                     {"change", FigureView(kernel.delta_ns, FormatTimeChange)},
-                     {"changed", kernel.significant},
-                     {"identical", OrNull(kernel.IdenticalCode())},
-                     {"basis", NameOf(kernel.SharedBasis())},
-                     {"lines", std::move(lines)},
-                     {"limits", LimitViews(analysis, kernel)},
-                     {"waits", WaitViews(analysis, times)},
-                     {"lineTimes", LineTimeViews(analysis, kernel, times)},
-                     {"causes", std::move(own.causes)},
-                     {"findings", std::move(own.findings)},
-                     {"sides", std::move(sides)}});
+    views.push_back(
+        {{"name", kernel.any().short_name},
+         {"process", kernel.process},
+         {"change", FigureView(kernel.delta_ns, FormatTimeChange)},
+         {"changed", kernel.significant},
+         {"identical", OrNull(kernel.IdenticalCode())},
+         {"basis", kernel.SharedBasis() == Basis::kExecuted && kernel.any().HasPtxCounts()
+                       ? "ptx"
+                       : NameOf(kernel.SharedBasis())},
+         {"lines", std::move(lines)},
+         {"limits", LimitViews(analysis, kernel)},
+         {"waits", WaitViews(analysis, times)},
+         {"lineTimes", LineTimeViews(analysis, kernel, times)},
+         {"causes", std::move(own.causes)},
+         {"findings", std::move(own.findings)},
+         {"sides", std::move(sides)}});
   }
   return views;
 }

@@ -40,8 +40,9 @@ std::string CheckedLaunches(const KernelProfile& profile) {
   if (!profile.code || !profile.code->values) return "no launch had its values checked";
   const double checked = profile.run.counts->checked_launches;
   const double all = profile.run.times.launches;
-  if (checked >= all) return FormatCountOf(checked, "launch", "launches") + " probed";
-  return absl::StrFormat("%s of %s launches probed", FormatCount(checked), FormatCount(all));
+  const char* probed = profile.run.counts->has_ptx_values ? "probed in PTX" : "probed";
+  if (checked >= all) return FormatCountOf(checked, "launch", "launches") + " " + probed;
+  return absl::StrFormat("%s of %s launches %s", FormatCount(checked), FormatCount(all), probed);
 }
 
 std::string CheckedValues(const KernelProfile& profile) {

@@ -158,7 +158,7 @@ class Workspace:
             bare = pool.submit(machine.run, command, env)
             auto = pool.submit(lambda: self.record(f"{name}.auto", command, **STRESS, **env))
             count, replay = (
-                pool.submit(self.record, f"{name}.{mode}", command, FPPROBE_MODE=mode, **env)
-                for mode in ("count", "replay")
+                pool.submit(self.record, f"{name}.{mode}", command, FPPROBE_MODE=mode, **more | env)
+                for mode, more in (("count", {}), ("replay", {"FPPROBE_COUNTER": "ptx"}))
             )
             return Runs(command, env, bare.result(), auto.result(), count.result(), replay.result())

@@ -94,7 +94,7 @@
  * @property {Figure?} change In its total time.
  * @property {boolean} changed By more than its noise.
  * @property {boolean?} identical In its machine code.
- * @property {"static" | "sampled" | "executed"} basis Of `lines` and of each side's `mix`.
+ * @property {"static" | "sampled" | "executed" | "ptx"} basis Of `lines` and of each side's `mix`.
  * @property {{label: string, counts: (Figure | null)[], causes: number[]}[]} lines
  * @property {{label: string, shares: (Figure | null)[], rates: (string | null)[]}[]} limits
  * @property {TimeRow[]} waits

@@ -14,6 +14,7 @@ import { plainTable } from "./table.js";
 
 const BASIS_MEASURES = {
   executed: "executed in a launch, by thread",
+  ptx: "of PTX executed in a launch, by thread",
   sampled: "samples that found them issuing",
   static: "in the machine code, not as executed",
 };
