@@ -81,6 +81,10 @@ class Pair:
         """Recorded only on request, and scored together with the `auto` runs."""
         return [] if self.launcher else [Run(self, side, "replay") for side in "ab"]
 
+    def ptx_runs(self) -> list[Run]:
+        """PTX probes alone, which are scored together with the times of the `auto` runs."""
+        return [] if self.launcher else [Run(self, side, "ptx") for side in "ab"]
+
     def shipped_runs(self) -> list[Run]:
         """None of a pair whose traces hold a library's machine code."""
         if self.group == "pytorch" or self.source.endswith("libraries"):

@@ -11,11 +11,13 @@ import re
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import elapsed
 import manifest
-from manifest import HERE, ROOT, Run
+import without_twins
+from manifest import HERE, ROOT, Pair, Run
 
 # Reaching it means a hang: a run takes about a second.
 TIMEOUT_S = 60
@@ -80,6 +82,11 @@ def record(run: Run, traces: Path, build: Path, torch: TorchServer | None) -> st
         **(run.pair.b_variables if run.variant == "b" else {}),
     }
     try:
+        if run.mode == "ptx":
+            timed = replace(run, mode="auto").trace(traces)
+            plan = scratch / "plan"
+            plan.write_bytes(without_twins.plan_of_probes(build / "bin/fpprobe-analyze", timed))
+            variables |= {"FPPROBE_MODE": "replay", "FPPROBE_REPLAY_PLAN": str(plan)}
         if torch and run.pair.group == "pytorch":
             status = torch.run(run, variables, log)
         else:
@@ -91,7 +98,7 @@ def record(run: Run, traces: Path, build: Path, torch: TorchServer | None) -> st
             elapsed.note(traces, run)
         trace.write_bytes(streams)
         return ""
-    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
         return str(error)
     finally:
         for path in scratch.iterdir():
@@ -105,17 +112,18 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument(
         "--mode",
-        choices=["auto", "timing", "replay"],
-        help="only the runs in this mode; replay runs are made only so",
+        choices=["auto", "timing", "replay", "ptx"],
+        help="only the runs in this mode; the last two are made only so, after the auto runs",
     )
     manifest.add_selection(parser)
     arguments = parser.parse_args()
     traces, build = arguments.traces.resolve(), arguments.build.resolve()
 
+    on_request = {"replay": Pair.replay_runs, "ptx": Pair.ptx_runs}
     runs = [
         run
         for pair in manifest.load(arguments.only)
-        for run in (pair.replay_runs() if arguments.mode == "replay" else pair.runs())
+        for run in on_request.get(arguments.mode, Pair.runs)(pair)
         if arguments.mode in (None, run.mode) and not run.trace(traces).exists()
     ]
     # PyTorch is imported on another core while the other programs run.

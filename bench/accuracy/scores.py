@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import elapsed
+import without_twins
 from manifest import SHIPPED, Pair, Run
 
-TESTS = ["pairs", "auto", "timing", "shares", "decoys", "replay", "findings", "no-change"]
+TESTS = ["pairs", "auto", "timing", "shares", "decoys", "replay", "ptx", "findings", "no-change"]
 
 # By the program's own stopwatch: a slower b takes at least this many times as long as a, and a
 # control's b stays within this of a, which allows for the jitter of host-bound programs.
@@ -53,7 +54,8 @@ class Scorer:
             "timing": self._first_cause(pair, "timing"),
             "shares": self._shares(pair, "auto"),
             "decoys": self._decoys(pair, "auto"),
-            "replay": self._replays(pair),
+            "replay": self._replays(pair, "replay"),
+            "ptx": self._replays(pair, "ptx"),
             "findings": self._findings(pair),
             "no-change": self._no_change(pair),
         }
@@ -63,17 +65,19 @@ class Scorer:
         return all(run.trace(self._traces).exists() for run in runs)
 
     def _report(self, *runs: Run) -> Any:
-        """A replay run is analysed with the `auto` run of its build."""
-        groups = [
-            [run, replace(run, mode="auto")] if run.mode == "replay" else [run] for run in runs
-        ]
-        return self._analyze(*(tuple(run.trace(self._traces) for run in side) for side in groups))
+        """A replay or PTX run is analysed with the `auto` run of its build."""
+        others = {"replay": ["auto"], "ptx": ["auto", "replay"]}.get(runs[0].mode, [])
+        groups = [[run, *(replace(run, mode=mode) for mode in others)] for run in runs]
+        traces = (
+            tuple(run.trace(self._traces) for run in side if self._recorded(run)) for side in groups
+        )
+        return self._analyze(*traces, twins=runs[0].mode != "ptx")
 
-    def _replays(self, pair: Pair) -> Iterator[Case]:
+    def _replays(self, pair: Pair, mode: str) -> Iterator[Case]:
         if self._recorded(*sides(pair, "auto")):
-            yield from self._first_cause(pair, "replay")
-            for case in [*self._shares(pair, "replay"), *self._decoys(pair, "replay")]:
-                yield replace(case, test=f"replay: {case.test}")
+            yield from self._first_cause(pair, mode)
+            for case in [*self._shares(pair, mode), *self._decoys(pair, mode)]:
+                yield replace(case, test=f"{mode}: {case.test}")
 
     def _timed(self, pair: Pair) -> bool:
         return all((pair.name, variant) in self._elapsed_ms for variant in pair.variants())
@@ -190,13 +194,16 @@ class Scorer:
                 yield Case("no change: not inconclusive", name, settled, summary(report))
 
 
-def analyze(analyzer: Path, *traces_by_side: tuple[Path, ...]) -> Any:
+def analyze(analyzer: Path, *traces_by_side: tuple[Path, ...], twins: bool = True) -> Any:
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, side) for side in "ab"[: len(traces_by_side)]]
         for folder, traces in zip(folders, traces_by_side, strict=True):
             folder.mkdir()
             for trace in traces:
-                (folder / trace.name).symlink_to(trace.resolve())
+                if twins or ".auto" not in trace.name:
+                    (folder / trace.name).symlink_to(trace.resolve())
+                else:
+                    (folder / trace.name).write_bytes(without_twins.times_of(trace.read_bytes()))
         command = [str(word) for word in (analyzer, *folders, "--format", "json")]
         result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:

@@ -48,7 +48,7 @@ def main() -> None:
         run.trace(SHIPPED): scrubbed(run.trace(arguments.traces).read_bytes())
         for pair in pairs
         for run in pair.shipped_runs()
-        + [run for run in pair.replay_runs() if run.trace(arguments.traces).exists()]
+        + [r for r in pair.replay_runs() + pair.ptx_runs() if r.trace(arguments.traces).exists()]
     }
     for path, trace in traces.items():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -167,6 +167,9 @@ std::vector<std::string> TraceSeeds() {
   const std::string slow = Shrunk(samples / "precise-math/b.pb", false);
   seeds.push_back(AsReplayed(slow));
   seeds.push_back(slow + AsReplayed(slow) + Shrunk(samples / "precise-math/a.pb", false));
+  for (const char* pair : {"ftz", "bank-conflicts"}) {
+    seeds.push_back(Shrunk(samples / "../../bench/accuracy/traces" / pair / "b.ptx.pb", false));
+  }
   seeds.push_back(test::OutputOf("gzip < host-only/a.pb", samples));
   seeds.push_back(test::ReadWholeFile(FPPROBE_SOURCE_DIR "/tests/analyzer/perf_stat/a.txt"));
   return seeds;

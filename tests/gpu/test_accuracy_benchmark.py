@@ -55,6 +55,26 @@ def test_no_wrong_cause_has_high_confidence(scores):
     assert scores["auto: no wrong cause with high confidence"] == (pairs, [])
 
 
+def test_without_twins_only_causes_that_take_clocks_are_missed(scores):
+    count, _ = scores["ptx: first cause"]
+    misses = [miss for group in ONE_CAUSE for miss in scores[f"ptx: first cause, {group}"][1]]
+    assert len(misses) <= 6 < 0.1 * count
+    assert all(re.search("expected (cache-misses|load-imbalance)", miss) for miss in misses), misses
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "no wrong cause with high confidence",
+        "shares in a mixture",
+        "decoys: the decoy gets no more than it costs",
+        "decoys: no other wrong cause has a large share",
+    ],
+)
+def test_without_twins_no_estimate_misleads(scores, title):
+    assert scores[f"ptx: {title}"][1] == []
+
+
 def test_a_decoy_gets_no_more_than_it_costs(scores):
     assert scores["decoys: the decoy gets no more than it costs"] == (shipped("decoys"), [])
 
