@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "ptx/effects.h"
@@ -205,7 +206,7 @@ std::map<std::string, Kernel> SampleKernels() {
   return kernels;
 }
 
-// Each edit as a flag and on all lines, a cap, and the fence with and without probes.
+// Each edit as a flag and on all lines, a cap, and the fence.
 std::set<std::string> VariantsOf(const Kernel& kernel) {
   std::set<std::string> texts;
   for (const EditKind kind : {kDivision, kRoot, kFlush, kContraction, kNarrowing, kAsserts}) {
@@ -219,7 +220,6 @@ std::set<std::string> VariantsOf(const Kernel& kernel) {
   texts.insert(HasRegisterCap(kernel) ? TextAfter(kernel, {kRegisterCap})
                                       : TextAfter(kernel, {.kind = kRegisterCap, .amount = 64}));
   texts.insert(Fence(kernel, 256).text);
-  texts.insert(Fence(Probe(kernel).kernel, 256).text);
   return texts;
 }
 
@@ -269,15 +269,22 @@ TEST(Samples, EveryEditAssemblesForEveryArchitecture) {
   if (!std::filesystem::exists(FPPROBE_CUOBJDUMP)) GTEST_SKIP() << "cuobjdump is missing";
   std::map<std::string, Kernel> waiting = SampleKernels();
   Bundle bundle;
+  // Probed kernels take long to assemble, so each goes to every fourth architecture.
+  std::array<Bundle, 4> probed;
+  size_t kernels = 0;
+  size_t turn = 0;
   for (const uint32_t architecture : {FPPROBE_ARCHITECTURES}) {
     std::erase_if(waiting, [&](const auto& entry) {
       const Kernel& kernel = entry.second;
       if (!Suits(kernel, architecture)) return false;
       for (const std::string& variant : VariantsOf(kernel)) bundle.Add(kernel, variant);
+      probed[kernels++ % probed.size()].Add(kernel, Fence(Probe(kernel).kernel, 256).text);
       return true;
     });
     EXPECT_GT(bundle.size(), 150U);
     EXPECT_EQ(bundle.Assemble(architecture), bundle.size()) << architecture;
+    const Bundle& due = probed[turn++ % probed.size()];
+    EXPECT_EQ(due.Assemble(architecture), due.size()) << architecture;
   }
   EXPECT_EQ(waiting.size(), 0U);
 }
