@@ -8,13 +8,13 @@ namespace {
 
 // A name opens a kernel's entry, and the other fields follow it.
 enum Field : uint8_t {
-  kName = 1,
-  kLaunch,
-  kRegisterCap,
-  kCarveout,
-  kBarredEdit,
-  kByLine,
-  kProbedLaunch
+  kNameField = 1,
+  kLaunchField,
+  kRegisterCapField,
+  kCarveoutField,
+  kBarredEditField,
+  kByLineField,
+  kProbedLaunchField
 };
 
 }  // namespace
@@ -23,13 +23,15 @@ std::string EncodeReplayPlan(const ReplayPlan& plan) {
   std::string bytes;
   protozero::pbf_writer writer(bytes);
   for (const auto& [name, kernel] : plan) {
-    writer.add_string(kName, name);
-    for (const uint64_t launch : kernel.launches) writer.add_uint64(kLaunch, launch);
-    for (const uint32_t cap : kernel.register_caps) writer.add_uint32(kRegisterCap, cap);
-    for (const uint32_t percent : kernel.carveouts_percent) writer.add_uint32(kCarveout, percent);
-    for (const uint32_t kind : kernel.barred_edits) writer.add_uint32(kBarredEdit, kind);
-    writer.add_bool(kByLine, kernel.by_line);
-    for (const uint64_t launch : kernel.probed_launches) writer.add_uint64(kProbedLaunch, launch);
+    writer.add_string(kNameField, name);
+    for (const uint64_t launch : kernel.launches) writer.add_uint64(kLaunchField, launch);
+    for (const uint32_t cap : kernel.register_caps) writer.add_uint32(kRegisterCapField, cap);
+    for (const uint32_t percent : kernel.carveouts_percent)
+      writer.add_uint32(kCarveoutField, percent);
+    for (const uint32_t kind : kernel.barred_edits) writer.add_uint32(kBarredEditField, kind);
+    writer.add_bool(kByLineField, kernel.by_line);
+    for (const uint64_t launch : kernel.probed_launches)
+      writer.add_uint64(kProbedLaunchField, launch);
   }
   return bytes;
 }
@@ -40,7 +42,7 @@ ReplayPlan DecodeReplayPlan(std::string_view bytes) {
   PlannedKernel* kernel = nullptr;
   protozero::pbf_reader reader(bytes.data(), bytes.size());
   while (reader.next()) {
-    if (reader.tag() == kName && reader.has_wire_type(pbf_wire_type::length_delimited)) {
+    if (reader.tag() == kNameField && reader.has_wire_type(pbf_wire_type::length_delimited)) {
       kernel = &plan[reader.get_string()];
       continue;
     }
@@ -49,12 +51,12 @@ ReplayPlan DecodeReplayPlan(std::string_view bytes) {
     }
     const uint32_t field = reader.tag();
     const uint64_t value = reader.get_uint64();
-    if (field == kLaunch) kernel->launches.insert(value);
-    if (field == kRegisterCap) kernel->register_caps.insert(value);
-    if (field == kCarveout) kernel->carveouts_percent.insert(value);
-    if (field == kBarredEdit) kernel->barred_edits.insert(value);
-    if (field == kByLine) kernel->by_line = value != 0;
-    if (field == kProbedLaunch) kernel->probed_launches.insert(value);
+    if (field == kLaunchField) kernel->launches.insert(value);
+    if (field == kRegisterCapField) kernel->register_caps.insert(value);
+    if (field == kCarveoutField) kernel->carveouts_percent.insert(value);
+    if (field == kBarredEditField) kernel->barred_edits.insert(value);
+    if (field == kByLineField) kernel->by_line = value != 0;
+    if (field == kProbedLaunchField) kernel->probed_launches.insert(value);
   }
   return plan;
 }
