@@ -292,9 +292,8 @@ __device__ void MultiplyAsynchronously(float* data, size_t matrix, int n) {
 KERNEL Batched(float* data, size_t matrix, int n) { MultiplyAsynchronously<4>(data, matrix, n); }
 KERNEL Serialised(float* data, size_t matrix, int n) { MultiplyAsynchronously<1>(data, matrix, n); }
 
-template <typename T>
-__device__ void SumByTree(T* data) {
-  __shared__ T sums[1024];
+KERNEL TreeSum(float* data) {
+  __shared__ float sums[1024];
   sums[threadIdx.x] = data[threadIdx.x];
   __syncthreads();
   for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
@@ -304,16 +303,6 @@ __device__ void SumByTree(T* data) {
   data[threadIdx.x] = sums[0];
 }
 
-KERNEL TreeSum(float* data) { SumByTree(data); }
-KERNEL TreeCount(int* data) { SumByTree(data); }
-
-KERNEL WarpCount(int* data) {
-  __shared__ int sums[32];
-  sums[threadIdx.x / 32] = __reduce_add_sync(~0U, data[threadIdx.x]);
-  __syncthreads();
-  data[threadIdx.x] = sums[0] + sums[1];
-}
-
 KERNEL ShuffleSum(float* data) {
   __shared__ float sums[32];
   float sum = data[threadIdx.x];
@@ -321,4 +310,14 @@ KERNEL ShuffleSum(float* data) {
   sums[threadIdx.x / 32] = sum;
   __syncthreads();
   data[threadIdx.x] = sums[0] + sums[1];
+}
+
+KERNEL ReduxSum(float* data) {
+  __shared__ float sums[32];
+  sums[threadIdx.x / 32] =
+      static_cast<float>(__reduce_add_sync(~0U, __float2int_rn(data[threadIdx.x])));
+  __syncthreads();
+  float sum = sums[0];
+  for (int warp = 1; warp < 8; ++warp) sum += sums[warp];
+  data[threadIdx.x] = sum;
 }

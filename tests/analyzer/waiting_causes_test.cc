@@ -138,8 +138,8 @@ TEST(WaitingCauses, IncludeATreeWithABarrierForEachHalvingFromTheCodeAlone) {
 }
 
 TEST(WaitingCauses, TakeOneWarpReductionForATreesWorthOfShuffles) {
-  const Report causes = Compare(MadeUpKernel{"WarpCount"}.Taking(100'000),
-                                MadeUpKernel{"TreeCount"}.Taking(180'000))["causes"];
+  const Report causes = Compare(MadeUpKernel{"ReduxSum"}.Taking(100'000),
+                                MadeUpKernel{"TreeSum"}.Taking(180'000))["causes"];
   EXPECT_EQ(causes.at(0)["id"], "barriers");
   EXPECT_THAT(causes.at(0)["advice"].get<std::string>(), HasSubstr("shuffles"));
 }
