@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.gpu.rig import readme
+from tests.gpu.rig import manual
 
 pytestmark = pytest.mark.skipif(not shutil.which("dpkg"), reason="needs dpkg")
 
@@ -47,12 +47,12 @@ def assert_bare_name_records_after(user, install, argument):
     assert not (user.folder / "before.pb").exists()
 
 
-def test_the_tarball_works_when_unpacked_as_the_readme_says(user, packages):
+def test_the_tarball_works_when_unpacked_as_the_manual_says(user, packages):
     (tarball,) = packages.glob("*.tar.gz")
     with tarfile.open(tarball) as archive:
         assert [member.name for member in archive if not member.mode & 0o004] == []
     shutil.copy(tarball, user.folder)
-    steps = [line for line in readme.blocks("sh")["Install"].splitlines() if "-linux-" in line]
+    steps = manual.usage(user.root / "docs/install.md", "tar -xf")
     launcher = user.run("sh", "-ec", "\n".join([*steps, "command -v fpprobe"]))[0]
     assert launcher.startswith(f"{user.folder}/")
     user.use(Path(launcher).parents[1])
