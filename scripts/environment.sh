@@ -8,7 +8,7 @@ say() { echo "==> $*"; }
 have() { command -v "$1" >/dev/null; }
 have_gpu() { [[ $(nvidia-smi --list-gpus 2>/dev/null) == GPU* ]]; }
 
-gpu_samples() { basename -a "$root"/samples/traces/* | grep -vx host-only; }
+gpu_samples() { basename -a "$root"/samples/traces/* | grep -vxE "host-only|python-line"; }
 
 fail() {
   echo "$(basename "$0"): $*" >&2
@@ -23,6 +23,14 @@ usage() {
 # conda_forge create|install PREFIX PACKAGE...
 conda_forge() {
   micromamba "$1" --yes --quiet --prefix "$2" --override-channels --channel conda-forge "${@:3}"
+}
+
+# conda_forge_into_tools PREFIX PACKAGE...
+conda_forge_into_tools() {
+  # scripts/setup makes .tools itself an environment, which micromamba does only to an empty folder.
+  mkdir -p "$root/.tools/conda-meta" && touch "$root/.tools/conda-meta/history"
+  rm -rf "$1"
+  conda_forge create "$@"
 }
 
 if [[ -z ${CUDA_HOME:-} ]]; then

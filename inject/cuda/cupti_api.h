@@ -46,6 +46,7 @@ namespace fpprobe::inject {
   X(cuptiActivityConfigureUnifiedMemoryCounter) \
   X(cuptiActivityRegisterTimestampCallback)     \
   X(cuptiGetDeviceId)                           \
+  X(cuptiGetGraphNodeId)                        \
   X(cuptiPCSamplingDisable)                     \
   X(cuptiPCSamplingEnable)                      \
   X(cuptiPCSamplingGetConfigurationAttribute)   \

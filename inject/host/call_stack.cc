@@ -4,26 +4,30 @@
 
 #include <utility>
 
-#include "inject/host/loaded_objects.h"
 #include "inject/host/symbol_table.h"
 
 namespace fpprobe::inject {
 
 // glibc's backtrace would load libgcc_s into the host. This unwinder is linked in.
-CallStack TakeCallStack() {
-  CallStack stack{};
-  std::span<uintptr_t> room = stack;
+CallStack TakeCallStack(size_t most_frames, const LoadedObject* last_object) {
+  struct Walk {
+    CallStack stack;
+    const LoadedObject* last_object;
+  } walk{{}, last_object};
+  walk.stack.reserve(most_frames);
   _Unwind_Backtrace(
       [](_Unwind_Context* frame, void* data) {
-        auto& rest = *static_cast<std::span<uintptr_t>*>(data);
+        auto& [stack, last] = *static_cast<Walk*>(data);
         const uintptr_t return_address = _Unwind_GetIP(frame);
-        if (rest.empty() || return_address == 0) return _URC_END_OF_STACK;
-        rest[0] = return_address - 1;
-        rest = rest.subspan(1);
+        if (stack.size() == stack.capacity() || return_address == 0 ||
+            (last != nullptr && last->Holds(return_address))) {
+          return _URC_END_OF_STACK;
+        }
+        stack.push_back(return_address - 1);
         return _URC_NO_REASON;
       },
-      &room);
-  return stack;
+      &walk);
+  return std::move(walk.stack);
 }
 
 void FrameNames::Learn(std::span<const uintptr_t> addresses) {

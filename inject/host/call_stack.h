@@ -1,20 +1,21 @@
 // Takes a call stack quickly on one of the host's threads, and names its frames later on another.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "inject/host/loaded_objects.h"
+
 namespace fpprobe::inject {
 
-// The addresses of the calls in progress, innermost first, and zeros after them.
-using CallStack = std::array<uintptr_t, 40>;
+// The addresses of the calls in progress, innermost first.
+using CallStack = std::vector<uintptr_t>;
 
-// Allocates nothing.
-CallStack TakeCallStack();
+// It ends before the first frame in `last_object`, unless that is null.
+CallStack TakeCallStack(size_t most_frames, const LoadedObject* last_object);
 
 // What is unknown is empty.
 struct StackFrame {

@@ -64,6 +64,10 @@ bool IsOn(Settings& settings, const char* name) {
   return Choose(settings, name, {"0", "1", "false", "true", "no", "yes", "off", "on"}) % 2 == 1;
 }
 
+bool IsLeftOn(Settings& settings, const char* name) {
+  return Choose(settings, name, {"1", "0", "true", "false", "yes", "no", "on", "off"}) % 2 == 0;
+}
+
 // Ranks and runs of ranks, with commas or blanks between them: "0,4-7".
 void ReadRanks(Settings& settings) {
   constexpr const char* kName = "FPPROBE_RANKS";
@@ -106,7 +110,7 @@ void ComplainOfMistypedNames(Settings& settings) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"FPPROBE_OUTPUT", "FPPROBE_LABEL", "FPPROBE_CUPTI", "FPPROBE_MODE", "FPPROBE_QUIET",
        "FPPROBE_COUNTER", "FPPROBE_PROBE_BUDGET", "FPPROBE_KERNELS", "FPPROBE_SAMPLING",
-       "FPPROBE_SKIP", "FPPROBE_RANKS", "FPPROBE_TRACING"});
+       "FPPROBE_SKIP", "FPPROBE_RANKS", "FPPROBE_TRACING", "FPPROBE_CALLERS"});
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
     const std::string_view name = assignment.substr(0, assignment.find('='));
@@ -138,6 +142,7 @@ Settings ReadSettings() {
   settings.counter =
       static_cast<Counter>(Choose(settings, "FPPROBE_COUNTER", {"auto", "sass-metrics", "ptx"}));
   settings.traces_all = Choose(settings, "FPPROBE_TRACING", {"auto", "all"}) == 1;
+  settings.records_callers = IsLeftOn(settings, "FPPROBE_CALLERS");
   settings.stress_twins = IsOn(settings, "FPPROBE_TEST_STRESS");
   ReadBudget(settings);
   ComplainOfMistypedNames(settings);

@@ -30,6 +30,7 @@ struct Settings {
   bool pc_sampling = false;
   // Even in a launch-bound program.
   bool traces_all = false;
+  bool records_callers = true;
   // A POSIX extended regular expression for the command lines to leave alone. Empty for none.
   std::string skip;
   // The first and last of each run of ranks to record. Empty for all.

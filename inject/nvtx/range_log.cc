@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <span>
 
 #include "inject/host/phase.h"
 #include "inject/host/process.h"
@@ -95,6 +96,22 @@ uint64_t RangeLog::Start(uintptr_t domain, Label label) {
 void RangeLog::End(uint64_t id) {
   const std::lock_guard lock(mutex_);
   if (auto started = started_.extract(id)) Keep(std::move(started.mapped()));
+}
+
+std::vector<std::string> RangeLog::Enclosing(size_t most) {
+  const std::lock_guard lock(mutex_);
+  std::vector<const Range*> open;
+  for (auto found = stacks_.lower_bound({ThisThread(), 0});
+       found != stacks_.end() && found->first.first == ThisThread(); ++found) {
+    const std::span ranges = found->second.ranges;
+    for (const Range& range : ranges.last(std::min(most, ranges.size()))) open.push_back(&range);
+  }
+  std::ranges::stable_sort(open, {}, &Range::start_ns);
+  std::vector<std::string> names;
+  for (const Range* range : std::span(open).last(std::min(most, open.size()))) {
+    names.push_back(range->name);
+  }
+  return names;
 }
 
 void RangeLog::Flush(TraceWriter& writer, bool all) {

@@ -34,6 +34,9 @@ class RangeLog {
   uint64_t Start(uintptr_t domain, Label label);
   void End(uint64_t id);
 
+  // The names of the innermost ranges that this thread has pushed, outermost first.
+  std::vector<std::string> Enclosing(size_t most);
+
   // Writes the ranges that have ended, or with `all` the open ones too.
   void Flush(TraceWriter& writer, bool all);
   // For a process that won't have a trace. Takes no lock.

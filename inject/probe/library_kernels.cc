@@ -25,7 +25,8 @@ bool StartsWithAny(std::string_view text, const std::array<std::string_view, kCo
 
 bool IsLibraryLaunch(std::string_view mangled_name) {
   if (StartsWithAny(mangled_name, kLibraryNamespaces)) return true;
-  const CallStack stack = TakeCallStack();
+  constexpr size_t kFrames = 40;
+  const CallStack stack = TakeCallStack(kFrames, nullptr);
   return std::ranges::any_of(LoadedObjects(), [&](const LoadedObject& object) {
     return StartsWithAny(object.FileName(), kLibraryFiles) &&
            std::ranges::any_of(stack, [&](uintptr_t address) { return object.Holds(address); });

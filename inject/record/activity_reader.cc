@@ -204,7 +204,8 @@ void ActivityReader::ReadKernel(const KernelRecord& record) {
   if (record.isSharedMemoryCarveoutRequested != 0 && record.sharedMemoryCarveoutRequested <= 100) {
     config.carveout_percent = uint32_t{record.sharedMemoryCarveoutRequested};
   }
-  const Execution execution{record.start, record.end, record.streamId, record.correlationId};
+  const Execution execution{record.start, record.end, record.streamId, record.correlationId,
+                            record.graphNodeId};
   if (!execution.Timed()) ++untimed_launches_;
   stretches_.Learn(config, launches_.Add(config, execution), execution);
 }

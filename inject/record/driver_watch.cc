@@ -95,6 +95,7 @@ void WatchLaunches(CallRouter& router, Services& services, LaunchHook* hook) {
     if (kernel != nullptr) services.functions.NoteLaunch(call.correlation, kernel->function_id);
     *data.correlationData = kernel != nullptr ? 1 : 0;
     services.stretches.BeginLaunch(call, kernel);
+    services.origins.BeginLaunch(call, /*loads_kernel=*/kernel == nullptr);
     ModuleRegistry::BeginCall();
     if (hook != nullptr) hook->BeforeLaunch(call, kernel);
   });
@@ -104,6 +105,7 @@ void WatchLaunches(CallRouter& router, Services& services, LaunchHook* hook) {
     const LaunchCall call = ReadLaunchCall(id, data);
     if (call.function == nullptr) return;
     if (hook != nullptr) hook->AfterLaunch(call, succeeded);
+    services.origins.EndCall(id, succeeded, LaunchCalls::StartNs());
     if (!succeeded || *data.correlationData != 0) return;
     // The launch has loaded the kernel, so asking about it now changes nothing for the host.
     const TimedSpan span(services.writer, field::SpanKind::SPAN_KIND_TOOL);

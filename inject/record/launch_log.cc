@@ -42,6 +42,7 @@ uint32_t LaunchLog::Add(const LaunchConfig& config, const Execution& execution) 
   batch_.durations.Add(execution.DurationNs());
   batch_.streams.Add(execution.stream);
   batch_.correlations.AddDelta(execution.correlation);
+  batch_.origins.Add(origins_.Of(execution.correlation, execution.graph_node));
   ++totals_.launches;
   if (config.in_graph) ++totals_.in_graphs;
   if (config.probed) ++totals_.probed;
@@ -60,6 +61,7 @@ void LaunchLog::AddUntraced(uint32_t config_id, uint64_t call_end_ns, uint32_t s
   untraced_.call_ends.AddDelta(call_end_ns);
   untraced_.streams.Add(stream);
   untraced_.correlations.AddDelta(correlation);
+  untraced_.origins.Add(origins_.Of(correlation));
   ++totals_.launches;
   ++totals_.untraced;
 }
@@ -73,7 +75,8 @@ void LaunchLog::Flush() {
                     .Packed(U::config_id, untraced_.config_ids)
                     .Packed(U::call_end_delta_ns, untraced_.call_ends)
                     .Packed(U::stream, untraced_.streams)
-                    .Packed(U::correlation_delta, untraced_.correlations));
+                    .Packed(U::correlation_delta, untraced_.correlations)
+                    .Packed(U::origin_id, untraced_.origins));
     untraced_ = {};
   }
   if (batch_.config_ids.bytes().empty()) return;
@@ -83,7 +86,8 @@ void LaunchLog::Flush() {
                                            .Packed(F::start_delta_ns, batch_.starts)
                                            .Packed(F::duration_ns, batch_.durations)
                                            .Packed(F::stream, batch_.streams)
-                                           .Packed(F::correlation_delta, batch_.correlations));
+                                           .Packed(F::correlation_delta, batch_.correlations)
+                                           .Packed(F::origin_id, batch_.origins));
   batch_ = {};
 }
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 
+#include "inject/callers/origin_watch.h"
 #include "inject/code/function_table.h"
 #include "inject/record/launch_feedback.h"
 #include "inject/trace/trace_writer.h"
@@ -42,6 +43,7 @@ struct Execution {
   uint64_t end_ns = 0;
   uint32_t stream = 0;
   uint32_t correlation = 0;
+  uint64_t graph_node = 0;
 
   bool Timed() const { return start_ns != 0 && end_ns >= start_ns; }
   // As the schema has it: 0 only if unknown.
@@ -51,8 +53,8 @@ struct Execution {
 // Thread-safe.
 class LaunchLog {
  public:
-  LaunchLog(FunctionTable& functions, TraceWriter& writer)
-      : functions_(functions), writer_(writer) {}
+  LaunchLog(FunctionTable& functions, OriginWatch& origins, TraceWriter& writer)
+      : functions_(functions), origins_(origins), writer_(writer) {}
 
   // Returns the configuration's id.
   uint32_t Add(const LaunchConfig& config, const Execution& execution);
@@ -74,15 +76,16 @@ class LaunchLog {
 
  private:
   struct Batch {
-    Column config_ids, starts, durations, streams, correlations;
+    Column config_ids, starts, durations, streams, correlations, origins;
   };
   struct UntracedBatch {
-    Column config_ids, call_ends, streams, correlations;
+    Column config_ids, call_ends, streams, correlations, origins;
   };
 
   uint32_t Intern(const LaunchConfig& config);
 
   FunctionTable& functions_;
+  OriginWatch& origins_;
   TraceWriter& writer_;
   std::mutex mutex_;
   std::map<LaunchConfig, uint32_t> config_ids_;

@@ -1,6 +1,7 @@
 // The parts of the recorder that the handlers of driver calls work with. All outlive them.
 #pragma once
 
+#include "inject/callers/origin_watch.h"
 #include "inject/code/function_table.h"
 #include "inject/code/kernel_directory.h"
 #include "inject/code/module_registry.h"
@@ -31,10 +32,12 @@ struct Services {
   KernelDirectory kernels{driver, modules, functions};
   CaptureWatch captures;
   GreenContexts green_contexts;
-  LaunchLog launches{functions, writer};
+  SiteReader site_reader;
+  OriginWatch origins{cupti, site_reader, writer};
+  LaunchLog launches{functions, origins, writer};
   LaunchCalls launch_calls;
   Stretches stretches{settings, driver, cupti, launch_calls};
-  TransferLog transfers{writer};
+  TransferLog transfers{origins, writer};
 };
 
 }  // namespace fpprobe::inject

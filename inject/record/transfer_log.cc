@@ -36,7 +36,8 @@ void TransferLog::ExpectOwnCopy(uint32_t correlation, uint64_t bytes) {
 
 template <typename Record>
 void TransferLog::AddRow(const Record& record, TransferKind kind, bool pageable) {
-  const Execution execution{record.start, record.end, record.streamId, record.correlationId};
+  const Execution execution{record.start, record.end, record.streamId, record.correlationId,
+                            record.graphNodeId};
   const uint64_t bytes = record.bytes;
   const std::lock_guard lock(mutex_);
   if (const auto own = own_copies_.find({execution.correlation, bytes}); own != own_copies_.end()) {
@@ -56,6 +57,7 @@ void TransferLog::Append(TransferKind kind, const Execution& execution, uint64_t
   batch_.devices.Add(device);
   batch_.streams.Add(execution.stream);
   batch_.correlations.AddDelta(execution.correlation);
+  batch_.origins.Add(origins_.Of(execution.correlation, execution.graph_node));
 }
 
 void TransferLog::Add(const CopyRecord& record) {
@@ -98,7 +100,8 @@ void TransferLog::Flush() {
                                             .Packed(F::pageable, batch_.pageable)
                                             .Packed(F::device_id, batch_.devices)
                                             .Packed(F::stream, batch_.streams)
-                                            .Packed(F::correlation_delta, batch_.correlations));
+                                            .Packed(F::correlation_delta, batch_.correlations)
+                                            .Packed(F::origin_id, batch_.origins));
   batch_ = {};
 }
 

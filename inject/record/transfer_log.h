@@ -15,7 +15,7 @@ namespace fpprobe::inject {
 // Thread-safe.
 class TransferLog {
  public:
-  explicit TransferLog(TraceWriter& writer) : writer_(writer) {}
+  TransferLog(OriginWatch& origins, TraceWriter& writer) : origins_(origins), writer_(writer) {}
 
   // A copy that fpprobe makes inside a call of the host's gets that call's correlation id.
   void ExpectOwnCopy(uint32_t correlation, uint64_t bytes);
@@ -28,7 +28,7 @@ class TransferLog {
 
  private:
   struct Batch {
-    Column kinds, starts, durations, bytes, pageable, devices, streams, correlations;
+    Column kinds, starts, durations, bytes, pageable, devices, streams, correlations, origins;
   };
 
   void Append(field::TransferKind kind, const Execution& execution, uint64_t bytes, bool pageable,
@@ -36,6 +36,7 @@ class TransferLog {
   template <typename Record>
   void AddRow(const Record& record, field::TransferKind kind, bool pageable);
 
+  OriginWatch& origins_;
   TraceWriter& writer_;
   std::mutex mutex_;
   std::multiset<std::pair<uint32_t, uint64_t>> own_copies_;

@@ -46,7 +46,10 @@ void Session::Start(uint64_t attach_ns) {
   if (timing) WatchMigrations();
   host_.WatchStartup(router_, attach_ns);
   clocks_.Watch(router_);
-  call_sites_.Watch(router_);
+  if (services_.settings.records_callers) {
+    call_sites_.Watch(router_);
+    if (!services_.settings.Replays()) services_.origins.Watch(router_);
+  }
   WatchDriver(router_, services_, hook_.get());
   work_.Watch(router_, services_.captures,
               {.first_work =
@@ -116,10 +119,15 @@ void Session::FlushPeriodically() {
   // These may be slow, so the records above don't wait for them.
   if (sampler_) Guarded([&] { sampler_->Poll(); });
   Guarded([&] {
-    call_sites_.Flush();
+    FlushSites(/*all=*/false);
     services_.writer.Flush();
     services_.modules.Sweep();
   });
+}
+
+void Session::FlushSites(bool all) {
+  call_sites_.Flush(sites_);
+  services_.origins.samples().Flush(sites_, all);
 }
 
 void Session::StopSources() {
@@ -132,7 +140,7 @@ void Session::StopSources() {
 void Session::WriteRemainder() {
   if (hook_ != nullptr) Guarded([&] { hook_->Finish(); });
   if (sampler_) Guarded([&] { sampler_->Finish(); });
-  Guarded([&] { call_sites_.Flush(); });
+  Guarded([&] { FlushSites(/*all=*/true); });
   Guarded([&] { pace_.Flush(); });
   WriteLibraries(services_.writer);
 }

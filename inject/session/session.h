@@ -52,6 +52,7 @@ class Session {
   void NoteWorkAwaited(bool took_long);
   void FlushEarly();
   void FlushPeriodically();
+  void FlushSites(bool all);
   void StopSources();
   void WriteRemainder();
   uint64_t UndeliveredLaunches();
@@ -63,7 +64,8 @@ class Session {
   HostLog host_{services_.writer};
   PaceLog pace_{services_.writer};
   ClockLog clocks_{services_};
-  CallSiteLog call_sites_{services_.cupti, services_.writer};
+  SiteTable sites_{services_.writer};
+  CallSiteLog call_sites_{services_.cupti, services_.site_reader, services_.writer};
   RivalWatch rivals_{services_.writer};
   WorkWatch work_;
   std::optional<PcSampler> sampler_;

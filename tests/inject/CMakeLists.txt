@@ -21,11 +21,13 @@ target_link_libraries(fake_nvtx_host PRIVATE fake_cuda ${CMAKE_DL_LIBS})
 add_library(fake_runtimes SHARED fake/runtimes.cc)
 add_library(fake_meter SHARED fake/meter.cc)
 target_link_libraries(fake_meter PRIVATE ${CMAKE_DL_LIBS})
+add_library(fake_blas SHARED fake/blas.cc)
+target_link_libraries(fake_blas PRIVATE fake_cuda)
 add_library(fake_torch SHARED fake/torch.cc)
 set_target_properties(fake_torch PROPERTIES OUTPUT_NAME torch_cpu)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 set_target_properties(fake_cuda fake_host fake_nvml fake_nvtx_tool fake_nvtx_host fake_runtimes
-  fake_meter fake_torch PROPERTIES
+  fake_meter fake_blas fake_torch PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake)
 
@@ -47,7 +49,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 fpprobe_add_test(inject_test SOURCES ${sources}
   LIBRARIES fpprobe_recorder fpprobe_proto fpprobe_test_support)
 add_dependencies(inject_test fpprobe fake_host fake_nvml fake_nvtx_tool fake_nvtx_host
-  fake_meter fake_runtimes fake_torch fake_later_cupti fake_nested_cubin sass_test_cubins)
+  fake_meter fake_blas fake_runtimes fake_torch fake_later_cupti fake_nested_cubin sass_test_cubins)
 get_target_property(cubin_folder sass_test_cubins CUBIN_FOLDER)
 target_compile_definitions(inject_test PRIVATE
   FPPROBE_LIBRARY="$<TARGET_FILE:fpprobe>"

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <sstream>
 #include <thread>
 
@@ -19,15 +20,18 @@ TEST_F(LaunchPath, NeitherLocksNorAllocatesNorWrites) {
   const std::string settings =
       "LD_PRELOAD=" + test::Quoted(FPPROBE_FAKE_FOLDER "/libfake_meter.so") +
       " FPPROBE_PROBE_BUDGET=0 FPPROBE_MODE=";
-  for (const std::string mode : {"auto", "timing"}) {
+  // A launch that is due for a probe or a sample of its caller may, and each of the three kernels
+  // can have one of each.
+  const std::map<std::string, uint64_t> allowed = {
+      {"timing FPPROBE_CALLERS=0", 0}, {"auto FPPROBE_CALLERS=0", 30}, {"timing", 30}};
+  for (const auto& [mode, most] : allowed) {
     std::istringstream counts(
         test::OutputOf(HostCommand(settings + mode, "metered 900"), folder().path()));
     uint64_t warming_up = 0;
     uint64_t steady = 1;
     counts >> warming_up >> steady;
     EXPECT_GT(warming_up, 0U) << mode;
-    // A launch that is due for a probe may, and each of the three kernels can have one.
-    EXPECT_LE(steady, mode == "auto" ? 30U : 0U) << mode;
+    EXPECT_LE(steady, most) << mode;
   }
 }
 

@@ -11,10 +11,15 @@ namespace fpprobe::inject {
 using test::Quoted;
 
 std::string RecordingTest::HostCommand(const std::string& variables, const std::string& steps) {
+  return RecordingCommand(
+      variables, Quoted(FPPROBE_FAKE_HOST) + " " + Quoted(FPPROBE_TEST_CUBIN) + " " + steps);
+}
+
+std::string RecordingTest::RecordingCommand(const std::string& variables,
+                                            const std::string& program) {
   return "env -i CUDA_INJECTION64_PATH=" + Quoted(FPPROBE_LIBRARY) +
          " FPPROBE_CUPTI=" + Quoted(FPPROBE_FAKE_CUDA) +
-         " FPPROBE_MODE=timing FPPROBE_OUTPUT=run.pb " + variables + " " +
-         Quoted(FPPROBE_FAKE_HOST) + " " + Quoted(FPPROBE_TEST_CUBIN) + " " + steps;
+         " FPPROBE_MODE=timing FPPROBE_OUTPUT=run.pb " + variables + " " + program;
 }
 
 std::vector<std::string> RecordingTest::Record(const std::string& variables,
@@ -70,12 +75,17 @@ Recording RecordingTest::Read(const std::string& name) const {
       kernels[packet.function().id()] = packet.function().name();
     }
     for (const uint32_t id : packet.api_calls().name_id()) out.api_calls.push_back(names.at(id));
+    const fpprobe::OriginSamples& origins = packet.origin_samples();
+    for (int i = 0; i < origins.origin_id_size(); ++i) {
+      out.origin_sites.emplace(origins.origin_id(i), out.call_sites.at(origins.site_id(i)));
+    }
     Recording::Launch launch;
     const auto next_launch = [&](const auto& batch, int row, int64_t delta_ns) {
       launch.config = configs.at(batch.config_id(row));
       launch.kernel = kernels.at(launch.config.function_id());
       launch.start_ns += delta_ns;
       launch.correlation += batch.correlation_delta(row);
+      launch.origin = batch.origin_id(row);
       return launch;
     };
     const Launches& traced = packet.launches();

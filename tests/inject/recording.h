@@ -32,6 +32,7 @@ struct Recording {
   std::vector<PcSamples> pc_samples;
   std::map<uint32_t, CallSite> call_sites;
   std::vector<CallSamples> call_samples;
+  std::multimap<uint32_t, CallSite> origin_sites;
   std::vector<Ranges> ranges;
   std::map<uint32_t, std::string> names;
   bool ended = false;
@@ -43,6 +44,7 @@ struct Recording {
     uint64_t duration_ns = 0;
     uint64_t start_ns = 0;
     uint32_t correlation = 0;
+    uint32_t origin = 0;
 
     friend void PrintTo(const Launch& launch, std::ostream* out) { *out << launch.kernel; }
   };
@@ -56,8 +58,11 @@ class RecordingTest : public testing::Test {
   // the defaults, of which one is FPPROBE_OUTPUT=run.pb. `steps` are those of fake/host.cc.
   static std::string HostCommand(const std::string& variables, const std::string& steps);
 
-  // Runs that in the scratch folder, and expects the host to finish unharmed. Returns the lines
-  // on its standard error.
+  // The same for any program.
+  static std::string RecordingCommand(const std::string& variables, const std::string& program);
+
+  // Runs fake_host in the scratch folder, and expects the host to finish unharmed. Returns the
+  // lines on its standard error.
   std::vector<std::string> Record(const std::string& variables,
                                   const std::string& steps = "launch Straight");
 

@@ -113,10 +113,11 @@ CUresult MakeTracedCall(CUpti_CallbackId id, const void* parameters,
   return TracedCall(id, parameters, body);
 }
 
-void RunGraphNode(const cuLaunchKernel_params& launch, uint32_t correlation) {
+void RunGraphNode(const cuLaunchKernel_params& launch, uint32_t correlation, uint64_t node_id) {
   RunIfTwin(launch);
   ActivityRecord record = RecordOfLaunch(launch, correlation);
   record.kernel.graphId = 1;
+  record.kernel.graphNodeId = node_id;
   QueueActivity(record);
   if (kStaysBusy) streams_are_busy = true;
 }

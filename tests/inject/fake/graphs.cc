@@ -10,6 +10,7 @@
 
 #include "sass/rewrite/twin_name.h"
 #include "sass/sampling/sample_request.h"
+#include "tests/inject/fake/events.h"
 #include "tests/inject/fake/handles.h"
 #include "tests/inject/fake/twin_support.h"
 
@@ -30,6 +31,7 @@ struct CUgraphNode_st {
     return pointers.data();
   }
 
+  uint64_t id = 0;
   CUgraphNode original = nullptr;  // If it is in a clone.
   CUDA_KERNEL_NODE_PARAMS parameters{};
   uint64_t argument = 0;
@@ -50,10 +52,23 @@ namespace {
 
 std::atomic<int> live_objects = 0;
 
+void AnnounceNode(CUgraphNode node, CUgraphNode original) {
+  static std::atomic<uint64_t> last_id = 0;
+  node->id = ++last_id;
+  CUpti_GraphData data{.node = node, .originalNode = original};
+  AnnounceResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, {.resourceDescriptor = &data});
+  if (original == nullptr) return;
+  AnnounceResource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, {.resourceDescriptor = &data});
+}
+
 template <typename Object>
-Object* MakeObject(const std::deque<CUgraphNode_st>& nodes) {
+Object* MakeObject(CUgraph original) {
   ++live_objects;
-  return new Object{nodes};
+  auto* object = new Object;
+  if (original == nullptr) return object;
+  for (CUgraphNode_st& node : original->nodes)
+    AnnounceNode(&object->nodes.emplace_back(node), &node);
+  return object;
 }
 
 template <typename Object>
@@ -75,20 +90,29 @@ int LiveGraphObjects() { return live_objects + LiveEvents(); }
 extern "C" {
 
 CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
-  *graph = MakeObject<CUgraph_st>({});
+  *graph = MakeObject<CUgraph_st>(nullptr);
   return CUDA_SUCCESS;
 }
 
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*after*/,
                               size_t /*count*/, const CUDA_KERNEL_NODE_PARAMS* parameters) {
-  *node = &graph->nodes.emplace_back();
-  (*node)->Set(*parameters);
-  return CUDA_SUCCESS;
+  const cuGraphAddKernelNode_v2_params call{.phGraphNode = node, .nodeParams = parameters};
+  return MakeTracedCall(CUPTI_DRIVER_TRACE_CBID_cuGraphAddKernelNode_v2, &call,
+                        [&](uint32_t /*correlation*/) {
+                          *node = &graph->nodes.emplace_back();
+                          (*node)->Set(*parameters);
+                          AnnounceNode(*node, nullptr);
+                        });
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
+  *id = node->id;
+  return CUPTI_SUCCESS;
 }
 
 CUresult cuGraphClone(CUgraph* clone, CUgraph graph) {
   if (const CUresult result = SupportFor("cuGraphClone"); result != CUDA_SUCCESS) return result;
-  *clone = MakeObject<CUgraph_st>(graph->nodes);
+  *clone = MakeObject<CUgraph_st>(graph);
   for (size_t i = 0; i < graph->nodes.size(); ++i) (*clone)->nodes[i].original = &graph->nodes[i];
   return CUDA_SUCCESS;
 }
@@ -138,7 +162,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
   const cuGraphInstantiateWithFlags_params parameters{executable, graph, flags};
   return MakeTracedCall(
       CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags, &parameters,
-      [&](uint32_t /*correlation*/) { *executable = MakeObject<CUgraphExec_st>(graph->nodes); });
+      [&](uint32_t /*correlation*/) { *executable = MakeObject<CUgraphExec_st>(graph); });
 }
 
 // It changes the first node, whichever is named.
@@ -163,7 +187,7 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
           RunGraphNode({kernel.func, kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ,
                         kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ, kernel.sharedMemBytes,
                         stream, node.Arguments(), nullptr},
-                       correlation);
+                       correlation, node.id);
         }
       });
   // A subscriber that replaces the graph must put it back.

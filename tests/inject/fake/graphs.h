@@ -16,6 +16,6 @@ int LiveGraphObjects();
 // What graphs.cc needs of driver.cc. `body` is given the call's correlation id.
 CUresult MakeTracedCall(CUpti_CallbackId id, const void* parameters,
                         const std::function<void(uint32_t)>& body);
-void RunGraphNode(const cuLaunchKernel_params& launch, uint32_t correlation);
+void RunGraphNode(const cuLaunchKernel_params& launch, uint32_t correlation, uint64_t node_id);
 
 }  // namespace fpprobe::fake

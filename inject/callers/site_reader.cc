@@ -1,0 +1,40 @@
+#include "inject/callers/site_reader.h"
+
+#include "inject/nvtx/range_log.h"
+
+namespace fpprobe::inject {
+namespace {
+
+// CUPTI, the driver and a library take some twenty. PyTorch's dispatcher adds as many for each
+// operator that calls another.
+constexpr size_t kNativeFrames = 40;
+constexpr size_t kNativeFramesWithTorch = 160;
+constexpr size_t kRangesPerSite = 4;
+
+template <typename Framework>
+void FindOnce(std::atomic<Framework*>& known) {
+  if (known != nullptr) return;
+  Framework* none = nullptr;
+  Framework* const found = Framework::Find().release();
+  if (!known.compare_exchange_strong(none, found)) delete found;
+}
+
+}  // namespace
+
+void SiteReader::LookForFrameworks() {
+  FindOnce(python_);
+  FindOnce(autograd_);
+}
+
+Site SiteReader::Read() {
+  PythonReader* const python = python_;
+  Autograd* const autograd = autograd_;
+  Site site{.ranges = RangeLog::OfProcess().Enclosing(kRangesPerSite)};
+  if (python != nullptr) site.python = python->Read();
+  if (autograd != nullptr) site.backward = autograd->RunningStep();
+  site.native = TakeCallStack(autograd != nullptr ? kNativeFramesWithTorch : kNativeFrames,
+                              site.python.empty() ? nullptr : &python->interpreter());
+  return site;
+}
+
+}  // namespace fpprobe::inject
