@@ -21,6 +21,7 @@ MODES = {
     "timing": {"FPPROBE_MODE": "timing"},
     "auto": {"FPPROBE_MODE": "auto"},
     "all": {"FPPROBE_MODE": "auto", "FPPROBE_TRACING": "all"},
+    "no-callers": {"FPPROBE_MODE": "auto", "FPPROBE_CALLERS": "0"},
     "count": {"FPPROBE_MODE": "count"},
 }
 FLOORS = {"floor-off": {"FLOOR_OFF": "1"}, "floor": {}, "floor-api": {"FLOOR_API_CALLS": "1"}}
