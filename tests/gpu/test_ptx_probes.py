@@ -4,7 +4,9 @@ import json
 
 import pytest
 from rig import machine
-from rig.workspace import PROGRAMS, analyze
+from rig.python_workload import python_workload
+from rig.replays import REPLAY
+from rig.workspace import PROGRAMS, analyze, kernel_named
 
 PTX = {"FPPROBE_MODE": "count", "FPPROBE_COUNTER": "ptx"}
 # Each has values or slow paths on several lines, or loops that ptxas unrolls further.
@@ -83,6 +85,30 @@ def test_access_patterns_agree_with_twins(counted, figure):
     )
     assert len(set(exact.values())) >= 3
     assert probed == pytest.approx(exact, rel=0.02)
+
+
+def test_frameworks_kernels_get_counts_or_a_reason(workspace):
+    command = python_workload(["three_frameworks.py"], ["torch", "triton", "cupy"])
+    bare = workspace.start(lambda _: machine.run(command), [0])[0]
+    recording = workspace.record("frameworks", command, **REPLAY, FPPROBE_COUNTER="ptx")
+    assert recording.output.count("checksum ") == 3
+    assert recording.output == bare.result()
+    trace = recording.trace
+    assert trace.notices == []
+
+    def kernels_with(packet):
+        return {trace.function_names[each["function_id"][0]] for each in trace.packets(packet)}
+
+    names = set(trace.function_names.values())
+    assert names == kernels_with("ptx_counts") | kernels_with("probe_refusal")
+    assert all(refusal["reason"][0] for refusal in trace.packets("probe_refusal"))
+    assert any("elementwise_kernel" in name for name in names), names
+    report = analyze(recording.path)
+    for name in ("triton_shrink", "cupy_shrink"):
+        side = kernel_named(report, name)["a"]
+        assert side["instructions"]["level"] == side["denormals"]["level"] == "ptx"
+        # The workload plants one in each of 65,536 products.
+        assert side["denormals"]["results"] == 1 << 16, name
 
 
 def test_the_doctor_proves_them():

@@ -127,3 +127,22 @@ def test_compare_tests_its_answer(workspace, name, cause):
     first = report["causes"][0]
     assert (first["id"], first["tested"]) == (cause, True)
     assert first["delta_ns"] > 0.8 * report["delta_ns"]
+
+
+@pytest.mark.alone
+def test_compare_tests_a_carve_out_by_giving_it_up(workspace):
+    source = machine.ROOT / "bench/accuracy/programs/held_out/waiting.cu"
+    flags = ["-O2", "-lineinfo", str(machine.ROOT / "samples/catalogue/program.cu")]
+    builds = workspace.start(
+        lambda edits: workspace.compile(f"waiting-{edits}", source, *flags, f"-DEDITS={edits}"),
+        [0, 1],
+    )
+    sides = [f"{build.result()} nuclides" for build in builds.values()]
+    options = ["--traces", workspace.path("carve-out"), "--format=json", "--no-samples", "--runs=1"]
+    report = json.loads(machine.run([LAUNCHER, "compare", *options, *sides]))
+    first = report["causes"][0]
+    assert (first["id"], first["tested"]) == ("cache-misses", True)
+    assert (first["experiment"]["edit"], first["experiment"]["amount"]) == ("carve-out", None)
+    assert first["delta_ns"] > 0.8 * report["delta_ns"]
+    (experiment,) = (each for each in report["experiments"] if each["edit"] == "carve-out")
+    assert (experiment["side"], experiment["values_changed"]) == ("b", 0)
