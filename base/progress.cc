@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <string>
 #include <system_error>
+#include <utility>
 
 namespace fpprobe {
 namespace {
@@ -51,10 +52,11 @@ Progress::~Progress() {
   painter_.join();
 }
 
-void Progress::Begin(const char* stage, uint64_t total) {
+void Progress::Begin(const char* stage, uint64_t total, std::function<std::string()> item) {
   const std::lock_guard lock(mutex_);
   stage_ = stage;
   total_ = total;
+  item_ = std::move(item);
   done_ = 0;
 }
 
@@ -68,7 +70,11 @@ void Progress::Show(int descriptor, std::chrono::milliseconds delay) {
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
     const std::string share =
         total_ == 0 ? "" : absl::StrFormat(" %d%%", std::min<uint64_t>(100 * done_ / total_, 99));
-    Repaint(descriptor, absl::StrFormat("%s%s (%.0f s)", stage_, share, spent.count()), painted);
+    const std::string item = item_ ? item_() : "";
+    Repaint(descriptor,
+            absl::StrFormat("%s%s (%.0f s)%s%s", stage_, share, spent.count(),
+                            item.empty() ? "" : ": ", item),
+            painted);
   }
   Repaint(descriptor, "", painted);
 }

@@ -5,7 +5,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
+#include <string>
 #include <thread>
 
 namespace fpprobe {
@@ -22,7 +24,8 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   // A stage whose `total` is 0 shows no percentage.
-  void Begin(const char* stage, uint64_t total = 0);
+  // Another thread asks `item` now and then what the stage is working on.
+  void Begin(const char* stage, uint64_t total = 0, std::function<std::string()> item = {});
   // Any thread may call it.
   void Advance(uint64_t amount) { done_.fetch_add(amount, std::memory_order_relaxed); }
 
@@ -34,6 +37,7 @@ class Progress {
   bool ended_ = false;
   const char* stage_ = "";
   uint64_t total_ = 0;
+  std::function<std::string()> item_;
   std::atomic<uint64_t> done_ = 0;
   std::thread painter_;
 };

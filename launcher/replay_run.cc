@@ -5,11 +5,13 @@
 
 #include <cerrno>
 #include <fstream>
+#include <map>
 #include <system_error>
 #include <vector>
 
 #include "analyzer/load/side.h"
 #include "analyzer/profile/experiments.h"
+#include "analyzer/symbols/names.h"
 #include "analyzer/verdict/experiment_caveats.h"
 #include "base/figures.h"
 #include "launcher/run/say.h"
@@ -79,6 +81,28 @@ std::string StageOf(const inject::ReplayPlan& plan) {
                          FormatCountOf(plan.size(), "kernel", "kernels"));
 }
 
+// The line of progress names the kernel that the library is at.
+RecordedRun RecordPlanned(const inject::ReplayPlan& plan, const std::string& plan_path,
+                          LoggedRun run, const std::filesystem::path& home) {
+  const std::string progress_path = plan_path + inject::kReplayProgressSuffix;
+  WritePlan(plan, plan_path);
+  std::ofstream(progress_path).close();
+  std::map<std::string, std::string> names;
+  for (const auto& [mangled, kernel] : plan) names[mangled] = analyzer::Demangle(mangled).bare;
+  run.child.variables["FPPROBE_MODE"] = "replay";
+  run.child.variables["FPPROBE_SAMPLING"] = "";
+  run.child.variables[inject::kReplayPlanVariable] = std::filesystem::absolute(plan_path);
+  run.stage = StageOf(plan);
+  run.item = [&] {
+    std::string mangled;
+    std::getline(std::ifstream(progress_path), mangled);
+    return names.contains(mangled) ? names.at(mangled) : "";
+  };
+  RecordedRun recorded = RecordLogged(run, home);
+  std::filesystem::remove(progress_path);
+  return recorded;
+}
+
 }  // namespace
 
 std::optional<std::string> RecordReplays(inject::ReplayPlan plan, LoggedRun run,
@@ -87,13 +111,8 @@ std::optional<std::string> RecordReplays(inject::ReplayPlan plan, LoggedRun run,
   constexpr int kMostRuns = 4;
   for (int number = 1; !plan.empty(); ++number) {
     const std::string stem = home / (number == 1 ? name : absl::StrCat(name, "-", number));
-    WritePlan(plan, stem + ".plan");
-    run.child.variables["FPPROBE_MODE"] = "replay";
-    run.child.variables["FPPROBE_SAMPLING"] = "";
-    run.child.variables[inject::kReplayPlanVariable] = std::filesystem::absolute(stem + ".plan");
     run.child.output_path = stem + ".log";
-    run.stage = StageOf(plan);
-    const RecordedRun recorded = RecordLogged(run, home);
+    const RecordedRun recorded = RecordPlanned(plan, stem + ".plan", run, home);
     if (!BarFatalEdits(recorded.traces, plan)) {
       if (recorded.ending.Succeeded()) break;
       return absl::StrCat(recorded.ending.Describe(), "; see ", run.child.output_path);

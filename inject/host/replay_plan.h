@@ -13,6 +13,9 @@ namespace fpprobe::inject {
 
 // Names the file.
 inline constexpr const char* kReplayPlanVariable = "FPPROBE_REPLAY_PLAN";
+// If a file has the plan's name and this suffix, the library keeps in it the name of the kernel
+// that it replayed last, as one line.
+inline constexpr const char* kReplayProgressSuffix = ".progress";
 // The library ends a process with this status after a variant has ruined its context.
 inline constexpr int kRuinedContextStatus = 70;
 

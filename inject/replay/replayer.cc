@@ -1,5 +1,6 @@
 #include "inject/replay/replayer.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,6 +9,7 @@
 
 #include "inject/host/guarded.h"
 #include "inject/host/proc_files.h"
+#include "inject/host/quiet_io.h"
 #include "inject/probe/library_kernels.h"
 #include "inject/probe/prober.h"
 #include "inject/replay/experiments.h"
@@ -26,6 +28,15 @@ std::optional<ReplayPlan> ReadPlan(const std::string& path) try {
   return DecodeReplayPlan(ReadStartOf(path.c_str(), std::numeric_limits<size_t>::max()));
 } catch (const std::exception& error) {
   throw std::runtime_error(path + ": can't read the plan of replays (" + error.what() + ")");
+}
+
+void TellProgress(const std::string& plan_path, const std::string& kernel) {
+  const std::string line = kernel + "\n";
+  const int file =
+      open((plan_path + kReplayProgressSuffix).c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC);
+  if (file < 0) return;
+  WriteFully(file, line);
+  close(file);
 }
 
 std::string Unreadable(const sass::FormatError& error) {
@@ -122,6 +133,7 @@ void Replayer::Take(const Turn& turn, Known& known) {
   if (!services_.driver.IsStreamOf(turn.call.stream, turn.call.context)) {
     return Refuse(turn, "its stream is in another context");
   }
+  if (plan_) TellProgress(services_.settings.replay_plan, turn.kernel.name);
   const Standstill::Hold hold(standstill_);
   if (hold.obstacle() != nullptr) return Postpone(turn, hold.obstacle());
   try {

@@ -25,7 +25,7 @@ RecordedRun RecordWithProgress(const LoggedRun& run) {
     const inject::SignalBlock block;
     progress.emplace(STDERR_FILENO, kDelay);
   }
-  progress->Begin(run.stage.c_str());
+  progress->Begin(run.stage.c_str(), 0, run.item);
   return RecordOnce(run.child, run.folder);
 }
 

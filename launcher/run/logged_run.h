@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include "launcher/run/recorded_run.h"
@@ -11,7 +12,8 @@ namespace fpprobe::launcher {
 struct LoggedRun {
   Child child;  // Its `output_path` is the log.
   std::filesystem::path folder;
-  std::string stage;  // "timing a"
+  std::string stage;                  // "timing a"
+  std::function<std::string()> item;  // As in Progress::Begin.
 };
 
 // If the launcher is asked to stop meanwhile, it says that the traces are in `home`, and ends.

@@ -1,8 +1,11 @@
 """Runs the built programs as a user would, in an empty folder and on the made-up driver."""
 
+import contextlib
 import json
 import os
+import pty
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -49,6 +52,22 @@ class User:
                 process.kill()
         assert process.returncode == status, out + err
         return out, err
+
+    def on_terminal(self, *command, columns=100, stream="stdout", watch=None, **variables):
+        """What `stream` showed. `watch` gets all of that so far, whenever there is more."""
+        screen, terminal = pty.openpty()
+        termios.tcsetwinsize(terminal, (24, columns))
+        with self.start(*command, variables={"TERM": "xterm"} | variables, **{stream: terminal}):
+            os.close(terminal)
+            shown = b""
+            # Linux ends a terminal's output with an error.
+            with contextlib.suppress(OSError):
+                while chunk := os.read(screen, 1 << 16):
+                    shown += chunk
+                    if watch:
+                        watch(shown)
+        os.close(screen)
+        return shown.decode().replace("\r\n", "\n")
 
     def fpprobe(self, *arguments, **options):
         return self.run(self.launcher, *arguments, **options)

@@ -1,10 +1,6 @@
 """Text fits the terminal that it goes to, and only a terminal gets colour."""
 
-import contextlib
-import os
-import pty
 import re
-import termios
 import unicodedata
 
 import pytest
@@ -18,20 +14,6 @@ def width(line):
     return len(line) + wide - sum(map(bool, map(unicodedata.combining, line)))
 
 
-def on_terminal(user, *command, columns=100, **variables):
-    screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, columns))
-    with user.start(*command, stdout=terminal, variables={"TERM": "xterm"} | variables):
-        os.close(terminal)
-        shown = b""
-        # Linux ends a terminal's output with an error.
-        with contextlib.suppress(OSError):
-            while chunk := os.read(screen, 1 << 16):
-                shown += chunk
-    os.close(screen)
-    return shown.decode().replace("\r\n", "\n")
-
-
 @pytest.fixture
 def analyze(user):
     return [user.analyzer, *(user.root / f"samples/traces/precise-math/{s}.pb" for s in "ab")]
@@ -39,7 +21,7 @@ def analyze(user):
 
 @pytest.mark.parametrize("columns", [20, 40, 60, 80, 200])
 def test_the_report_fits_and_loses_no_figure(user, analyze, columns):
-    shown = COLOUR.sub("", on_terminal(user, *analyze, "--kernel=.", columns=columns))
+    shown = COLOUR.sub("", user.on_terminal(*analyze, "--kernel=.", columns=columns))
     assert min(columns, 100) - 2 <= max(map(width, shown.splitlines())) <= columns
     figures = re.findall(r"\d[\d.,]*\d", user.run(*analyze, "--kernel=.")[0])
     assert [figure for figure in figures if figure not in "".join(shown.split())] == []
@@ -47,7 +29,7 @@ def test_the_report_fits_and_loses_no_figure(user, analyze, columns):
 
 def test_help_and_the_doctor_fit(user):
     for words in (["--help"], ["compare", "--help"], ["doctor"]):
-        shown = COLOUR.sub("", on_terminal(user, user.launcher, *words, columns=60))
+        shown = COLOUR.sub("", user.on_terminal(user.launcher, *words, columns=60))
         assert 50 < max(map(width, shown.splitlines())) <= 60
 
 
@@ -64,14 +46,14 @@ def test_wide_characters_take_two_columns_and_accents_none(user):
 
 def test_colour_is_only_for_a_terminal_that_wants_it(user, analyze):
     plain = user.run(*analyze, TERM="xterm")[0]
-    coloured = on_terminal(user, *analyze)
+    coloured = user.on_terminal(*analyze)
     assert coloured.startswith("\x1b[1;31mb is ")
     assert COLOUR.sub("", coloured) == plain
-    assert on_terminal(user, *analyze, NO_COLOR="") == coloured
-    assert on_terminal(user, *analyze, NO_COLOR="1") == plain
-    assert on_terminal(user, *analyze, TERM="dumb") == plain
-    assert "\x1b" not in on_terminal(user, *analyze, "--format=markdown")
-    on_terminal(user, *analyze, "-o", "report", columns=40)
+    assert user.on_terminal(*analyze, NO_COLOR="") == coloured
+    assert user.on_terminal(*analyze, NO_COLOR="1") == plain
+    assert user.on_terminal(*analyze, TERM="dumb") == plain
+    assert "\x1b" not in user.on_terminal(*analyze, "--format=markdown")
+    user.on_terminal(*analyze, "-o", "report", columns=40)
     assert (user.folder / "report").read_text() == plain
 
 

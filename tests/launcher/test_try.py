@@ -111,6 +111,29 @@ def test_it_times_then_replays_and_reports_the_table_alone(user, app):
     assert user.report("fpprobe-try-1")["experiments"][0]["edited_ns"] == 60_000
 
 
+# As the library does, and then it waits until that has been seen.
+NAMES_ITS_KERNEL = """
+if [ $FPPROBE_MODE = replay ] && [ -e $FPPROBE_REPLAY_PLAN.progress ]; then
+  echo _Z3hotPf > $FPPROBE_REPLAY_PLAN.progress
+  timeout 60 sh -c 'until [ -e seen ]; do sleep 0.02; done'
+fi
+exit"""
+
+
+def test_a_terminal_is_told_which_kernel_is_being_tried(user, app):
+    app.gives("timing", timed([(1, 100)] * 20, functions=["_Z3hotPf"]))
+    app.path.write_text(SCRIPT.replace("\nexit", NAMES_ITS_KERNEL))
+
+    def watch(shown):
+        if b": hot" in shown:
+            (app.home / "seen").touch()
+
+    command = [user.launcher, "try", "--traces=t", app.path]
+    shown = user.on_terminal(*command, stream="stderr", watch=watch)
+    assert re.search(r"\rtrying edits on 2 launches of 1 kernel \(\d+ s\): hot *\r", shown)
+    assert list(user.folder.glob("t/*.progress")) == []
+
+
 def test_the_plan_has_an_early_and_a_late_launch_and_one_of_each_heavy_shape(user, app):
     configs = [
         f"function_id: 1 {SHAPE}",
