@@ -16,13 +16,13 @@ namespace fpprobe::ptx {
 namespace {
 
 // In the order in which they apply: a flag also acts on what an edit of the source has made.
-constexpr std::array<std::pair<EditKind, const Pass*>, 6> kPasses = {{
-    {EditKind::kAsserts, &kAssertsPass},
-    {EditKind::kNarrowing, &kNarrowingPass},
-    {EditKind::kContraction, &kContractionPass},
-    {EditKind::kDivision, &kDivisionPass},
-    {EditKind::kRoot, &kRootPass},
-    {EditKind::kFlush, &kFlushPass},
+constexpr std::array<std::pair<KindOfEdit, const Pass*>, 6> kPasses = {{
+    {KindOfEdit::kAsserts, &kAssertsPass},
+    {KindOfEdit::kNarrowing, &kNarrowingPass},
+    {KindOfEdit::kContraction, &kContractionPass},
+    {KindOfEdit::kDivision, &kDivisionPass},
+    {KindOfEdit::kRoot, &kRootPass},
+    {KindOfEdit::kFlush, &kFlushPass},
 }};
 
 void Apply(const Pass& pass, const Extent& extent, const BuildStyle& style, Module& module) {
@@ -35,9 +35,9 @@ void Apply(const Pass& pass, const Extent& extent, const BuildStyle& style, Modu
 
 }  // namespace
 
-std::vector<EditSites> SitesOf(const Kernel& kernel, EditKind kind) {
+std::vector<EditSites> SitesOf(const Kernel& kernel, KindOfEdit kind) {
   const Module& module = kernel.module();
-  if (kind == EditKind::kRegisterCap && !SharesOutRegisters(module)) return {{.instructions = 1}};
+  if (kind == KindOfEdit::kRegisterCap && !SharesOutRegisters(module)) return {{.instructions = 1}};
   const auto* const entry = std::ranges::find(kPasses, kind, [](auto each) { return each.first; });
   if (entry == kPasses.end()) return {};
   const BuildStyle style = StyleOf(module);
@@ -76,16 +76,16 @@ Kernel Edited(const Kernel& kernel, std::span<const Edit> edits) {
       if (edit.kind == kind) Apply(*pass, {edit.line}, style, module);
     }
   }
-  const auto has_flag = [&](EditKind kind) {
+  const auto has_flag = [&](KindOfEdit kind) {
     return std::ranges::any_of(edits,
                                [&](const Edit& edit) { return edit.kind == kind && !edit.line; });
   };
-  const bool division = has_flag(EditKind::kDivision);
-  const bool root = has_flag(EditKind::kRoot);
+  const bool division = has_flag(KindOfEdit::kDivision);
+  const bool root = has_flag(KindOfEdit::kRoot);
   if ((division && (root || style.approximate_root)) || (root && !division)) {
     std::ranges::for_each(module.functions, FuseReciprocalRoots);
   }
-  const auto cap = std::ranges::find(edits, EditKind::kRegisterCap, &Edit::kind);
+  const auto cap = std::ranges::find(edits, KindOfEdit::kRegisterCap, &Edit::kind);
   if (cap != edits.end() && !SharesOutRegisters(module)) {
     SetRegisterCap(module.kernel(), cap->amount);
   }

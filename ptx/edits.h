@@ -6,24 +6,14 @@
 #include <span>
 #include <vector>
 
+#include "base/edit_kinds.h"
 #include "ptx/kernel.h"
 
 namespace fpprobe::ptx {
 
-// As EditKind in proto/fpprobe.proto. kCarveout changes no PTX.
-enum class EditKind : uint8_t {
-  kDivision = 1,
-  kRoot,
-  kFlush,
-  kContraction,
-  kNarrowing,
-  kAsserts,
-  kRegisterCap,
-  kCarveout,
-};
-
+// kCarveout changes no PTX.
 struct Edit {
-  EditKind kind = EditKind::kDivision;
+  KindOfEdit kind = KindOfEdit::kDivision;
   // Absent for the whole kernel.
   std::optional<SourceLine> line;
   // For kRegisterCap, the most registers per thread. Absent to lift the cap.
@@ -43,7 +33,7 @@ struct EditSites {
 
 // In the order of their lines, and empty if the edit would change nothing. kRegisterCap has one
 // site, without a line, if a cap can be set: see HasRegisterCap for lifting one.
-std::vector<EditSites> SitesOf(const Kernel& kernel, EditKind kind);
+std::vector<EditSites> SitesOf(const Kernel& kernel, KindOfEdit kind);
 
 // Whether a cap or launch bounds limit its registers, so that lifting them changes the PTX.
 bool HasRegisterCap(const Kernel& kernel);

@@ -9,7 +9,7 @@ namespace {
 
 // Empty if a part of the remedy can't be replayed.
 KernelEdits EditsOfRemedies(const std::vector<Remedy>& remedies) {
-  using enum KernelEdit::Kind;
+  using enum KindOfEdit;
   static const std::map<Remedy, KernelEdit::Kind> kEdits = {
       {Remedy::kDivisionFlag, kDivision},
       {Remedy::kRootFlag, kRoot},

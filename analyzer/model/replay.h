@@ -9,22 +9,13 @@
 #include <vector>
 
 #include "analyzer/model/run.h"
+#include "base/edit_kinds.h"
 
 namespace fpprobe::analyzer {
 
 // See Edit in the schema.
 struct KernelEdit {
-  // With the schema's numbers.
-  enum class Kind : uint8_t {
-    kDivision = 1,
-    kRoot,
-    kFlush,
-    kContraction,
-    kNarrowing,
-    kAsserts,
-    kRegisterCap,
-    kCarveout,
-  };
+  using Kind = KindOfEdit;
 
   Kind kind = Kind::kDivision;
   std::optional<uint32_t> amount;
@@ -53,8 +44,6 @@ struct OutputDifference {
   std::optional<double> max_relative_error;
   std::optional<double> max_absolute_error;
   std::optional<double> max_error_of_peak;  // The absolute one, over the largest magnitude.
-
-  bool IsAlarming() const { return new_nonfinite + new_zeros > 0; }
 };
 
 struct VariantFault {

@@ -83,6 +83,18 @@ void KeepWorst(const std::optional<OutputDifference>& next,
   }
 }
 
+// Relative errors don't tell, since a sum that cancels makes any rounding look large.
+bool IsLargeError(const std::optional<OutputDifference>& edited,
+                  const std::optional<OutputDifference>& unedited) {
+  // The last bit of a bfloat16, the coarsest type that is compared, is at most 0.8% of its value.
+  constexpr double kMostRounding = 0.01;
+  constexpr double kLeastOverOwn = 2;
+  const auto error_of = [](const std::optional<OutputDifference>& outputs) {
+    return outputs ? outputs->max_error_of_peak.value_or(0) : 0;
+  };
+  return error_of(edited) > std::max(kMostRounding, kLeastOverOwn * error_of(unedited));
+}
+
 // A variant in each launch that tried it.
 struct Tries {
   std::vector<const ReplayedLaunch*> launches;
@@ -157,6 +169,10 @@ bool Experiment::LaunchesDisagree() const {
   return !fault && best.gain > noise && best.gain - worst.gain > kNotableSpread + 2 * noise;
 }
 
+bool Experiment::HarmsOutputs() const {
+  return has_large_error || (outputs && outputs->new_nonfinite + outputs->new_zeros > 0);
+}
+
 const Experiment* KernelExperiments::Find(const KernelEdits& edits) const {
   const auto found = std::ranges::find(experiments, edits, &Experiment::edits);
   return found == experiments.end() ? nullptr : &*found;
@@ -197,7 +213,8 @@ KernelExperiments ExperimentsOn(const KernelRun& run) {
   }
   if (!timed.empty()) DescribeControls(timed, run, result);
   for (const auto& [edits, tries] : by_edits) {
-    result.experiments.push_back(Summarise(edits, tries, run));
+    Experiment& experiment = result.experiments.emplace_back(Summarise(edits, tries, run));
+    experiment.has_large_error = IsLargeError(experiment.outputs, result.own_outputs);
   }
   std::ranges::stable_sort(result.experiments, std::greater(), [](const Experiment& experiment) {
     return experiment.fault ? -HUGE_VAL : experiment.Gain();

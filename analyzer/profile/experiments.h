@@ -30,11 +30,15 @@ struct Experiment {
   std::optional<uint32_t> registers;
   std::optional<uint32_t> local_bytes;
   std::optional<OutputDifference> outputs;  // The worst that any launch had, figure by figure.
+  // Outputs move by more than rounding accounts for, and more than they do with no edit.
+  bool has_large_error = false;
 
   double Gain() const { return 1 - edited_ns / base_ns; }
   bool Gains() const { return !fault && Gain() > noise; }
   bool Loses() const { return !fault && Gain() < -noise; }
   bool LaunchesDisagree() const;
+  // It makes NaNs, infinities, zeros or a large error.
+  bool HarmsOutputs() const;
 };
 
 struct KernelExperiments {

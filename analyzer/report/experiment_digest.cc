@@ -1,12 +1,11 @@
 #include "analyzer/report/experiment_digest.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -30,210 +29,23 @@ double KernelsNs(const Analysis& analysis) {
   return ns;
 }
 
-// "-41%", or "-0.4%"
-std::string FormatGain(double gain) {
-  constexpr double kLeastWhole = 0.095;
-  if (std::abs(gain) < kLeastVisibleShare) return "0%";
-  return std::abs(gain) < kLeastWhole ? absl::StrFormat("%+.1f%%", -100 * gain)
-                                      : FormatRelativeChange(-gain);
+// Of a step, or of all kernels' time.
+std::optional<double> ShareOfWhole(const Analysis& analysis, const KernelProfile& profile,
+                                   bool by_step) {
+  if (by_step) return ShareOfStep(analysis, profile, 0);
+  const double work_ns = KernelsNs(analysis) + analysis.parts[Part::kFilteredOut].difference.ns[0];
+  if (!analysis.timed || work_ns <= 0) return std::nullopt;
+  return profile.run.times.total_ns / work_ns;
 }
 
-// Of an edit that didn't gain: its loss, or the gain that its noise could hide.
-std::string WhatWasSeen(const Experiment& experiment) {
-  constexpr double kNotableNoise = 0.03;
-  if (experiment.Loses()) return " (" + FormatGain(experiment.Gain()) + ")";
-  return experiment.noise > kNotableNoise ? " (noise ±" + FormatShare(experiment.noise) + ")" : "";
-}
-
-std::vector<std::string> OutputCells(const std::optional<OutputDifference>& outputs) {
-  if (!outputs || outputs->values == 0) return {"?", "?", "?"};
-  if (outputs->changed == 0) return {"none", "0", "0"};
-  const std::string changed = FormatCount(outputs->changed);
-  if (outputs->IsAlarming()) {
-    const char* alarm = outputs->new_nonfinite > 0 ? "NaN" : "ZEROS";
-    return {changed, alarm, alarm};
+// `tables` are ranked.
+std::string HeadlineOf(const std::vector<ExperimentTable>& tables) {
+  if (!tables.empty() && tables.front().best) {
+    const BestEdit& best = *tables.front().best;
+    return absl::StrCat("Best edit: ", best.name,
+                        tables.size() > 1 ? " in " + tables.front().kernel : "", " ", best.effect);
   }
-  return {changed, FormatError(outputs->max_relative_error),
-          FormatError(outputs->max_error_of_peak)};
-}
-
-// The same recipe serves for any line, and names its own amount.
-std::string RecipeOf(const KernelEdit& edit, const Kernel& kernel) {
-  return absl::StrCat(Describe({{edit.kind, edit.amount}}), edit.line != 0 ? " at a line" : "",
-                      ": ", HowToGet(edit, kernel));
-}
-
-class TableMaker {
- public:
-  TableMaker(const Analysis& analysis, const KernelProfile& profile, bool by_step)
-      : profile_(profile), all_(ExperimentsOn(profile.run)), by_step_(by_step) {
-    const double work_ns =
-        KernelsNs(analysis) + analysis.parts[Part::kFilteredOut].difference.ns[0];
-    if (by_step) {
-      share_ = ShareOfStep(analysis, profile, 0);
-    } else if (analysis.timed && work_ns > 0) {
-      share_ = profile.run.times.total_ns / work_ns;
-    }
-  }
-
-  ExperimentTable Make() const {
-    ExperimentTable table{profile_.short_name, Setting()};
-    std::vector<std::string> idle;
-    std::vector<std::string> out_of_reach;
-    std::map<std::string, std::vector<std::string>> edits_by_alarm;
-    for (const Experiment& experiment : all_.experiments) {
-      const std::string name = Describe(experiment.edits);
-      if (experiment.fault) {
-        table.failures.push_back(FailureOf(experiment));
-      } else if (IsOffered(experiment)) {
-        AddRow(experiment, table);
-      } else if (experiment.Gains()) {
-        out_of_reach.push_back(name + " (" + FormatGain(experiment.Gain()) + ")");
-      } else {
-        idle.push_back(name + WhatWasSeen(experiment));
-      }
-      if (experiment.outputs && experiment.outputs->IsAlarming()) {
-        edits_by_alarm[AlarmOf(*experiment.outputs)].push_back(name);
-      }
-    }
-    for (const auto& [alarm, names] : edits_by_alarm) {
-      table.alarms.push_back(absl::StrCat(alarm, " with ", absl::StrJoin(names, ", or with ")));
-    }
-    if (!idle.empty()) table.no_gain = {"No gain beyond noise: " + absl::StrJoin(idle, ", ") + "."};
-    if (!out_of_reach.empty()) {
-      table.no_gain.push_back(
-          "Its language has no setting for: " + absl::StrJoin(out_of_reach, ", ") + ".");
-    }
-    if (all_.experiments.empty() && all_.untried_variants == 0 && all_.control_ns > 0) {
-      table.no_gain = {"It has nothing that an edit would change."};
-    }
-    table.doubts = Doubts();
-    if (profile_.HasPtxCounts()) table.doubts.push_back(SubnormalSummary(profile_));
-    return table;
-  }
-
-  // Null if none gains.
-  const Experiment* Best(bool alarming_too) const {
-    const auto best = std::ranges::find_if(all_.experiments, [&](const Experiment& experiment) {
-      return IsOffered(experiment) &&
-             (alarming_too || !experiment.outputs || !experiment.outputs->IsAlarming());
-    });
-    return best == all_.experiments.end() ? nullptr : &*best;
-  }
-
-  // By which kernels are ranked. Without a timed run, all that is known is the time of a launch.
-  double Worth(bool alarming_too) const {
-    const Experiment* best = Best(alarming_too);
-    return best == nullptr ? -1 : best->Gain() * share_.value_or(all_.control_ns);
-  }
-
-  std::string Headline(const Experiment& best, bool names_kernel) const {
-    const char* whole = !share_ ? "the kernel's time" : by_step_ ? "a step" : "all kernels' time";
-    return absl::StrCat(
-        "Best edit: ", Describe(best.edits), names_kernel ? " in " + profile_.short_name : "",
-        " saves ", FormatShare(best.Gain() * share_.value_or(1)), " of ", whole,
-        best.outputs && best.outputs->IsAlarming() ? ", but " + AlarmOf(*best.outputs) : "");
-  }
-
-  bool OffersFastMathFlags() const {
-    return std::ranges::any_of(all_.experiments, [&](const Experiment& experiment) {
-      return IsOffered(experiment) && IsPartOfFastMath(experiment.edits, profile_.kernel());
-    });
-  }
-
-  bool HasTimes() const { return all_.control_ns > 0; }
-
- private:
-  bool IsOffered(const Experiment& experiment) const {
-    return experiment.Gains() && CanGet(experiment.edits, profile_.kernel());
-  }
-
-  std::string Setting() const {
-    std::vector<std::string> clauses;
-    if (HasTimes()) clauses.push_back(FormatTime(all_.control_ns * all_.to_recorded) + " a launch");
-    if (share_)
-      clauses.push_back(FormatShare(*share_) + (by_step_ ? " of a step" : " of all kernels' time"));
-    const std::vector<uint64_t>& numbers = all_.launch_numbers;
-    constexpr size_t kMostListed = 4;
-    if (numbers.size() > kMostListed) {
-      clauses.push_back(
-          absl::StrFormat("replayed %d launches up to number %d", numbers.size(), numbers.back()));
-    } else if (!numbers.empty()) {
-      clauses.push_back(
-          absl::StrCat(numbers.size() == 1 ? "replayed launch " : "replayed launches ",
-                       absl::StrJoin(numbers, ", ")));
-    }
-    if (all_.own_outputs)
-      clauses.push_back(FormatCountOf(all_.own_outputs->values, "output", "outputs"));
-    return absl::StrJoin(clauses, "; ");
-  }
-
-  void AddRow(const Experiment& experiment, ExperimentTable& table) const {
-    const auto add = [&](std::vector<std::string> row, const std::string& of_whole,
-                         const std::vector<std::string>& outputs) {
-      if (share_) row.push_back(of_whole);
-      row.insert(row.end(), outputs.begin(), outputs.end());
-      table.rows.push_back(std::move(row));
-    };
-    if (table.rows.empty()) {
-      add({"Edit", "time", "kernel"}, by_step_ ? "step" : "all", {"changed", "error", "of peak"});
-    }
-    add({Describe(experiment.edits), FormatTime(experiment.edited_ns * all_.to_recorded),
-         FormatGain(experiment.Gain())},
-        FormatGain(experiment.Gain() * share_.value_or(1)), OutputCells(experiment.outputs));
-    std::vector<std::string>& recipes = table.recipes.emplace_back();
-    for (const KernelEdit& edit : experiment.edits)
-      recipes.push_back(RecipeOf(edit, profile_.kernel()));
-  }
-
-  std::vector<std::string> Doubts() const {
-    std::vector<std::string> doubts = DoubtsAboutTimes(all_, profile_.run);
-    if (all_.ControlDiffersInTime()) doubts.front() += "; gains are against that";
-    if (all_.own_outputs && all_.own_outputs->changed > 0) {
-      doubts.push_back("between two runs with no edit, " + WordOutputs(*all_.own_outputs) +
-                       "; errors of that size mean nothing");
-    } else if (all_.control_outputs && all_.control_outputs->changed > 0) {
-      doubts.push_back("compiled again with no edit, " + WordOutputs(*all_.control_outputs) +
-                       "; errors are against those outputs");
-    }
-    const auto odd = std::ranges::find_if(all_.experiments, &Experiment::LaunchesDisagree);
-    if (odd != all_.experiments.end()) {
-      const auto [first, last] =
-          std::ranges::minmax(odd->worst, odd->best, {}, &Experiment::Launch::number);
-      doubts.push_back(
-          absl::StrFormat("the launches disagree: %s gives %s in launch %d and %s in launch %d",
-                          Describe(odd->edits), FormatGain(first.gain), first.number,
-                          FormatGain(last.gain), last.number));
-    }
-    const auto integers = std::ranges::find_if(all_.experiments, [](const Experiment& experiment) {
-      return experiment.Gains() && experiment.outputs && experiment.outputs->changed_integers > 0;
-    });
-    if (integers != all_.experiments.end()) {
-      doubts.push_back(absl::StrFormat(
-          "%s changes %s not floating-point, which the errors leave out", Describe(integers->edits),
-          FormatCountOf(integers->outputs->changed_integers, "output that is",
-                        "outputs that are")));
-    }
-    if (all_.untried_variants > 0) {
-      doubts.push_back(FormatCountOf(all_.untried_variants, "edit was", "edits were") +
-                       " left untried, as compiling took too long");
-    }
-    return doubts;
-  }
-
-  const KernelProfile& profile_;
-  KernelExperiments all_;
-  bool by_step_;
-  std::optional<double> share_;  // Of a step, or of all kernels' time.
-};
-
-// `makers` are ranked. An edit that ruins outputs leads only if no other gains.
-std::string HeadlineOf(const std::vector<const TableMaker*>& makers) {
-  for (const bool alarming_too : {false, true}) {
-    const Experiment* best = makers.empty() ? nullptr : makers.front()->Best(alarming_too);
-    if (best != nullptr) return makers.front()->Headline(*best, makers.size() > 1);
-  }
-  return std::ranges::any_of(makers, &TableMaker::HasTimes)
+  return std::ranges::any_of(tables, &ExperimentTable::has_times)
              ? "No edit that was tried gains beyond noise"
              : "No kernel could be replayed";
 }
@@ -309,13 +121,17 @@ ExperimentDigest DigestExperiments(const Analysis& analysis, bool expected) {
   if (analysis.comparing) return digest;
   const bool by_step = StepsHoldMostWork(analysis);
   const std::vector<size_t> hot = KernelsToTry(analysis);
-  std::vector<TableMaker> makers;
+  std::vector<HarmfulFlags> flags;
+  for (const KernelEntry& kernel : analysis.kernels) {
+    std::ranges::move(HarmfulFlagsFor(kernel.any()), std::back_inserter(flags));
+  }
   std::map<std::string, std::vector<std::string>> kernels_by_reason;
   for (size_t index = 0; index < analysis.kernels.size(); ++index) {
     const KernelProfile& profile = analysis.kernels[index].any();
     const KernelReplays* replays = profile.run.replays.get();
     if (replays != nullptr && !replays->launches.empty()) {
-      makers.emplace_back(analysis, profile, by_step);
+      digest.tables.push_back(
+          TabulateExperiments(profile, ShareOfWhole(analysis, profile, by_step), by_step, flags));
     } else if ((replays != nullptr || expected) &&
                (!analysis.timed || std::ranges::count(hot, index) > 0)) {
       kernels_by_reason[absl::StrJoin(WhyNotReplayed(profile.run), "; ")].push_back(
@@ -329,18 +145,15 @@ ExperimentDigest DigestExperiments(const Analysis& analysis, bool expected) {
             : " and " + FormatCountOf(names.size() - 1, "other kernel", "other kernels");
     digest.not_replayed.push_back(absl::StrCat(names.front(), others, ": ", reason));
   }
-  std::vector<const TableMaker*> ranked;
-  ranked.reserve(makers.size());
-  for (const TableMaker& maker : makers) ranked.push_back(&maker);
-  std::ranges::stable_sort(ranked, std::greater(), [](const TableMaker* maker) {
-    return std::pair(maker->Worth(/*alarming_too=*/false), maker->Worth(/*alarming_too=*/true));
+  // An edit that harms outputs leads only if no other gains.
+  std::ranges::stable_sort(digest.tables, std::greater(), [](const ExperimentTable& table) {
+    return table.best ? std::pair(!table.best->harms_outputs, table.best->worth)
+                      : std::pair(false, -1.0);
   });
-  for (const TableMaker* maker : ranked) digest.tables.push_back(maker->Make());
-  digest.headline = HeadlineOf(ranked);
-  if (std::ranges::any_of(digest.tables,
-                          [](const ExperimentTable& table) { return !table.rows.empty(); })) {
-    digest.key =
-        KeyOf(analysis, by_step, std::ranges::any_of(makers, &TableMaker::OffersFastMathFlags));
+  digest.headline = HeadlineOf(digest.tables);
+  if (!digest.tables.empty() && digest.tables.front().best) {
+    digest.key = KeyOf(analysis, by_step,
+                       std::ranges::any_of(digest.tables, &ExperimentTable::offers_fast_math));
   }
   return digest;
 }
@@ -357,13 +170,6 @@ std::vector<std::string> RecipesOf(const ExperimentDigest& digest, size_t tables
     }
   }
   return recipes;
-}
-
-std::vector<std::string> NotesOf(const ExperimentTable& table) {
-  std::vector<std::string> notes = table.no_gain;
-  for (const std::string& failure : table.failures) notes.push_back("Failed: " + failure);
-  for (const std::string& doubt : table.doubts) notes.push_back("Note: " + doubt);
-  return notes;
 }
 
 std::vector<std::string> NotesOf(const ExperimentDigest& digest, size_t tables) {

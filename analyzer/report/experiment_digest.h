@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/report/experiment_table.h"
 #include "analyzer/verdict/analysis.h"
 
 namespace fpprobe::analyzer {
@@ -15,17 +16,6 @@ std::vector<size_t> KernelsToTry(const Analysis& analysis);
 // The kernel's part of a step's time. Absent unless one process repeats a step.
 std::optional<double> ShareOfStep(const Analysis& analysis, const KernelProfile& profile,
                                   size_t side);
-
-struct ExperimentTable {
-  std::string kernel;
-  std::string setting;                         // "1.34 ms a launch; launches 2 and 11 replayed"
-  std::vector<std::vector<std::string>> rows;  // A heading and the edits that gain, or nothing.
-  std::vector<std::string> alarms;             // New NaNs and zeros.
-  std::vector<std::string> failures;
-  std::vector<std::string> doubts;
-  std::vector<std::string> no_gain;               // The other edits.
-  std::vector<std::vector<std::string>> recipes;  // For each row under the heading.
-};
 
 struct ExperimentDigest {
   std::string headline;
@@ -42,8 +32,7 @@ ExperimentDigest DigestExperiments(const Analysis& analysis, bool expected = fal
 // Each recipe once, for the first `rows` of the first `tables`.
 std::vector<std::string> RecipesOf(const ExperimentDigest& digest, size_t tables, size_t rows);
 
-// For formats that have one list under each table, and one under the first `tables` of them.
-std::vector<std::string> NotesOf(const ExperimentTable& table);
+// For formats that have one list under the first `tables`.
 std::vector<std::string> NotesOf(const ExperimentDigest& digest, size_t tables);
 
 }  // namespace fpprobe::analyzer

@@ -41,7 +41,7 @@ void WriteFoldedTables(std::span<const ExperimentTable> tables, Page& page) {
   }
   std::string text = FormatCountOf(tables.size(), "more kernel", "more kernels");
   if (failures > 0) text += "; " + FormatCountOf(failures, "experiment", "experiments") + " failed";
-  if (alarming) text += "; some edits make NaNs OR ZEROS";
+  if (alarming) text += "; some edits make NaNs, ZEROS OR LARGE ERRORS";
   page.Gap();
   page.Paragraph("  ", "[" + text + "]");
 }

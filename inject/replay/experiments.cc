@@ -79,6 +79,8 @@ void Experiments::PrepareVariants() {
   const size_t most = std::min(all.size(), subject_.most_variants.value_or(all.size()));
   variants_.resize(most);
   outcome_.variants.resize(most);
+  // Other values could then change where it stores, or whether it ends.
+  const bool values_may_steer = ptx::ValuesMaySteer(loader_.source());
   // The driver has cached what an earlier launch had time for.
   const auto deadline =
       subject_.most_variants ? Clock::time_point::max() : Clock::now() + kCompilingTime;
@@ -87,7 +89,7 @@ void Experiments::PrepareVariants() {
     outcome.edits = all[index];
     try {
       variants_[index][kPlain] = loader_.Load(outcome.edits);
-      if (NeedsTrial(loader_.source(), outcome.edits)) {
+      if (values_may_steer && ChangeValues(outcome.edits)) {
         variants_[index][kFenced] = loader_.LoadFenced(outcome.edits);
       }
     } catch (const std::runtime_error& error) {

@@ -3,7 +3,7 @@
 namespace fpprobe::inject {
 namespace {
 
-static_assert(static_cast<int>(ptx::EditKind::kCarveout) ==
+static_assert(static_cast<int>(KindOfEdit::kCarveout) ==
               static_cast<int>(field::EditKind::EDIT_KIND_CARVEOUT));
 
 Message<field::Edit> Encode(const ptx::Edit& edit) {

@@ -5,16 +5,14 @@
 #include <tuple>
 #include <utility>
 
-#include "ptx/effects.h"
-
 namespace fpprobe::inject {
 namespace {
 
-using enum ptx::EditKind;
+using enum KindOfEdit;
 
 void AddWholeKernelEdits(const ptx::Kernel& kernel, std::vector<Edits>& variants) {
   Edits fast_math;
-  for (const ptx::EditKind kind : {kDivision, kRoot, kFlush, kNarrowing, kContraction, kAsserts}) {
+  for (const KindOfEdit kind : {kDivision, kRoot, kFlush, kNarrowing, kContraction, kAsserts}) {
     if (ptx::SitesOf(kernel, kind).empty()) continue;
     variants.push_back({{.kind = kind}});
     if (kind > kFlush) continue;
@@ -41,8 +39,8 @@ void AddRegisterCaps(const ptx::Kernel& kernel, std::set<uint32_t> caps,
 
 void AddLineEdits(const ptx::Kernel& kernel, std::vector<Edits>& variants) {
   constexpr size_t kMostLines = 12;
-  std::vector<std::pair<ptx::EditKind, ptx::EditSites>> lines;
-  for (const ptx::EditKind kind : {kDivision, kRoot, kNarrowing}) {
+  std::vector<std::pair<KindOfEdit, ptx::EditSites>> lines;
+  for (const KindOfEdit kind : {kDivision, kRoot, kNarrowing}) {
     const std::vector<ptx::EditSites> all = ptx::SitesOf(kernel, kind);
     for (const ptx::EditSites& sites : all) {
       if (all.size() > 1 && sites.line) lines.emplace_back(kind, sites);
@@ -95,9 +93,8 @@ std::vector<Edits> VariantsToTry(const ptx::Kernel& kernel, const PlannedKernel&
   return variants;
 }
 
-bool NeedsTrial(const ptx::Kernel& kernel, const Edits& edits) {
-  return std::ranges::any_of(edits, [](const ptx::Edit& edit) { return edit.kind < kAsserts; }) &&
-         ptx::ValuesMaySteer(kernel);
+bool ChangeValues(const Edits& edits) {
+  return std::ranges::any_of(edits, [](const ptx::Edit& edit) { return edit.kind < kAsserts; });
 }
 
 int TimedRunsOf(uint64_t duration_ns) {

@@ -40,8 +40,8 @@ std::vector<Edits> VariantsToTry(const ptx::Kernel& kernel, const PlannedKernel&
                                  const sass::MultiprocessorLimits& limits,
                                  sass::BlockDemand demand);
 
-// Whether they could change where the kernel stores, or whether it ends.
-bool NeedsTrial(const ptx::Kernel& kernel, const Edits& edits);
+// Whether they could change the kernel's floating-point results.
+bool ChangeValues(const Edits& edits);
 
 int TimedRunsOf(uint64_t duration_ns);
 

@@ -41,7 +41,7 @@ std::vector<AddressRange> VariantLoader::LikelyWritten() const {
 }
 
 void VariantLoader::CapRegisters(uint32_t registers) {
-  source_ = ptx::Edited(source_, Edits{{.kind = ptx::EditKind::kRegisterCap, .amount = registers}});
+  source_ = ptx::Edited(source_, Edits{{.kind = KindOfEdit::kRegisterCap, .amount = registers}});
 }
 
 LoadedVariant VariantLoader::Compile(const std::string& text, const Edits& edits) const {
@@ -51,7 +51,7 @@ LoadedVariant VariantLoader::Compile(const std::string& text, const Edits& edits
     throw DriverError("it can't be given the kernel's attributes");
   }
   for (const ptx::Edit& edit : edits) {
-    if (edit.kind != ptx::EditKind::kCarveout) continue;
+    if (edit.kind != KindOfEdit::kCarveout) continue;
     const int percent =
         edit.amount ? static_cast<int>(*edit.amount) : CU_SHAREDMEM_CARVEOUT_DEFAULT;
     driver_.Check(

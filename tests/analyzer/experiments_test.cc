@@ -43,6 +43,13 @@ Variant Changing(Variant variant, uint64_t changed, double error) {
   return variant;
 }
 
+// By that part of the largest output. Another is near zero, and so changes many times over.
+Variant Moving(Variant variant, double of_peak) {
+  variant.mutable_outputs()->set_max_magnitude(8);
+  variant.mutable_outputs()->set_max_absolute_error(8 * of_peak);
+  return Changing(variant, 500, 1e6);
+}
+
 Variant Capped(uint64_t us, uint32_t registers, uint32_t local_bytes) {
   Variant variant = Taking(us, {kCap});
   variant.mutable_edit(0)->set_amount(registers);
@@ -193,6 +200,49 @@ TEST(Experiments, RuinedOutputsAreCalledOutAndNeverLeadOverASafeEdit) {
                     HasSubstr("CAREFUL: 1 output becomes NaN OR INFINITE with fast root")));
   EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, {flush, Taking(900, {kDivision})})})}),
               AllOf(StartsWith("Best edit: fast division"), HasSubstr("1,000 ZEROS ZEROS")));
+}
+
+TEST(Experiments, ALargeErrorIsCalledOutAndNeverLeadsOverASafeEdit) {
+  const Variant wrong = Moving(Taking(300, {kDivision}), 0.53);
+  const std::string alone = ReplayRun(kDivide, {Launch(1000, {wrong})});
+  const std::string alarm = "outputs MOVE BY UP TO 53% of the largest one";
+  EXPECT_THAT(TextOn({alone}),
+              AllOf(HasSubstr("70% of the kernel's time, but " + alarm), HasSubstr("LARGE 5.3e-01"),
+                    HasSubstr("CAREFUL: " + alarm + " with fast division")));
+  EXPECT_EQ(ReportOn({alone})["experiments"].at(0)["alarm"], alarm);
+  const MadeUpKernel other{.source = "Divide", .name = "other"};
+  EXPECT_THAT(TextOn({alone + ReplayRun(other, {Launch(10, {Taking(8, {kRoot})})})}),
+              StartsWith("Best edit: fast root in other saves 20% of the kernel's time other: "));
+  // A flag for the other kernel would reach this one too.
+  const Variant both = Taking(5, {kDivision, kRoot});
+  EXPECT_THAT(TextOn({alone + ReplayRun(other, {Launch(10, {both, Taking(8, {kRoot})})})}),
+              StartsWith("Best edit: fast root in other"));
+  EXPECT_THAT(TextOn({alone + ReplayRun(other, {Launch(10'000, {both})})}),
+              HasSubstr("time, but with the same flags in kernel, " + alarm));
+
+  std::vector<Variant> many = {Taking(950, {kRoot})};
+  for (uint32_t cap = 16; cap < 99; ++cap) many.push_back(Moving(Capped(cap, cap, 0), 7));
+  EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, many)})}),
+              AllOf(StartsWith("Best edit: fast root"), HasSubstr("of peak fast root 950 µs"),
+                    HasSubstr("-prec-sqrt=false (and"), HasSubstr("BY MORE THAN the largest")));
+}
+
+TEST(Experiments, RoundingAndAKernelsOwnUnsteadinessRaiseNoAlarm) {
+  const auto alarm_at = [](double error, double own_error) {
+    Replay replay = Launch(1000, {Moving(Taking(300, {kDivision}), error)});
+    *replay.mutable_original() = Moving(Taking(1000), own_error);
+    return ReportOn({ReplayRun(kDivide, {replay})})["experiments"].at(0)["alarm"];
+  };
+  EXPECT_EQ(alarm_at(1.0 / 128, 0), nullptr);  // The last bit of a bfloat16.
+  EXPECT_EQ(alarm_at(0.3, 0.25), nullptr);
+  EXPECT_NE(alarm_at(0.02, 1e-6), nullptr);
+}
+
+TEST(Experiments, TheHeadlineTellsOfChangesWhoseSizeIsUnknown) {
+  Variant variant = Changing(Taking(300, {kDivision}), 40, 0);
+  variant.mutable_outputs()->set_changed_integers(40);
+  EXPECT_THAT(TextOn({ReplayRun(kDivide, {Launch(1000, {variant})})}),
+              HasSubstr("kernel's time, but changes 40 outputs that are not floating-point"));
 }
 
 TEST(Experiments, AGainWithinTheSpreadOfItsRunsIsNone) {
@@ -376,6 +426,11 @@ TEST(TestedCauses, AreMarkedAndGiveTheEffectOnTheOutputs) {
   narrowed.mutable_outputs()->set_new_nonfinite(2);
   EXPECT_THAT(TextOn(kPromoted.Sides(Launch(1500, {narrowed}))),
               HasSubstr("in place of 1.50 ms, but 2 outputs become NaN OR INFINITE"));
+  const std::vector<std::string> sides =
+      kPromoted.Sides(Launch(1500, {Moving(Taking(1000, {kNarrowing}), 0.2)}));
+  for (const char* format : {"--format=text", "--format=md", "--format=html"}) {
+    EXPECT_THAT(TextOn(sides, {format}), HasSubstr("outputs MOVE BY UP TO 20% of the largest one"));
+  }
 }
 
 TEST(TestedCauses, ThatGainNothingAreNotTheCause) {
@@ -461,6 +516,22 @@ TEST(TestedCauses, ACapCountsOnlyIfItRemovesSpillsAndKeepsOccupancy) {
   EXPECT_THAT(SharesOf(crowded.With({Capped(1250, 64, 0)})), ElementsAre("occupancy 50% tested"));
   EXPECT_THAT(SharesOf(crowded.With({Capped(1500, 64, 0)})), IsEmpty());
   EXPECT_EQ(SharesOf(crowded.With({Capped(3000, 64, 256)})), SharesOf(crowded.With({})));
+}
+
+TEST(TestedCauses, ACarveOutIsUndoneByTheFastBuilds) {
+  const MadeUpKernel kernel{.shared_bytes = 1024};
+  const auto with = [&](const std::vector<Variant>& variants) {
+    const auto ask_for_all = [](Packet& packet) {
+      packet.mutable_launch_config()->set_carveout_percent(100);
+    };
+    const MadeUpKernel slow = kernel.Taking(1'500'000);
+    return SharesOf(ReportOn({MadeUpTrace(kernel).Bytes(),
+                              MadeUpTrace(slow).Edit(Packet::kLaunchConfig, ask_for_all).Bytes() +
+                                  ReplayRun(slow, {Launch(1500, variants)})}));
+  };
+  EXPECT_THAT(with({Taking(1000, {EDIT_KIND_CARVEOUT})}), ElementsAre("cache-misses 100% tested"));
+  EXPECT_THAT(with({Taking(1500, {EDIT_KIND_CARVEOUT})}),
+              Not(testing::Contains(HasSubstr("tested"))));
 }
 
 // These are real recordings.

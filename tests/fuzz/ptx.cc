@@ -13,7 +13,7 @@
 namespace fpprobe::fuzz {
 namespace {
 
-using enum ptx::EditKind;
+using enum KindOfEdit;
 
 void Exercise(ptx::Kernel kernel) {
   for (const ptx::Variable& variable : kernel.Variables()) {

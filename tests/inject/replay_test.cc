@@ -77,7 +77,7 @@ std::vector<std::string> VariantsOf(const PlannedKernel& plan, uint32_t register
       if (edit.line) text += ":" + std::to_string(edit.line->line);
       if (edit.amount) text += "=" + std::to_string(*edit.amount);
     }
-    EXPECT_EQ(NeedsTrial(kernel, edits), edits[0].kind < ptx::EditKind::kAsserts);
+    EXPECT_EQ(ChangeValues(edits), edits[0].kind < KindOfEdit::kAsserts);
   }
   return all;
 }
@@ -131,6 +131,16 @@ TEST_F(ReplayMode, TakesOnlyPlannedLaunches) {
   Record("FPPROBE_MODE=replay FPPROBE_REPLAY_PLAN=plan",
          "launch NestedLoops launch Straight launch Printing");
   EXPECT_THAT(Read().replay_refusals, ElementsAre("Printing: it calls printf"));
+}
+
+TEST_F(ReplayMode, NamesTheKernelInHandOnlyInAFileThatIsThere) {
+  std::ofstream(folder() / "plan") << EncodeReplayPlan({{"Straight", {{1, 2}}}});
+  const std::string variables = "FPPROBE_MODE=replay FPPROBE_REPLAY_PLAN=plan";
+  Record(variables, "launch Straight");
+  EXPECT_FALSE(exists(folder() / "plan.progress"));
+  std::ofstream(folder() / "plan.progress") << "an earlier kernel\n";
+  Record(variables, "launch Straight launch NestedLoops");
+  EXPECT_EQ(test::ReadWholeFile(folder() / "plan.progress"), "Straight\n");
 }
 
 TEST_F(ReplayMode, CountModeWithPtxProbesSaysWhyAKernelHasNone) {

@@ -18,7 +18,7 @@
 namespace fpprobe::ptx {
 namespace {
 
-using enum EditKind;
+using enum KindOfEdit;
 using ::testing::ElementsAre;
 using ::testing::FieldsAre;
 using ::testing::HasSubstr;
@@ -148,7 +148,7 @@ TEST(Edits, OtherRoundingsStay) {
   const Kernel kernel = MadeUpKernel(
       "div.rz.f32 %f1, %f1, %f2; sqrt.rm.f32 %f1, %f1; div.rn.f64 %rd1, %rd1, %rd2;"
       "mul.rp.f32 %f3, %f1, %f1; add.rn.f32 %f4, %f3, %f2;");
-  for (const EditKind kind : {kDivision, kRoot, kContraction}) {
+  for (const KindOfEdit kind : {kDivision, kRoot, kContraction}) {
     EXPECT_THAT(SitesOf(kernel, kind), IsEmpty());
     EXPECT_EQ(TextAfter(kernel, {kind}), kernel.Text());
   }
@@ -209,7 +209,7 @@ std::map<std::string, Kernel> SampleKernels() {
 // Each edit as a flag and on all lines, a cap, and the fence.
 std::set<std::string> VariantsOf(const Kernel& kernel) {
   std::set<std::string> texts;
-  for (const EditKind kind : {kDivision, kRoot, kFlush, kContraction, kNarrowing, kAsserts}) {
+  for (const KindOfEdit kind : {kDivision, kRoot, kFlush, kContraction, kNarrowing, kAsserts}) {
     std::vector<Edit> lines;
     for (const EditSites& sites : SitesOf(kernel, kind)) {
       if (sites.line) lines.push_back({kind, sites.line});

@@ -89,7 +89,9 @@ std::string FormatError(const std::optional<double>& error) {
   return *error == 0 ? "0" : absl::StrFormat("%.1e", *error);
 }
 
-std::string AlarmOf(const OutputDifference& outputs) {
+std::string AlarmOf(const Experiment& experiment) {
+  if (!experiment.outputs) return "";
+  const OutputDifference& outputs = *experiment.outputs;
   std::vector<std::string> clauses;
   const auto add = [&](double count, const char* what) {
     if (count > 0)
@@ -97,6 +99,12 @@ std::string AlarmOf(const OutputDifference& outputs) {
   };
   add(outputs.new_nonfinite, "NaN OR INFINITE");
   add(outputs.new_zeros, "ZERO");
+  if (experiment.has_large_error) {
+    const double error = outputs.max_error_of_peak.value();
+    clauses.push_back(absl::StrCat("outputs MOVE BY ",
+                                   error > 1 ? "MORE THAN" : "UP TO " + FormatShare(error) + " of",
+                                   " the largest one"));
+  }
   return absl::StrJoin(clauses, ", and ");
 }
 
@@ -123,19 +131,19 @@ void TellTest(const CauseTest& test, const KernelProfile& profile,
   const Experiment& experiment = test.experiment;
   const std::string edits = Describe(experiment.edits);
   const std::optional<OutputDifference>& outputs = experiment.outputs;
-  const bool alarming = outputs && outputs->IsAlarming();
+  const bool alarming = experiment.HarmsOutputs();
   // The first line of evidence is always shown, and a long fix is cut at its end.
   evidence.insert(evidence.begin(),
                   absl::StrFormat("replayed with %s, a launch takes %s in place of %s%s%s", edits,
                                   FormatTime(experiment.edited_ns), FormatTime(experiment.base_ns),
-                                  alarming ? ", but " + AlarmOf(*outputs) : "",
+                                  alarming ? ", but " + AlarmOf(experiment) : "",
                                   std::isinf(test.most_ns) ? "; that may undo only a part" : ""));
   if (test.most_ns > test.least_ns && IsPartOfFastMath(experiment.edits, profile.kernel())) {
     evidence.emplace(evidence.begin() + 1, absl::StripSuffix(kRestOfFastMath, "."));
   }
   if (advice.empty() || !outputs) return;
   absl::StrAppend(&advice, ". With ", edits, ", ",
-                  alarming ? AlarmOf(*outputs) : WordOutputs(*outputs));
+                  alarming ? AlarmOf(experiment) : WordOutputs(*outputs));
   const std::optional<OutputDifference> own = ExperimentsOn(profile.run).own_outputs;
   if (own && own->changed > 0) advice += "; between two runs with no edit, " + WordOutputs(*own);
 }

@@ -23,8 +23,8 @@ inline constexpr const char* kRestOfFastMath =
 
 // "7.9e-06"; "?" if unknown.
 std::string FormatError(const std::optional<double>& error);
-// "12 outputs become NaN or infinite". Empty unless some became that, or zero.
-std::string AlarmOf(const OutputDifference& outputs);
+// "12 outputs become NaN OR INFINITE". Empty unless it harms them.
+std::string AlarmOf(const Experiment& experiment);
 // "61,604 of 65,536 outputs change, by at most 7.9e-06 of their value"
 std::string WordOutputs(const OutputDifference& outputs);
 
