@@ -1,6 +1,7 @@
 """The manual's commands run without a GPU, and print what it shows."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -9,7 +10,16 @@ import pytest
 sys.path.append(str(Path(__file__).resolve().parents[1] / "gpu"))
 from rig import manual
 
-READERS_PROGRAMS = ["./app", "train_old.py"]
+READERS_PROGRAMS = ["./app", "python train"]
+TUTORIAL = manual.ROOT / "docs/tutorial.md"
+# Stands in for the tutorial's program. Each run hands over the next of its real recordings.
+PLAYBACK = """
+for trace in "recorded/${FPPROBE_OUTPUT#"$(pwd -P)"/}${FPPROBE_MODE:-auto}"*.pb; do
+  mv "$trace" "$FPPROBE_OUTPUT"
+  break
+done
+echo "The first drop falls at 6.506 m/s"
+"""
 
 
 def name_of(page):
@@ -41,7 +51,17 @@ def test_only_dots_stand_for_lines_that_are_left_out(shown, matches):
     assert manual.Example("", shown).shows("a\nb\nc\nd\n") == matches
 
 
-@pytest.mark.parametrize("page", [p for p in manual.PAGES if manual.examples(p)], ids=name_of)
+def test_the_tutorial_shows_what_its_recordings_give(user):
+    shutil.copytree(TUTORIAL.with_suffix(""), user.folder, dirs_exist_ok=True)
+    write_program(user.folder / "playback", PLAYBACK)
+    write_program(user.folder / "nvcc", 'for output; do :; done; cp playback "$output"')
+    check(user, manual.examples(TUTORIAL), FPPROBE_MODE="")
+    assert list(user.folder.glob("recorded/**/*.pb")) == []
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in manual.PAGES if manual.examples(p) and p != TUTORIAL], ids=name_of
+)
 def test_the_output_on_shipped_traces_is_the_real_one(user, page):
     for folder in ["proto", "samples"]:
         (user.folder / folder).symlink_to(user.root / folder)
@@ -53,7 +73,7 @@ def test_the_output_on_shipped_traces_is_the_real_one(user, page):
 )
 def test_the_commands_run_on_the_made_up_driver(user, page):
     for name in ["app", "app-fast", "app-slow", "python"]:
-        slow = 'case "$0 $*" in *-slow*|*_new.py) export SLOW=x;; esac'
+        slow = 'case "$0 $*" in *-slow*|*_new.py|*--by-hand) export SLOW=x;; esac'
         write_program(user.folder / name, f"{slow}; exec '{user.program}' x")
     # This machine's other work decides host time, and so a gate's outcome. The doctor fails, as
     # the made-up driver computes nothing.
