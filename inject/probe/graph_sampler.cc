@@ -157,7 +157,7 @@ std::string GraphSampler::AddTwin(Graph& graph, CUgraph copy, const KernelNode& 
   if (!facts) return refusal;
   if (may_write_constants && facts->constant_copies != 0) return kGraphWritesConstants;
   const bool stress = services_.settings.stress_twins;
-  const uint64_t shortest_ns = ShortestNs(facts->constant_copies, /*stream_is_busy=*/true);
+  const uint64_t shortest_ns = ShortestNs(*facts, /*stream_is_busy=*/true);
   const uint64_t least_ns = services_.launches.feedback()
                                 .ShortestNs(kernel.function_id, facts->shape)
                                 .value_or(GuessNodeNs(*facts, is_one_of_few));

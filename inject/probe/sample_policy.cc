@@ -14,6 +14,8 @@ constexpr double kBound = 0.15;
 // What it adds whatever the launch's length: its code is in no cache, and its last stores must
 // reach the host.
 constexpr double kColdStartNs = 1'400;
+// Where warps hand work on through mbarriers, each kind meets its cold code in turn.
+constexpr double kPipelineStartNs = 3'300;
 constexpr double kConstantCopyNs = 5'000;
 constexpr double kSwapNs = 8'000;
 // From a launch call's end until the host sees an empty kernel's.
@@ -21,6 +23,12 @@ constexpr uint32_t kLaunchLatencyNs = 5'000;
 // From here on a launch can take a snapshot, and a full dose of them.
 constexpr uint64_t kSnapshotNs = 20'000;
 constexpr uint64_t kLongNs = 60'000;
+// The first of those where snapshots are small and many waves hide them, and with mbarriers.
+constexpr uint64_t kSmallSnapshotNs = 16'000;
+constexpr uint64_t kPipelineSnapshotNs = 40'000;
+
+// A GPU starts blocks no faster than this, all its SMs together.
+constexpr double kBlockStartNs = 0.6;
 
 uint32_t BlockWarps(const LaunchShape& shape) {
   return (shape.ThreadsPerBlock() + sass::kWarpLanes - 1) / sass::kWarpLanes;
@@ -72,22 +80,81 @@ bool CanTime(const SampleFacts& launch) {
     loop.added_instructions += loop.instructions;
     return OverflowsCache(loop);
   });
-  const double slowdown = overflows ? kUncachedSlowdown : Slowdown(launch, launch.map.timed_loops);
+  // A warp jumps over each assert's code, and one in a copy of its own must fetch it all alone.
+  constexpr double kJumpingSlowdown = 0.2;
+  const auto& loops = launch.map.timed_loops;
+  const bool jumps = std::ranges::any_of(loops, &sass::SampleMap::Loop::has_asserts);
+  const double slowdown = overflows
+                              ? kUncachedSlowdown
+                              : std::max(Slowdown(launch, loops), jumps ? kJumpingSlowdown : 0);
   return slowdown / launch.Waves() <= kBound;
 }
 
 // Primes fall in step with no grid. The least is more than a block has warps.
 constexpr uint32_t kFewWarps = 61;
 
+constexpr uint32_t kMoreWarps = 127;
+constexpr uint32_t kMostWarps = 251;
+
 uint32_t ManyWarps(const sass::SampleMap& map) {
   constexpr uint32_t kLargePageBytes = 8 << 10;
-  return map.PageBytes() > kLargePageBytes ? 127 : 251;
+  return map.PageBytes() > kLargePageBytes ? kMoreWarps : kMostWarps;
 }
 
 sass::SampledLaunch Sample(const SampleFacts& launch, sass::SampleDose dose, uint64_t number) {
-  return {launch.map, static_cast<uint32_t>(launch.shape.Blocks()), BlockWarps(launch.shape), dose,
-          number};
+  sass::SampledLaunch sample(launch.map, static_cast<uint32_t>(launch.shape.Blocks()),
+                             BlockWarps(launch.shape), dose, number);
+  if (!UsesOnly(launch.shape.grid, launch.map.tested_axes)) sample.PassEveryBlock();
+  return sample;
 }
+
+// In a short launch of many waves a warp lives so briefly that few would take a snapshot. All may,
+// since the next wave hides the delay, as long as the bus to the host keeps up.
+std::optional<sass::SampleDose> DoseForBriefWarps(const SampleFacts& launch, uint64_t least_ns,
+                                                  uint32_t most_warps) {
+  constexpr double kManyWaves = 8;
+  constexpr double kBusBytesPerNs = 25;  // Half of what it carried before launches grew longer.
+  // Of a warp's life, which is mostly waits that its ticks don't count. It takes at most four.
+  constexpr double kPeriodShare = 1.0 / 16;
+  constexpr double kTickNs = sass::kTickCycles / 1.75;
+  if (least_ns < kSmallSnapshotNs || least_ns >= kLongNs || launch.Waves() < kManyWaves ||
+      launch.map.has_mbarriers) {
+    return std::nullopt;
+  }
+  const auto ns = static_cast<double>(least_ns);
+  for (const uint32_t warps : {kMostWarps, kMoreWarps, kFewWarps}) {
+    if (warps > most_warps || 1.0 * warps * launch.map.PageBytes() > kBusBytesPerNs * ns) continue;
+    return sass::SampleDose{warps,
+                            static_cast<uint32_t>(ns / launch.Waves() * kPeriodShare / kTickNs),
+                            CanTime(launch)};
+  }
+  return std::nullopt;
+}
+
+// What all warps' tests whether they are chosen add to the launch. An SM hands out one axis of a
+// block's number a nanosecond, by the path that also serves the kernel's own constant loads. Where
+// nothing is that busy, each wave of blocks still starts a little later.
+double ChoiceNs(const SampleFacts& launch) {
+  constexpr double kBlockTestNs = 0.2;  // These three are of an SM's time, for a warp.
+  constexpr double kAxisNs = 1;
+  constexpr double kWarpTestNs = 0.6;  // And as much for each axis of the block.
+  constexpr double kDelayNs = 50;
+  // The fewest followed warps leave the most blocks to test their warps.
+  const double candidates = Sample(launch, {kFewWarps, 0, /*timed=*/true}, 1).CandidateShare();
+  const double warp_ns = kBlockTestNs + launch.map.tested_axes * kAxisNs +
+                         candidates * (1 + launch.map.block_axes) * kWarpTestNs;
+  const double warps = static_cast<double>(launch.shape.Blocks()) * BlockWarps(launch.shape);
+  return std::max(warps / launch.multiprocessors * warp_ns,
+                  launch.Waves() * (1 + candidates) * kDelayNs);
+}
+
+uint64_t StartingNs(const LaunchShape& shape) {
+  return static_cast<uint64_t>(static_cast<double>(shape.Blocks()) * kBlockStartNs);
+}
+
+// A guess at a launch's length is only risked where the choice is the lesser cost. Otherwise the
+// launch could be one of very many short warps.
+bool MayGuessLength(const SampleFacts& launch) { return ChoiceNs(launch) <= kColdStartNs; }
 
 }  // namespace
 
@@ -125,6 +192,14 @@ uint64_t ShortestNs(size_t constant_copies, bool stream_is_busy) {
   return static_cast<uint64_t>(fixed_ns / kBound);
 }
 
+uint64_t ShortestNs(const SampleFacts& launch, bool stream_is_busy) {
+  // The cold start allows for that of a small grid, and a large one hides half of it.
+  const double more_ns = std::max(ChoiceNs(launch) - kColdStartNs / 2, 0.0) +
+                         (launch.map.has_mbarriers ? kPipelineStartNs - kColdStartNs : 0);
+  return ShortestNs(launch.constant_copies, stream_is_busy) +
+         static_cast<uint64_t>(more_ns / kBound);
+}
+
 uint64_t WatchNsToSee(uint64_t needed_ns) {
   constexpr uint64_t kLongestWatchNs = 300'000;
   return std::clamp(needed_ns, kLongNs, kLongestWatchNs) + kLaunchLatencyNs;
@@ -133,7 +208,8 @@ uint64_t WatchNsToSee(uint64_t needed_ns) {
 uint64_t WatchNs(const SampleFacts& launch) {
   // One wave without a loop is over in a few microseconds.
   if (!launch.map.has_loops && launch.Waves() == 1) return 0;
-  return WatchNsToSee(ShortestNs(launch.constant_copies, /*stream_is_busy=*/false));
+  const uint64_t needed_ns = ShortestNs(launch, /*stream_is_busy=*/false);
+  return WatchNsToSee(StartingNs(launch.shape) < needed_ns ? needed_ns : 0);
 }
 
 uint64_t SeenNs(const LengthEvidence& evidence) {
@@ -145,13 +221,21 @@ uint64_t SeenNs(const LengthEvidence& evidence) {
 }
 
 uint64_t LeastNs(const LaunchShape& shape, const LengthEvidence& evidence) {
-  return evidence.known_ns.value_or(
-      FillsGpu(shape) || !evidence.watched.behind_other_work ? SeenNs(evidence) : 0);
+  const uint64_t seen_ns =
+      FillsGpu(shape) || !evidence.watched.behind_other_work ? SeenNs(evidence) : 0;
+  return evidence.known_ns.value_or(std::max(seen_ns, StartingNs(shape)));
+}
+
+bool HidesTwin(const SampleFacts& launch, LengthEvidence evidence) {
+  if (evidence.watched.behind_other_work && !MayGuessLength(launch)) evidence.watched = {};
+  return LeastNs(launch.shape, evidence) >= ShortestNs(launch, evidence.stream_is_busy);
 }
 
 uint64_t GuessNodeNs(const SampleFacts& launch, bool is_one_of_few) {
   if (!FillsGpu(launch.shape)) return 0;
-  return is_one_of_few ? WatchNs(launch) : std::min(WatchNs(launch), kSnapshotNs);
+  const uint64_t guess_ns =
+      is_one_of_few ? WatchNs(launch) : std::min(WatchNs(launch), kSnapshotNs);
+  return std::max(MayGuessLength(launch) ? guess_ns : 0, StartingNs(launch.shape));
 }
 
 std::vector<sass::SampledLaunch> ChooseSamples(const SampleFacts& launch, uint64_t least_ns,
@@ -166,11 +250,18 @@ std::vector<sass::SampledLaunch> ChooseSamples(const SampleFacts& launch, uint64
                                             std::pow(launch.Waves(), is_long ? 1.5 : 1));
   const bool timed = CanTime(launch);
   std::vector<sass::SampledLaunch> samples;
-  if (is_long && earlier_samples < kFullSamples) {
+  const bool is_full = earlier_samples < kFullSamples;
+  // With many, nearly every block of a pipeline would have a slow warp of each kind.
+  if (is_long && is_full && !launch.map.has_mbarriers) {
     samples.push_back(Sample(launch, {ManyWarps(launch.map), period, timed}, number));
   }
-  if (least_ns >= kSnapshotNs)
+  if (const auto dose = DoseForBriefWarps(launch, least_ns, is_full ? kMostWarps : kFewWarps)) {
+    samples.push_back(Sample(launch, *dose, number));
+    if (dose->warps > kFewWarps)
+      samples.push_back(Sample(launch, {kFewWarps, dose->period, timed}, number));
+  } else if (least_ns >= (launch.map.has_mbarriers ? kPipelineSnapshotNs : kSnapshotNs)) {
     samples.push_back(Sample(launch, {kFewWarps, period, timed}, number));
+  }
   if (samples.empty() || earlier_samples == 0)
     samples.push_back(Sample(launch, {kFewWarps}, number));
   return samples;

@@ -37,6 +37,8 @@ const char* WhyTooSlow(const SampleFacts& launch);
 // How long a launch must take for a twin's fixed costs to be lost in it. The recorder's own work
 // before the launch is hidden only if the stream is busy.
 uint64_t ShortestNs(size_t constant_copies, bool stream_is_busy);
+// The same with what every warp pays to learn whether it is chosen.
+uint64_t ShortestNs(const SampleFacts& launch, bool stream_is_busy);
 // How long to watch the first launch of a shape, to learn whether it takes that long.
 uint64_t WatchNs(const SampleFacts& launch);
 uint64_t WatchNsToSee(uint64_t needed_ns);
@@ -50,6 +52,8 @@ struct LengthEvidence {
 // What the launch will take at least, by the watch alone, and as far as is known.
 uint64_t SeenNs(const LengthEvidence& evidence);
 uint64_t LeastNs(const LaunchShape& shape, const LengthEvidence& evidence);
+// Whether that is long enough for all of the twin's costs.
+bool HidesTwin(const SampleFacts& launch, LengthEvidence evidence);
 // For a graph node that has yet to be timed. The whole graph's time will decide.
 uint64_t GuessNodeNs(const SampleFacts& launch, bool is_one_of_few);
 

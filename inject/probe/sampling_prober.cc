@@ -87,7 +87,7 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel*& kernel) {
   const bool length_unknown =
       !evidence.known_ns && (turn.first_of_shape || evidence.watched.behind_other_work);
   // Even asking the driver would show in a short launch's time.
-  if (!length_unknown && !IsLongEnough(call, evidence, 0)) return Refuse(*kernel, turn, kTooShort);
+  if (!length_unknown && !MayBeLongEnough(call, evidence)) return Refuse(*kernel, turn, kTooShort);
   if (driver.IsBeingCaptured(call.stream)) return;
 
   const RelaxedCapture relaxed(driver);
@@ -99,7 +99,7 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel*& kernel) {
   evidence.stream_is_busy &= busy;
   if (turn.due) {
     const std::string refusal =
-        IsLongEnough(call, evidence, 0) ? TrySwap(call, *kernel, turn, evidence) : kTooShort;
+        MayBeLongEnough(call, evidence) ? TrySwap(call, *kernel, turn, evidence) : kTooShort;
     if (refusal.empty()) return schedule.MarkProbed(turn);
     Refuse(*kernel, turn, refusal);
   }
@@ -108,9 +108,9 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel*& kernel) {
   }
 }
 
-bool SamplingProber::IsLongEnough(const LaunchCall& call, const LengthEvidence& evidence,
-                                  size_t constant_copies) const {
-  return LeastNs(call.shape, evidence) >= ShortestNs(constant_copies, evidence.stream_is_busy) ||
+bool SamplingProber::MayBeLongEnough(const LaunchCall& call, const LengthEvidence& evidence) const {
+  return LeastNs(call.shape, evidence) >=
+             ShortestNs(/*constant_copies=*/0, evidence.stream_is_busy) ||
          services_.settings.stress_twins;
 }
 
@@ -140,7 +140,7 @@ std::string SamplingProber::TrySwap(const LaunchCall& call, Kernel& kernel,
   if (!lock) return "fpprobe was busy on another thread";
   const auto [refusal, twin, facts] = fitter_.For(kernel, *call.function, call.shape);
   if (!facts) return refusal;
-  if (!IsLongEnough(call, evidence, facts->constant_copies)) return kTooShort;
+  if (!HidesTwin(*facts, evidence) && !services_.settings.stress_twins) return kTooShort;
 
   KernelProbes& probes = *kernel.probes;
   const auto samples = services_.settings.stress_twins

@@ -25,8 +25,8 @@ class SamplingProber : public TwinProber {
   void ContextGone(CUcontext context) override { graphs_.ForgetContext(context); }
   void OpenLog(CUcontext context);
   void Consider(const LaunchCall& call, Kernel*& kernel) override;
-  bool IsLongEnough(const LaunchCall& call, const LengthEvidence& evidence,
-                    size_t constant_copies) const;
+  // For the cheapest of twins.
+  bool MayBeLongEnough(const LaunchCall& call, const LengthEvidence& evidence) const;
   void Refuse(Kernel& kernel, const Schedule::Turn& turn, const std::string& reason);
   // Gives the stream a moment to drain, so that a kernel's first launch can be watched alone.
   bool StaysBusy(CUstream stream);

@@ -139,6 +139,7 @@ struct SampleMap {
     uint32_t cycles = 0;  // For a warp that has its scheduler to itself.
     uint32_t added_instructions = 0;
     uint32_t added_cycles = 0;
+    bool has_asserts = false;  // Known only of a timed loop.
   };
 
   uint32_t PageBytes() const { return log_page::RowOffset(rows); }
@@ -149,6 +150,7 @@ struct SampleMap {
   uint32_t first_ticks = 0;  // Added to the countdown before the first instruction.
   uint32_t most_ticks = 1;   // Of any addition. With a shorter period, a warp would stop sampling.
   bool has_loops = false;
+  bool has_mbarriers = false;  // Its warps hand work on, and one that is late holds up the others.
   std::vector<Loop> hot_loops;
   std::vector<Sum> sums;          // None if timed warps only tell when they start and end.
   std::vector<Loop> timed_loops;  // The same loops in the timed copy.
@@ -156,6 +158,8 @@ struct SampleMap {
   // The twin tells warps apart by so many axes, from x on.
   uint32_t block_axes = 1;
   uint32_t grid_axes = 1;
+  // Every warp tests its block by so many. Each that it reads costs as much as five instructions.
+  uint32_t tested_axes = 1;
   // Of its SampleRequest, which follows the kernel's own parameters.
   uint32_t parameter_ordinal = 0;
   uint32_t parameter_offset = 0;

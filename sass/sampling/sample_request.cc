@@ -1,6 +1,7 @@
 #include "sass/sampling/sample_request.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace fpprobe::sass {
@@ -8,6 +9,19 @@ namespace {
 
 uint64_t FirstWarpOn(uint32_t page, uint32_t step, uint32_t seed) {
   return ((uint64_t{page} << 32) + step - 1 - seed) / step;
+}
+
+// Multiply a chosen warp's sum, which is under the step, by the warps of a block. Its place then
+// adds `place * all * step`. The step was rounded down from a multiple of 2^32 / all, so each place
+// only takes a little off, and what remains depends on the block alone.
+void SetBlockTest(SampleRequest& request, uint32_t block_warps) {
+  const uint32_t lost_per_place = 0U - request.blocks * block_warps * request.wide_step;
+  const uint64_t bound =
+      uint64_t{block_warps} * request.wide_step + uint64_t{block_warps - 1} * lost_per_place;
+  if (bound > UINT32_MAX) return;
+  request.block_step = block_warps * request.wide_step;
+  request.block_seed = block_warps * request.wide_seed;
+  request.block_bound = bound;
 }
 
 }  // namespace
@@ -37,6 +51,7 @@ SampledLaunch::SampledLaunch(const SampleMap& map, uint32_t blocks, uint32_t war
   const bool takes_all = timed && factor * request.step >= UINT32_MAX;
   request.wide_step = takes_all ? UINT32_MAX : factor * request.step;
   request.wide_seed = takes_all ? seed_for_all : factor * request.seed;
+  SetBlockTest(request, block_warps);
 
   const auto pages_for = [&](uint32_t step, uint32_t seed) {
     return static_cast<uint32_t>(((all - 1) * step + seed) >> 32) + 1;
@@ -46,6 +61,15 @@ SampledLaunch::SampledLaunch(const SampleMap& map, uint32_t blocks, uint32_t war
   request.timed_offset = size_t{pages - 1} * request.page_bytes + map.PageBytes();
   const size_t timed_pages = timed ? pages_for(request.wide_step, request.wide_seed) : 0;
   log_bytes = request.timed_offset + timed_pages * timed_page::kBytes;
+}
+
+void SampledLaunch::PassEveryBlock() {
+  request.block_step = request.block_seed = 0;
+  request.block_bound = 1;
+}
+
+double SampledLaunch::CandidateShare() const {
+  return request.block_step == 0 ? 1 : std::ldexp(request.block_bound, -32);
 }
 
 std::vector<uint32_t> SampledLaunch::TimedPages() const {

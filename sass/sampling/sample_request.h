@@ -30,6 +30,12 @@ struct SampleRequest {
   uint32_t wide_step = 0;
   uint32_t wide_seed = 0;
   uint64_t timed_offset = 0;  // Of the first timed page, in the log.
+  // A block can only hold a chosen warp if `block * block_step + block_seed` is under the bound.
+  // That is quicker to test, and rules out nearly all warps of a large grid.
+  uint32_t block_step = 0;
+  uint32_t block_seed = 0;
+  uint32_t block_bound = 1;
+  uint32_t unused = 0;  // So that no byte of the parameter is padding.
 };
 
 // Fractions of this number's multiples spread as evenly as any can.
@@ -55,6 +61,10 @@ struct SampledLaunch {
                 uint64_t launch_number);
 
   bool HasSnapshots() const { return request.delay == 0; }
+  // For a grid with more axes than the twin's test of a block reads.
+  void PassEveryBlock();
+  // The share of the blocks whose warps must work out their own numbers.
+  double CandidateShare() const;
   std::vector<FollowedWarp> Followed() const;
   std::vector<uint32_t> TimedPages() const;
 

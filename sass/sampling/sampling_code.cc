@@ -173,8 +173,10 @@ TwinSection WriteSamplingCode(const Target& target, std::span<const Instruction>
                               const TimingPlan& timing, uint32_t request) {
   const uint8_t scoreboard = ChooseScoreboard(instructions);
   Assembler code(target, scoreboard);
+  const uint32_t block_test = AddBlockTest(code, plan.map, request);
   const uint32_t choice = AddWarpChoice(code, plan.map, request);
   CodeCopy unchanged = AddUnchangedCopy(code, instructions);
+  code.Aim(block_test, unchanged.base);
 
   std::vector<Instruction> watched;
   watched.reserve(instructions.size());

@@ -125,8 +125,10 @@ SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> ins
   plan.state.census.resize(plan.census.words);
   SampleMap& map = plan.map;
   map.block_axes = AxesRead(instructions, ops::SpecialRegister::kThreadX);
+  map.tested_axes = AxesRead(instructions, ops::SpecialRegister::kBlockX);
   // But benchmarks repeat their work along y.
-  map.grid_axes = std::max(2U, AxesRead(instructions, ops::SpecialRegister::kBlockX));
+  map.grid_axes = std::max(2U, map.tested_axes);
+  map.has_mbarriers = std::ranges::count(instructions, Opcode::kSyncs, &Instruction::opcode) != 0;
 
   std::vector<Region> regions(flow.loops.size() + 1);
   const auto region_at = [&](uint32_t index) -> Region& {

@@ -116,6 +116,7 @@ class TimingPlanner {
       SampleMap::Loop& pass = passes_[RegionAt(block.begin)];
       pass.instructions += block.end - block.begin;
       pass.cycles += CyclesOf(block.begin, block.end) + kBlockEndCycles;
+      pass.has_asserts |= CallsDriver(instructions_[block.end - 1]);
     }
     for (size_t i = 0; i < stalls.size(); ++i) {
       const bool follows = i != 0 && stalls[i - 1].wait == stalls[i].wait &&

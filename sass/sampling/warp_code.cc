@@ -13,15 +13,17 @@ using ops::Register;
 using ops::Source;
 using Axes = std::array<Register, 3>;
 
-// The choice leaves these two for the start.
+// The choice leaves these two for the start. The block's test leaves its number in the first.
 constexpr Register kWarpNumber = 2;
 constexpr Register kSeed = 3;
 constexpr Register kAddress = 0;  // A pair, as the next is.
 constexpr Register kProduct = 4;
 constexpr Register kHighWord = kProduct + 1;
+constexpr Axes kBlock = {kWarpNumber, 4, 5};
 
-void ReadAxes(Assembler& code, const Axes& to, ops::SpecialRegister x, uint32_t axes) {
-  for (uint32_t axis = 0; axis < axes; ++axis) {
+void ReadAxes(Assembler& code, const Axes& to, ops::SpecialRegister x, uint32_t axes,
+              uint32_t first = 0) {
+  for (uint32_t axis = first; axis < axes; ++axis) {
     code.Add(ops::ReadSpecial(to[axis], ops::SpecialRegister(static_cast<uint8_t>(x) + axis)));
   }
 }
@@ -34,10 +36,10 @@ void JoinAxes(Assembler& code, const Axes& indices, uint32_t extents_offset, uin
   }
 }
 
-ops::Predicate TestChoice(Assembler& code, Source step) {
+ops::Predicate TestChoice(Assembler& code, Source step, Source bound) {
   constexpr ops::Predicate kChosen = {0};
   code.Add(ops::MultiplyAdd(kAddress, kWarpNumber, step, kSeed));
-  code.Add(ops::CompareAnd(kChosen.number, kAddress, ops::Comparison::kLess, step));
+  code.Add(ops::CompareAnd(kChosen.number, kAddress, ops::Comparison::kLess, bound));
   return kChosen;
 }
 
@@ -66,19 +68,31 @@ void ClearWords(Assembler& code, const WarpState& state, size_t first) {
 
 }  // namespace
 
+uint32_t AddBlockTest(Assembler& code, const SampleMap& map, uint32_t request) {
+  const auto field = [&](size_t offset) { return Source::Launch(request + offset); };
+  ReadAxes(code, kBlock, ops::SpecialRegister::kBlockX, map.tested_axes);
+  code.Add(ops::Move(kSeed, field(offsetof(SampleRequest, block_seed))));
+  JoinAxes(code, kBlock, code.target().grid_extents_offset, map.tested_axes);
+  return code.Add(ops::Branch().If(!TestChoice(code, field(offsetof(SampleRequest, block_step)),
+                                               field(offsetof(SampleRequest, block_bound)))));
+}
+
 uint32_t AddWarpChoice(Assembler& code, const SampleMap& map, uint32_t request) {
-  constexpr Axes kThread = {0, 1, kSeed};
-  constexpr Axes kBlock = {kWarpNumber, 4, 5};
+  constexpr Axes kThread = {1, 4, 5};
   const Source step = Source::Launch(request + offsetof(SampleRequest, wide_step));
+  // Only a test of x alone leaves an axis out.
+  if (map.grid_axes != map.tested_axes) {
+    ReadAxes(code, kBlock, ops::SpecialRegister::kBlockX, map.grid_axes, /*first=*/1);
+    JoinAxes(code, kBlock, code.target().grid_extents_offset, map.grid_axes);
+  }
   ReadAxes(code, kThread, ops::SpecialRegister::kThreadX, map.block_axes);
-  ReadAxes(code, kBlock, ops::SpecialRegister::kBlockX, map.grid_axes);
-  JoinAxes(code, kThread, code.target().block_extents_offset, map.block_axes);
   code.Add(ops::Move(kSeed, Source::Launch(request + offsetof(SampleRequest, wide_seed))));
+  JoinAxes(code, kThread, code.target().block_extents_offset, map.block_axes);
   code.Add(ops::ShiftIn(kThread[0], kZeroRegister, kThread[0], 32 - std::countr_zero(kWarpLanes)));
-  JoinAxes(code, kBlock, code.target().grid_extents_offset, map.grid_axes);
   code.Add(ops::MultiplyAdd(kWarpNumber, kThread[0],
-                            Source::Launch(request + offsetof(SampleRequest, blocks)), kBlock[0]));
-  return code.Add(ops::Branch().If(TestChoice(code, step)));
+                            Source::Launch(request + offsetof(SampleRequest, blocks)),
+                            kWarpNumber));
+  return code.Add(ops::Branch().If(TestChoice(code, step, step)));
 }
 
 uint32_t AddWarpStart(Assembler& code, const SamplingPlan& plan, uint32_t request) {
@@ -93,8 +107,8 @@ uint32_t AddWarpStart(Assembler& code, const SamplingPlan& plan, uint32_t reques
 
   code.StartBlock();
   code.Add(ops::Move(kSeed, field(offsetof(SampleRequest, seed))));
-  const uint32_t to_timed =
-      code.Add(ops::Branch().If(!TestChoice(code, field(offsetof(SampleRequest, step)))));
+  const Source step = field(offsetof(SampleRequest, step));
+  const uint32_t to_timed = code.Add(ops::Branch().If(!TestChoice(code, step, step)));
   FindPage(code, request, offsetof(SampleRequest, step));
   SetPage(code, state, field(offsetof(SampleRequest, page_bytes)));
   code.Add(ops::MultiplyAdd(kSeed, kHighWord, Source::Immediate(kGoldenFraction), kSeed));

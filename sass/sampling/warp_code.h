@@ -14,7 +14,9 @@ inline constexpr uint32_t kStartRegisters = 6;
 inline constexpr uint32_t kCensusRegisters = 4;
 
 // `request` is where the SampleRequest is in the launch's constant bank.
-// What every warp runs. Returns the branch that the chosen ones take, to be aimed.
+// What every warp runs. Returns the branch that a block with no chosen warp takes, to be aimed.
+uint32_t AddBlockTest(Assembler& code, const SampleMap& map, uint32_t request);
+// What the other blocks run next. Returns the branch that the chosen warps take.
 uint32_t AddWarpChoice(Assembler& code, const SampleMap& map, uint32_t request);
 // What a chosen warp runs next. Returns the branch that the timed ones take.
 uint32_t AddWarpStart(Assembler& code, const SamplingPlan& plan, uint32_t request);

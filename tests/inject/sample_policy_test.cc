@@ -96,9 +96,79 @@ TEST_F(SamplePolicy, WatchesLongEnoughToDecideButNotForEver) {
   EXPECT_LT(WatchNs(launch), kLongLaunchNs);
 }
 
+TEST_F(SamplePolicy, RefusesWarpsTooBriefForTheirChoice) {
+  // Each SM has 6,000 warps, and takes so long for each.
+  const auto hides = [&](uint64_t warp_ns) {
+    return HidesTwin(FactsOf(750 * kSms, 256),
+                     {.known_ns = 6000 * warp_ns, .stream_is_busy = true});
+  };
+  EXPECT_FALSE(hides(6));
+  EXPECT_TRUE(hides(14));
+  map.tested_axes = map.grid_axes = 3;
+  EXPECT_FALSE(hides(14));
+  EXPECT_TRUE(hides(30));
+}
+
+TEST_F(SamplePolicy, RefusesBlocksTooBriefWhereFewAreResident) {
+  SampleFacts launch = FactsOf(1000 * kSms, 32);
+  const LengthEvidence evidence = {.known_ns = 200'000, .stream_is_busy = true};
+  EXPECT_TRUE(HidesTwin(launch, evidence));
+  launch.resident_blocks = 1;
+  EXPECT_FALSE(HidesTwin(launch, evidence));
+}
+
+TEST_F(SamplePolicy, RisksNoLaunchOfVeryManyWarpsBehindAQueue) {
+  const Watched alone = {.ns = kLongLaunchNs};
+  const Watched queued = {.ns = kLongLaunchNs, .behind_other_work = true};
+  const SampleFacts large = FactsOf(200 * kSms, 1024);
+  EXPECT_TRUE(HidesTwin(large, {.watched = alone, .stream_is_busy = true}));
+  EXPECT_FALSE(HidesTwin(large, {.watched = queued, .stream_is_busy = true}));
+  EXPECT_LT(GuessNodeNs(large, /*is_one_of_few=*/true), ShortestNs(large, /*stream_is_busy=*/true));
+  EXPECT_TRUE(HidesTwin(FactsOf(kSms, 1024), {.watched = queued, .stream_is_busy = true}));
+  // So many small blocks take long enough just to start.
+  EXPECT_TRUE(HidesTwin(FactsOf(1000 * kSms, 128), {.stream_is_busy = true}));
+}
+
+TEST_F(SamplePolicy, TestsNoBlocksByFewerAxesThanTheGridHas) {
+  map.grid_axes = 2;
+  SampleFacts launch = FactsOf(10'000);
+  EXPECT_LT(ChooseSamples(launch, kLongLaunchNs, 2, 0).front().CandidateShare(), 0.1);
+  launch.shape.grid[1] = 2;
+  for (const sass::SampledLaunch& sample : ChooseSamples(launch, kLongLaunchNs, 2, 0)) {
+    EXPECT_EQ(sample.request.block_step, 0U);
+    EXPECT_LT(sample.request.block_seed, sample.request.block_bound);
+  }
+}
+
+TEST_F(SamplePolicy, AsksBriefWarpsForMoreSnapshotsIfTheyAreSmall) {
+  const auto sample = [&] { return ChooseSamples(FactsOf(250 * kSms), 25'000, 2, 0).front(); };
+  const sass::SampledLaunch small = sample();
+  map.rows = 60;
+  const sass::SampledLaunch large = sample();
+  EXPECT_GT(small.Followed().size(), 2 * large.Followed().size());
+  EXPECT_LT(4 * small.request.period, large.request.period);
+}
+
+TEST_F(SamplePolicy, GoesEasyOnPipelinesAndAsserts) {
+  const SampleFacts launch = FactsOf(kSms, 384);
+  const auto sample = [&](uint64_t ns) { return ChooseSamples(launch, ns, 2, 0).front(); };
+  const uint64_t shortest_ns = ShortestNs(launch, /*stream_is_busy=*/true);
+  const size_t followed = sample(kLongLaunchNs).Followed().size();
+  EXPECT_TRUE(sample(25'000).HasSnapshots());
+  map.has_mbarriers = true;
+  EXPECT_GT(ShortestNs(launch, /*stream_is_busy=*/true), shortest_ns);
+  EXPECT_LT(sample(kLongLaunchNs).Followed().size(), followed);
+  EXPECT_FALSE(sample(25'000).HasSnapshots());
+
+  map.timed_loops = {{.instructions = 300, .cycles = 1500}};
+  EXPECT_FALSE(sample(kLongLaunchNs).TimedPages().empty());
+  map.timed_loops[0].has_asserts = true;
+  EXPECT_TRUE(sample(kLongLaunchNs).TimedPages().empty());
+}
+
 TEST_F(SamplePolicy, TrustsARecordOverAWatch) {
   const LaunchShape shape = FactsOf(kSms).shape;
-  EXPECT_EQ(LeastNs(shape, {}), 0U);
+  EXPECT_LT(LeastNs(shape, {}), 1000U);
   EXPECT_EQ(LeastNs(shape, {.known_ns = 2000, .watched = {.ns = kLongLaunchNs}}), 2000U);
   EXPECT_THAT(LeastNs(shape, {.watched = {.ns = kLongLaunchNs}}),
               testing::AllOf(testing::Gt(kLongLaunchNs / 2), testing::Lt(kLongLaunchNs)));
@@ -107,10 +177,13 @@ TEST_F(SamplePolicy, TrustsARecordOverAWatch) {
 TEST_F(SamplePolicy, RisksOneLargeLaunchBehindAQueue) {
   const LaunchShape large = FactsOf(100 * kSms).shape;
   const Watched queued = {.ns = kLongLaunchNs, .behind_other_work = true};
-  EXPECT_GT(LeastNs(large, {.watched = queued, .stream_is_busy = true}), 0U);
-  EXPECT_EQ(LeastNs(large, {.watched = queued}), 0U);
-  EXPECT_EQ(LeastNs(large, {.watched = queued, .stream_is_busy = true, .was_sampled = true}), 0U);
-  EXPECT_EQ(LeastNs(FactsOf(1).shape, {.watched = queued, .stream_is_busy = true}), 0U);
+  const auto risks = [](const LaunchShape& shape, const LengthEvidence& evidence) {
+    return LeastNs(shape, evidence) > LeastNs(shape, {});
+  };
+  EXPECT_TRUE(risks(large, {.watched = queued, .stream_is_busy = true}));
+  EXPECT_FALSE(risks(large, {.watched = queued}));
+  EXPECT_FALSE(risks(large, {.watched = queued, .stream_is_busy = true, .was_sampled = true}));
+  EXPECT_FALSE(risks(FactsOf(1).shape, {.watched = queued, .stream_is_busy = true}));
 }
 
 TEST_F(SamplePolicy, GuessesThatOnlyALargeGraphNodeIsLong) {

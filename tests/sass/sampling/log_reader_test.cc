@@ -108,6 +108,31 @@ TEST(SampledLaunch, ListsTheWarpsThatWouldChooseThemselves) {
   }
 }
 
+TEST(SampledLaunch, RulesOutMostBlocksAndNoneWithAChosenWarp) {
+  for (const uint32_t blocks : {1U, 7U, 132U, 1000U, 32'768U, 103'680U}) {
+    for (const uint32_t block_warps : {1U, 3U, 8U, 32U}) {
+      for (const SampleDose dose : {SampleDose{61}, {61, 0, true}, {251, 0, true}}) {
+        SCOPED_TRACE(testing::Message() << blocks << " of " << block_warps << ", " << dose.warps);
+        const SampledLaunch launch(MapOfALoop(), blocks, block_warps, dose, blocks + block_warps);
+        const SampleRequest& request = launch.request;
+        uint32_t candidates = 0;
+        uint32_t missed = 0;
+        for (uint32_t block = 0; block < blocks; ++block) {
+          const bool passes = block * request.block_step + request.block_seed < request.block_bound;
+          candidates += passes ? 1 : 0;
+          for (uint32_t place = 0; place < block_warps && !passes; ++place) {
+            const uint32_t sum = (place * blocks + block) * request.wide_step + request.wide_seed;
+            missed += sum < request.wide_step ? 1 : 0;
+          }
+        }
+        EXPECT_EQ(missed, 0U);
+        EXPECT_NEAR(candidates, launch.CandidateShare() * blocks, dose.warps * 4);
+        EXPECT_LE(candidates, 600 + blocks / 8);
+      }
+    }
+  }
+}
+
 TEST(SampledLaunch, ForACensusHasSmallPagesAndRoomForALateSnapshot) {
   const SampleMap map = MapOfALoop();
   const SampledLaunch launch(map, 10, 1, {.warps = 64}, 1);

@@ -72,12 +72,17 @@ TEST(SamplingTwins, HoldAnUnchangedCopyAtTheSamePlaceInACacheLine) {
     const Cubin copy(twin.linked.cubin);
     const std::vector<Word> before = cubin.Code(kernel).text;
     std::vector<Word> after = copy.Code(copy.kernels()[0]).text;
-    // Behind the choice of warps, which ends in the first branch, and its padding.
+    // Behind the tests of the block and of the warp, which each end in a branch, and padding.
     const std::vector<Instruction> decoded = Decode(copy.Code(copy.kernels()[0]));
+    const auto block_test = std::ranges::find(decoded, Opcode::kBra, &Instruction::opcode);
     const size_t choice =
-        std::ranges::find(decoded, Opcode::kBra, &Instruction::opcode) - decoded.begin();
+        std::ranges::find(block_test + 1, decoded.end(), Opcode::kBra, &Instruction::opcode) -
+        decoded.begin();
     constexpr size_t kLineWords = 128 / kInstructionBytes;
     const size_t base = (choice / kLineWords + 1) * kLineWords;
+    EXPECT_EQ(block_test->target, base * kInstructionBytes);
+    EXPECT_EQ(std::ranges::count(decoded.begin(), block_test, Opcode::kS2r, &Instruction::opcode),
+              twin.map.tested_axes);
     ASSERT_GT(after.size(), base + 2 * before.size());
     // The linker fills these in.
     std::set<size_t> relocated;
