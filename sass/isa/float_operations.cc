@@ -38,6 +38,8 @@ constexpr BitField kMatrixIsSparse{73, 1};
 constexpr BitField kMatrixSumsInFp32{76, 1};
 constexpr BitField kMatrixIsBfloat16{82, 1};
 constexpr BitField kMatrixCondition{87, 4};
+// Of HGMMA and QGMMA.
+constexpr BitField kWarpgroupSumsInFp32{75, 1};
 
 // The modifiers of the operand in one place of the word.
 struct OperandPlace {
@@ -290,7 +292,25 @@ std::vector<Operand> HalfSources(const Instruction& instruction) {
   return sources;
 }
 
+std::vector<FloatElement> AccumulatorsOf(const Instruction& instruction) {
+  std::vector<FloatElement> elements;
+  if (!instruction.Is(Opcode::kHgmma, Opcode::kQgmma)) return elements;
+  const bool in_fp32 = instruction.word.Get(kWarpgroupSumsInFp32) != 0;
+  Operand word = Operand::RegisterAt(instruction.word, bits::kDestination);
+  const uint32_t end = std::min<uint32_t>(word.value + ResultRegisters(instruction), kZeroRegister);
+  for (; word.value < end; ++word.value) {
+    elements.push_back(ElementOf(word, in_fp32 ? kFp32 : kFp16));
+    if (!in_fp32) elements.push_back(ElementOf(word, kFp16, 16));
+  }
+  return elements;
+}
+
 uint32_t ResultRegisters(const Instruction& instruction) {
+  if (instruction.Is(Opcode::kHgmma, Opcode::kQgmma)) {
+    // A thread has four values of every eight columns.
+    return (instruction.word.Get(bits::kWarpgroupColumns) + 1) *
+           (instruction.word.Get(kWarpgroupSumsInFp32) != 0 ? 4 : 2);
+  }
   if (!instruction.Is(Opcode::kHmma)) return instruction.destination.registers;
   return instruction.word.Get(kMatrixSumsInFp32) != 0 ? 4 : 2;
 }

@@ -55,7 +55,11 @@ std::bitset<kCheckedTypeCount> CheckedTypesOf(const Instruction& instruction);
 // The register, immediate or constant that half-precision arithmetic reads in each place.
 std::vector<Operand> HalfSources(const Instruction& instruction);
 
-// How many registers HMMA writes, or else those of the destination.
+// A thread's part of the result of wgmma on floats, which FloatWorkOf leaves out since it comes
+// later. Empty for other instructions.
+std::vector<FloatElement> AccumulatorsOf(const Instruction& instruction);
+
+// How many registers HMMA or such a wgmma writes, or else those of the destination.
 uint32_t ResultRegisters(const Instruction& instruction);
 
 // The same sum or product with no guard and without .FTZ, in a form with the usual latency.

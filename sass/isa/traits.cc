@@ -17,7 +17,9 @@ constexpr BitField kHmmaIsDeep{75, 1};
 constexpr BitField kHmmaIsShallow{78, 1};
 constexpr BitField kHmmaIsTf32{83, 1};
 constexpr BitField kGmmaIsTf32{77, 1};
+constexpr BitField kGroupScoreboard{84, 3};
 constexpr BitField kWarpgroupWaits{80, 1};
+constexpr BitField kGroupsLeftUnderWay{72, 3};
 
 }  // namespace
 
@@ -148,8 +150,17 @@ std::optional<MatrixProduct> MatrixProductOf(const Instruction& instruction) {
   return MatrixProduct{kEightBits, false, 16 * 8 * 32};
 }
 
+bool EndsGroupOfProducts(const Instruction& instruction) {
+  return IsWarpgroupProduct(instruction.opcode) &&
+         instruction.word.Get(kGroupScoreboard) != kNoBarrier;
+}
+
 bool WaitsForMatrixProducts(const Instruction& instruction) {
   return instruction.opcode == Opcode::kWarpgroup && instruction.word.Get(kWarpgroupWaits) != 0;
+}
+
+bool WaitsForAllMatrixProducts(const Instruction& instruction) {
+  return WaitsForMatrixProducts(instruction) && instruction.word.Get(kGroupsLeftUnderWay) == 0;
 }
 
 }  // namespace fpprobe::sass

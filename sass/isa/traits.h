@@ -60,7 +60,11 @@ struct MatrixProduct {
 };
 
 std::optional<MatrixProduct> MatrixProductOf(const Instruction& instruction);
-// wgmma.wait_group.
+// wgmma.commit_group, which is a modifier of the group's last product.
+bool EndsGroupOfProducts(const Instruction& instruction);
+// wgmma.wait_group. It waits only for groups that have been ended.
 bool WaitsForMatrixProducts(const Instruction& instruction);
+// The same with a count of 0.
+bool WaitsForAllMatrixProducts(const Instruction& instruction);
 
 }  // namespace fpprobe::sass

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sass/probes/event_code.h"
+#include "sass/probes/finished_products.h"
 #include "sass/probes/sites.h"
 #include "sass/probes/streaks.h"
 #include "sass/probes/value_segment.h"
@@ -43,7 +44,11 @@ bool MayChange(const Instruction& instruction, const Check& check) {
 
 class ValueProbes : public ProbeWriter {
  public:
-  explicit ValueProbes(ProbeContext& context) : context_(context), streaks_(context) {
+  explicit ValueProbes(ProbeContext& context)
+      : context_(context),
+        streaks_(context),
+        finished_(FindFinishedProducts(context.code.target(), context.section.instructions,
+                                       context.section.flow)) {
     context.counters.values_checked = true;
   }
 
@@ -70,6 +75,7 @@ class ValueProbes : public ProbeWriter {
   // With all its checks but those of its results.
   ValueSegment::Site StartSite(const PassStep& step);
   void ReadKeepersSetBy(uint32_t writer);
+  void CheckAccumulators(uint32_t product);
   // Those before index `end`.
   void WritePending(size_t end = SIZE_MAX);
   void WriteBatch(size_t end);
@@ -77,6 +83,7 @@ class ValueProbes : public ProbeWriter {
 
   ProbeContext& context_;
   Streaks streaks_;
+  const FinishedProducts finished_;
   ValueSegment segment_;
   std::vector<Check> earlier_;  // Those that are current and known.
   size_t written_ = 0;
@@ -196,6 +203,30 @@ void ValueProbes::After(const PassStep& step) {
   ReadKeepersSetBy(step.index);
   // The newest results are not ready yet, so they wait for the next batch.
   if (older - written_ >= kChecksPerBatch) WritePending(older);
+  if (const auto products = finished_.find(step.index); products != finished_.end()) {
+    for (const uint32_t product : products->second) CheckAccumulators(product);
+  }
+}
+
+// Just after the wait for them.
+void ValueProbes::CheckAccumulators(uint32_t product) {
+  constexpr size_t kResultsPerSegment = 8;
+  Assembler& code = context_.code;
+  // The wait may let through the instructions of the next few cycles, as a barrier does.
+  code.Space(kLongestStall);
+  code.Add(ops::Nop());
+  code.Space(kLongestStall);
+  Flush();
+  const Instruction& instruction = context_.section.instructions[product];
+  for (const FloatElement& element : AccumulatorsOf(instruction)) {
+    if (segment_.sites.empty()) {
+      segment_.sites.push_back({.address = product * kInstructionBytes, .may_be_dropped = true});
+    }
+    segment_.sites.back().operations.push_back({.result = segment_.checks.size()});
+    segment_.checks.push_back({.what = {Kind::kResult, &instruction, element}, .current = false});
+    if (segment_.checks.size() == kResultsPerSegment) Flush();
+  }
+  Flush();
 }
 
 void ValueProbes::ReadKeepersSetBy(uint32_t writer) {

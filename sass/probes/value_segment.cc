@@ -82,7 +82,8 @@ EventRange ValueSegment::ListEvents(std::vector<EventMasks>& table, CounterMap& 
   }
   const size_t first_row = counters.values.size();
   for (const Site& site : sites) {
-    counters.values.push_back({.address = site.address, .kept_only = site.unread.empty()});
+    counters.values.push_back(
+        {.address = site.address, .kept_only = site.unread.empty() && !site.may_be_dropped});
     lister.AddFiniteEvents(site, counters.values.back());
   }
   range.finite_events = table.size() - range.first_event;

@@ -40,7 +40,8 @@ struct ValueSegment {
     std::vector<Operation> operations;
     std::optional<uint32_t> factors;
     std::vector<uint32_t> discards;
-    KeepConditions unread;  // Those whose predicates have not been set yet.
+    KeepConditions unread;        // Those whose predicates have not been set yet.
+    bool may_be_dropped = false;  // In ways that no condition tells.
   };
 
   // The first check's are the highest.

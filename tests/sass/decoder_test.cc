@@ -126,6 +126,8 @@ TEST_F(DecoderAgainstNvdisasm, TestKernels) {
       census.Add(stem.substr(stem.rfind("sm_")), test::ReadWholeFile(path));
     }
   }
+  census.Add("sm_90a",
+             test::ReadWholeFile(TestCubinFolder() / "register_split-default-sm_90a.cubin"));
   census.Check();
 }
 

@@ -120,9 +120,14 @@ class Workspace:
     def path(self, name: str) -> Path:
         return self.folder / name.replace("/", "-")
 
-    def compile(self, name: str, source: Path, *flags: str, code: str = "sm") -> Path:
-        """Builds machine code for this GPU, or with code="compute" only PTX."""
-        architecture = target_architecture()
+    def compile(
+        self, name: str, source: Path, *flags: str, code: str = "sm", features: str = ""
+    ) -> Path:
+        """Builds machine code for this GPU, or with code="compute" only PTX.
+
+        With features="a" it may use what only this architecture has.
+        """
+        architecture = f"{target_architecture()}{features}"
         toolkit = Path(machine.find_cuda_tool("nvcc") or "nvcc").resolve().parents[1]
         output = self.path(name)
         options = [

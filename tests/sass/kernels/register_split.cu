@@ -1,4 +1,4 @@
-// Hopper kernels whose warps trade registers.
+// Kernels that only sm_90a can run: their warps trade registers, or multiply as a group.
 template <int kLow, int kHigh>
 __device__ void Trade(float* p) {
   // The shuffle shows the compiler that a warp has one role.
@@ -16,4 +16,29 @@ extern "C" __global__ void __launch_bounds__(384, 1) Trades(float* p) { Trade<40
 extern "C" __global__ void __launch_bounds__(384, 1) OnlyGivesUp(float* p) {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
   p[threadIdx.x] += 1.0f;
+}
+
+#define PRODUCT(types, d)                                                          \
+  asm volatile("wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned." types     \
+               " {%0,%1,%2,%3}, %4, %4, 1, 1, 1; wgmma.commit_group.sync.aligned;" \
+               : "+r"(d.x), "+r"(d.y), "+r"(d.z), "+r"(d.w)                        \
+               : "l"(matrix))
+#define AWAIT(left) asm volatile("wgmma.wait_group.sync.aligned " #left ";")
+
+extern "C" __global__ void MultipliesInALoop(uint4* p, size_t matrix, int n) {
+  uint4 sums = {};
+#pragma unroll 1
+  for (int i = 0; i < n; ++i) {
+    PRODUCT("m64n8k8.f32.tf32.tf32", sums);
+    AWAIT(1);
+  }
+  AWAIT(0);
+  p[threadIdx.x] = sums;
+}
+
+extern "C" __global__ void MultipliesIntoHalves(uint4* p, size_t matrix) {
+  uint4 sums = {};
+  PRODUCT("m64n16k32.f16.e4m3.e4m3", sums);
+  AWAIT(0);
+  p[threadIdx.x] = sums;
 }

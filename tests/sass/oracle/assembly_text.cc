@@ -344,7 +344,23 @@ std::vector<std::string> Disagreements(const Instruction& decoded, const std::st
   if (decoded.architecture == 90 && !FloatWorkOf(decoded).operations.empty()) {
     check("values", FloatWorkAgrees(decoded, assembly));
   }
-  if (name == "WARPGROUP") check("wait", WaitsForMatrixProducts(decoded) == assembly.Has("DEPBAR"));
+  if (name == "WARPGROUP") {
+    check("wait", WaitsForMatrixProducts(decoded) == assembly.Has("DEPBAR"));
+    check("full wait", WaitsForAllMatrixProducts(decoded) ==
+                           (assembly.Has("DEPBAR") && assembly.operands.back() == "0x0"));
+  }
+  if (Matches(name, ".GMMA")) {
+    check("commit", EndsGroupOfProducts(decoded) == assembly.operands.back().starts_with("gsb"));
+  }
+  if (Matches(name, "[HQ]GMMA") && decoded.destination.IsRegister()) {
+    const std::vector<FloatElement> sums = AccumulatorsOf(decoded);
+    const bool in_fp32 = sums.at(0).type == FloatType::kFp32;
+    const auto is_shape = [&](const std::string& modifier) {
+      return modifier.starts_with("64x" + std::to_string(2 * sums.size()) + "x");
+    };
+    check("accumulators",
+          in_fp32 == assembly.Has("F32") && std::ranges::any_of(assembly.modifiers, is_shape));
+  }
   if (Matches(name, "HG?MMA")) {
     check("matrix type",
           (MatrixProductOf(decoded)->type == MatrixType::kTf32) == assembly.Has("TF32"));

@@ -10,6 +10,8 @@
 #include <map>
 #include <set>
 
+#include "sass/isa/traits.h"
+#include "sass/probes/finished_products.h"
 #include "sass/rewrite/twin_name.h"
 #include "tests/sass/compiled_kernel.h"
 #include "tests/sass/oracle/toolkit.h"
@@ -201,6 +203,57 @@ TEST(Twins, TradeNoMoreRegistersThanTheBlockHas) {
   EXPECT_GT(limits[0], 40U);
   EXPECT_LE(limits[0] + 2 * limits[1], 3 * twin.registers);
   ExpectRefusal(RegisterSplit("OnlyGivesUp"), "setmaxnreg");
+}
+
+TEST(Twins, CheckEachAccumulatorOnceAfterTheLastWait) {
+  for (const auto& [name, values] :
+       {std::pair("MultipliesInALoop", 4), {"MultipliesIntoHalves", 8}}) {
+    SCOPED_TRACE(name);
+    const std::string bytes =
+        test::ReadWholeFile(TestCubinFolder() / "register_split-default-sm_90a.cubin");
+    const Cubin cubin(bytes);
+    const uint32_t kernel = cubin.FindKernel(name).value();
+    const Twin twin = MakeTwin(cubin, kernel, RequestFor(name));
+    AuditTwin(cubin, kernel, twin);
+
+    ASSERT_THAT(twin.counters.values, testing::SizeIs(1));
+    const CounterMap::Values& site = twin.counters.values[0];
+    EXPECT_TRUE(
+        IsWarpgroupProduct(Decode(cubin.Code(kernel)).at(site.address / kInstructionBytes).opcode));
+    EXPECT_EQ(
+        std::ranges::count(site.counters, ValueEvent::kNewNan, &CounterMap::Values::Counter::event),
+        values);
+    EXPECT_FALSE(site.kept_only);
+
+    const Cubin copy(twin.cubin);
+    const std::vector<Instruction> code = Decode(copy.Code(copy.kernels()[0]));
+    const auto wait = std::ranges::find_if(code, WaitsForAllMatrixProducts);
+    ASSERT_NE(wait, code.end());
+    EXPECT_EQ(std::ranges::count(code.begin(), wait, Opcode::kFmnmx, &Instruction::opcode), 0);
+    EXPECT_EQ(std::ranges::count(wait, code.end(), Opcode::kFmnmx, &Instruction::opcode), values);
+  }
+}
+
+// cuBLAS waits for one tile's group while it has the next tile's open. No compiler does that on
+// request, so a real kernel's instructions are rearranged.
+TEST(FinishedProducts, AreNeitherStillRunningNorAboutToBeAddedTo) {
+  const CompiledKernel kernel(TestCubinFolder() / "register_split-default-sm_90a.cubin",
+                              "MultipliesIntoHalves");
+  const Instruction& ending = kernel.instructions[kernel.Find(Opcode::kQgmma).at(0)];
+  const Instruction& wait = *std::ranges::find_if(kernel.instructions, WaitsForAllMatrixProducts);
+  const Instruction& exit = kernel.instructions[kernel.Find(Opcode::kExit).at(0)];
+  const auto product = [&](uint8_t first, bool ends_group) {
+    Word word = Word(ending.word).Set(bits::kDestination, first).Set(bits::kRegisterC, first);
+    return Decode(ends_group ? word : word.Set({84, 3}, kNoBarrier), 0, ending.architecture);
+  };
+  const auto finished = [](const std::vector<Instruction>& code) {
+    const Routine whole = {.size = static_cast<uint32_t>(code.size() * kInstructionBytes)};
+    return FindFinishedProducts(Sm90Target(), code, FindControlFlow(code, {&whole, 1}));
+  };
+  EXPECT_EQ(finished({product(24, true), product(32, false), wait, product(40, true), wait, exit}),
+            FinishedProducts({{2, {0}}, {4, {3, 1}}}));
+  EXPECT_EQ(finished({product(24, true), wait, product(24, true), wait, exit}),
+            FinishedProducts({{1, {}}, {3, {2}}}));
 }
 
 TEST(TwinRefusal, AnotherArchitectureOrUnlinkedCode) {
