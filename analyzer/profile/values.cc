@@ -74,6 +74,8 @@ class ValueProfiler {
 
   void Add(uint32_t index, const ValueEvents& events) {
     const InstructionCounts& seen = counts_.instructions[index];
+    if (sass::IsWarpgroupProduct(program_.instructions[index].opcode))
+      return AddAccumulators(index);
     const Discarded discarded = discards_.Of(index);
     if (discarded.all) return;
     const std::map<FaultKind, double> nonfinite = OwnNonfinite(index, events);
@@ -119,6 +121,16 @@ class ValueProfiler {
   const std::map<size_t, std::pair<double, double>>& own_shares() const { return own_shares_; }
 
  private:
+  // A tile may reach beyond its matrix, and nothing tells which of its results are stored.
+  void AddAccumulators(uint32_t index) {
+    const InstructionCounts& seen = counts_.instructions[index];
+    profile_.doubtful.results += seen.subnormal_results;
+    if (seen.new_nonfinite_results == 0) return;
+    profile_.nonfinite.has_doubtful = true;
+    profile_.nonfinite_accumulators[program_.lines[index]] +=
+        seen.new_nonfinite_results / counts_.checked_launches;
+  }
+
   bool IsFp32(uint32_t index) const {
     const sass::Instruction& instruction = program_.instructions[index];
     return instruction.sources[0].type == sass::ValueType::kFp32 ||

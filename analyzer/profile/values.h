@@ -68,6 +68,8 @@ struct ValueProfile {
   std::vector<StretchValues> over_run;
   ValueFault nonfinite;
   ValueFault flushed;
+  // Results of wgmma that were NaN or infinite, in a launch. Nothing tells whether they were new.
+  std::map<SourceLine, double> nonfinite_accumulators;
 };
 
 // Absent if no launch had its values checked.

@@ -12,6 +12,7 @@
 
 #include "analyzer/match/owner.h"
 #include "analyzer/model/ptx_run.h"
+#include "analyzer/profile/sampled_counts.h"
 #include "base/figures.h"
 #include "sass/probes/twin.h"
 
@@ -82,6 +83,43 @@ void RemarkOnSide(const KernelProfile& profile, KernelRemarks& warnings, KernelR
                      "FPPROBE_MODE=count ",
                      sass::CanMakeTwins(kernel.code->architecture) ? "" : "FPPROBE_COUNTER=ptx ",
                      "and give a folder that holds both traces"),
+        profile);
+  }
+}
+
+void WarnOfAccumulators(const Analysis& analysis, KernelRemarks& warnings) {
+  for (const KernelEntry& kernel : analysis.kernels) {
+    for (size_t side = 0; side < analysis.SideCount(); ++side) {
+      const std::optional<KernelProfile>& profile = kernel.sides[side];
+      if (!profile || !profile->code || !profile->code->values) continue;
+      for (const auto& [line, count] : profile->code->values->nonfinite_accumulators) {
+        const std::string place =
+            line.known() ? absl::StrFormat(" at %s:%d", line.WithoutFolders().file, line.line) : "";
+        warnings.Add(
+            absl::StrFormat("%s results of wgmma%s were NaN or infinite per launch%s. Its factors "
+                            "are not checked, so it may have made them or only passed them on",
+                            FormatCount(count), place,
+                            analysis.comparing ? absl::StrFormat(" in %s", kSideNames[side]) : ""),
+            *profile);
+      }
+    }
+  }
+}
+
+// Without this, a report that lacks the finding would pass for an all-clear.
+void HintAtUnseenFlushes(const Analysis& analysis, KernelRemarks& hints) {
+  if (analysis.comparing || !analysis.timed) return;
+  for (const KernelEntry& kernel : analysis.kernels) {
+    const KernelProfile& profile = kernel.any();
+    if (!profile.code || profile.code->denormal_mode != DenormalMode::kFlushed) continue;
+    const std::optional<ValueProfile>& values = profile.code->values;
+    const bool is_known =
+        values && (!values->flushed.per_launch.empty() || ShowsAbsence(*profile.run.counts));
+    // A kernel that nothing tried to probe has a hint of its own.
+    if (is_known || (!profile.run.counts && profile.run.not_probed.empty())) continue;
+    hints.Add(
+        "it flushes subnormals to zero, and too few values were checked to tell whether it met "
+        "any. FPPROBE_MODE=count checks them all",
         profile);
   }
 }
@@ -269,6 +307,8 @@ void AddCaveats(const Comparisons& comparisons, Analysis& analysis) {
   WarnOfUntracedLaunches(analysis);
   KernelRemarks warnings;
   KernelRemarks hints;
+  WarnOfAccumulators(analysis, warnings);
+  HintAtUnseenFlushes(analysis, hints);
   HintAtSourceLines(analysis, hints);
   for (const KernelEntry& kernel : analysis.kernels) {
     for (const std::optional<KernelProfile>& profile : kernel.sides) {

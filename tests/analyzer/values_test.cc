@@ -72,6 +72,18 @@ TEST(NonfiniteValues, AreFoundInTheFormulasWhoseNamesSaySo) {
   EXPECT_THAT(Ids(report["findings"]), Not(Contains("flushed-values")));
 }
 
+TEST(FlushedValues, ThatTooFewSamplesMayHaveMissedGetAHint) {
+  const auto report = [](const char* build, uint64_t snapshots) {
+    const MadeUpCounts counts = {.sample = MadeUpSample{.snapshots = snapshots}};
+    return InvokeOn({MadeUpTrace(MadeUpKernel{.build = build}.Probed(counts)).Bytes()}).out;
+  };
+  const auto has_hint = HasSubstr("it flushes subnormals to zero");
+  EXPECT_THAT(report("ftz", 0), has_hint);
+  EXPECT_THAT(report("ftz", 5), has_hint);
+  EXPECT_THAT(report("ftz", 1000), Not(has_hint));
+  EXPECT_THAT(report("default", 5), Not(has_hint));
+}
+
 // These samples were recorded before probes looked at anything but FP32 and FP64.
 TEST(UncheckedValues, AreNamedInEveryFormatAndPassNoGate) {
   const std::string halves = Recorded("packed-math", "b");
