@@ -2,8 +2,8 @@
 // under PyTorch, and the program may be timing itself. It calls nothing and reads no clock.
 //
 // A kernel's first launch loads its code, which takes far longer. No timing of any use can begin
-// before the program next waits for the GPU or records an event, so until then new origins are
-// sampled at once. All other samples are spread thinly, and kept out of short timed stretches.
+// before the program next waits for the GPU or records a timing event, so until then new origins
+// are sampled at once. All other samples are spread thinly, and kept out of short timed stretches.
 #pragma once
 
 #include <algorithm>
@@ -60,12 +60,11 @@ class OriginPolicy {
   static constexpr uint32_t kLongRow = 6;
   // One slow launch among so many moves neither their least time nor their median.
   static constexpr uint32_t kManyLaunches = 32;
-  // Samples take a hundredth of the time until every origin has had one, and then a quarter of
-  // that.
-  static constexpr uint64_t kNewGap = 100;
+  // In lengths of a sample. They take 1.5% of the time until every origin has had one, then 0.25%.
+  static constexpr uint64_t kNewGap = 64;
   static constexpr uint64_t kRepeatGap = 400;
   // A longer one waited for the unwinder's tables to be read from disk.
-  static constexpr uint64_t kColdSampleNs = 1'000'000;
+  static constexpr uint64_t kColdSampleNs = 250'000;
 
   std::atomic<int64_t> credit_ns_ = 0;
   std::atomic<uint64_t> last_end_ns_ = 0;

@@ -16,7 +16,12 @@ PythonStack SharedOuterFrames(const PythonStack& a, const PythonStack& b) {
                                     [](const PythonFrame& x, const PythonFrame& y) {
                                       return x.function == y.function && x.line == y.line;
                                     });
-  return {shared.first.base(), a.end()};
+  PythonStack frames(shared.first.base(), a.end());
+  if (shared.first != a.rend() && shared.second != b.rend() &&
+      shared.first->function == shared.second->function) {
+    frames.insert(frames.begin(), {shared.first->function, std::nullopt});
+  }
+  return frames;
 }
 
 }  // namespace

@@ -30,8 +30,8 @@ bool GivesOtherWork(std::string_view function) {
          function.starts_with("cuMemset");
 }
 
-bool IsTimingMark(std::string_view function) {
-  return function.ends_with("Synchronize") || function.starts_with("cuEventRecord") ||
+bool WaitsForGpu(std::string_view function) {
+  return function.ends_with("Synchronize") ||
          (function.starts_with("cuMemcpy") && !function.ends_with("Async"));
 }
 
@@ -50,8 +50,22 @@ void OriginWatch::Watch(CallRouter& router) {
   router.OnExitIf(GivesOtherWork, [this](CUpti_CallbackId id, Call call) {
     EndCall(id, CallRouter::Succeeded(call), NowNs());
   });
-  router.OnExitIf(IsTimingMark, [this](CUpti_CallbackId, Call) { NoteTimingMark(); });
+  WatchTimingMarks(router);
   WatchGraphs(router);
+}
+
+// XLA and cuDNN order their streams with events that can't be timed.
+void OriginWatch::WatchTimingMarks(CallRouter& router) {
+  using Call = const CUpti_CallbackData&;
+  router.OnExitIf(WaitsForGpu, [this](CUpti_CallbackId, Call) { NoteTimingMark(); });
+  router.OnExit({"cuEventCreate"}, [this](CUpti_CallbackId, Call call) {
+    const auto& [event, flags] = ParametersOf<cuEventCreate_params>(call);
+    if (CallRouter::Succeeded(call)) is_untimed_[{*event}] = (flags & CU_EVENT_DISABLE_TIMING) != 0;
+  });
+  router.OnExit({"cuEventRecord", "cuEventRecordWithFlags"}, [this](CUpti_CallbackId, Call call) {
+    const std::atomic<bool>* untimed = is_untimed_.Find({ParametersOf<CUevent>(call)});
+    if (untimed == nullptr || !*untimed) NoteTimingMark();
+  });
 }
 
 void OriginWatch::WatchGraphs(CallRouter& router) {

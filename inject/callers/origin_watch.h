@@ -12,6 +12,7 @@
 #include "inject/cuda/call_router.h"
 #include "inject/cuda/launch_call.h"
 #include "inject/host/correlation_ring.h"
+#include "inject/host/growing_map.h"
 
 namespace fpprobe::inject {
 
@@ -34,9 +35,17 @@ class OriginWatch {
   OriginSamples& samples() { return samples_; }
 
  private:
+  struct Event {
+    CUevent handle;
+
+    bool operator==(const Event&) const = default;
+    uint64_t Hash() const { return reinterpret_cast<uintptr_t>(handle); }
+  };
+
   // `work` is what the call asks of the GPU, and `size` its rough amount.
   void Begin(uint32_t correlation, uint64_t work, uint64_t size);
   void NoteTimingMark();
+  void WatchTimingMarks(CallRouter& router);
   void WatchGraphs(CallRouter& router);
 
   const CuptiApi& cupti_;
@@ -46,6 +55,7 @@ class OriginWatch {
   OriginTable table_;
   OriginPolicy policy_;
   CorrelationRing recent_calls_;
+  GrowingMap<Event, bool> is_untimed_;
   GraphOrigins graphs_{cupti_};
   OriginSamples samples_{writer_};
 };

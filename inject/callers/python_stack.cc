@@ -161,7 +161,7 @@ PythonStack PythonReader::Read() {
     // A frame without a line is one that the interpreter made for itself.
     if (const std::optional<uint32_t> line = PythonLineAt(
             layout_.minor_version, function->line_table, function->first_line, instruction)) {
-      stack.push_back({function, *line});
+      stack.push_back({function, line});
     }
   }
   return stack;

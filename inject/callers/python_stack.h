@@ -28,7 +28,7 @@ struct PythonFunction {
 
 struct PythonFrame {
   std::shared_ptr<const PythonFunction> function;
-  uint32_t line = 0;
+  std::optional<uint32_t> line;
 };
 
 // Innermost first.

@@ -1,4 +1,5 @@
 // Who launched a kernel: in C++, in each CPython, and under PyTorch.
+#include <cuda.h>
 #include <gmock/gmock.h>
 
 #include <cstdlib>
@@ -74,6 +75,17 @@ TEST_F(Callers, FewSamplesCoverALongRunAndItsUntracedLaunches) {
   EXPECT_LT(recording.origin_sites.size(), 100U);
 }
 
+TEST_F(Callers, OnlyAnEventThatCanBeTimedEndsTheWarmUp) {
+  for (const unsigned flags : {CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING}) {
+    const std::string file = std::to_string(flags) + ".pb";
+    Record("FAKE_LAUNCH_NS=1000 FPPROBE_OUTPUT=" + file,
+           "once Straight event " + std::to_string(flags) + " long Straight");
+    const Recording recording = Read(file);
+    EXPECT_EQ(recording.origin_sites.contains(recording.launches.at(1).origin),
+              flags == CU_EVENT_DISABLE_TIMING);
+  }
+}
+
 TEST_F(Callers, CanBeSwitchedOff) {
   Record("FPPROBE_CALLERS=0", "launch Straight wait - wait -");
   const Recording recording = Read();
@@ -92,7 +104,7 @@ TEST(OriginPolicy, ATimedLaunchAfterAWarmUpIsLeftAlone) {
   EXPECT_TRUE(policy.IsDue({.launches = 1, .in_a_row = 1, .builds_graph = true}));
 }
 
-TEST(OriginPolicy, SamplesTakeAHundredthOfTheTimeAtMost) {
+TEST(OriginPolicy, EverNewOriginsTakeABoundedShareOfTheTime) {
   constexpr uint64_t kSampleNs = 200'000;
   OriginPolicy policy;
   uint64_t now_ns = 0;
@@ -103,7 +115,7 @@ TEST(OriginPolicy, SamplesTakeAHundredthOfTheTimeAtMost) {
     now_ns += kSampleNs;
     sampling_ns += kSampleNs;
   }
-  EXPECT_NEAR(static_cast<double>(sampling_ns) / now_ns, 0.0099, 0.0001);
+  EXPECT_NEAR(static_cast<double>(sampling_ns) / now_ns, 0.0154, 0.0001);
 }
 
 TEST(OriginTable, KeepsFrequentOriginsAmongEverNewOnes) {
@@ -150,11 +162,12 @@ class PythonCallers : public RecordingTest, public testing::WithParamInterface<s
   std::map<std::string, std::string> Play(const std::string& scene,
                                           const std::string& variables = "") {
     const test::ShellResult result = test::RunShell(
-        RecordingCommand("FPPROBE_QUIET=1 " + variables,
-                         test::Quoted(Python()) + " -W ignore " +
-                             test::Quoted(FPPROBE_SOURCE_DIR "/tests/inject/fake/python_host.py") +
-                             " " + test::Quoted(FPPROBE_FAKE_CUDA) + " " +
-                             test::Quoted(FPPROBE_TEST_CUBIN) + " " + scene),
+        "timeout 120 " + RecordingCommand("FPPROBE_QUIET=1 " + variables,
+                                          test::Quoted(Python()) + " -W ignore " +
+                                              test::Quoted(FPPROBE_SOURCE_DIR
+                                                           "/tests/inject/fake/python_host.py") +
+                                              " " + test::Quoted(FPPROBE_FAKE_CUDA) + " " +
+                                              test::Quoted(FPPROBE_TEST_CUBIN) + " " + scene),
         folder().path());
     EXPECT_EQ(result.status, 0) << result.err;
     std::map<std::string, std::string> stacks;

@@ -42,9 +42,10 @@ TEST_F(RecorderFailure, AnyCuptiCallFails) {
   std::set<std::string> functions = {FPPROBE_CUPTI_FUNCTIONS(FPPROBE_NAME)
                                          FPPROBE_OPTIONAL_CUPTI_FUNCTIONS(FPPROBE_NAME)};
 #undef FPPROBE_NAME
-  // One reports on other calls, one stands in for another, and two matter only on WSL.
+  // One reports on other calls, one stands in for another, two matter only on WSL, and without
+  // the last a graph's kernels have the caller of its launch.
   for (const char* other : {"cuptiGetResultString", "cuptiSubscribe_v2", "cuptiGetTimestamp",
-                            "cuptiActivityRegisterTimestampCallback"}) {
+                            "cuptiActivityRegisterTimestampCallback", "cuptiGetGraphNodeId"}) {
     functions.erase(other);
   }
   for (const std::string& function : functions) {

@@ -23,6 +23,8 @@ def with_cupy():
 
 
 def with_numba():
+    # numba-cuda 0.30 needs an alias that NumPy 2.5 has dropped.
+    numpy.row_stack = numpy.vstack
     from numba import cuda
 
     rate = 3.7 if SLOW else numpy.float32(3.7)

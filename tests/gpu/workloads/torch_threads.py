@@ -1,8 +1,11 @@
 """Trains in several threads, forks, and exits while daemon threads are still launching."""
 
+import itertools
 import os
 import threading
+import time
 
+import cupy
 import torch
 from checksum import print_checksum
 
@@ -19,8 +22,9 @@ def train(weight):
 
 
 def launch_for_ever(values):
-    while True:
-        values.sin_()
+    """With CuPy, since PyTorch itself aborts if the interpreter ends in one of its operators."""
+    for turn in itertools.count():
+        values[: 1 << turn % 20] += 1
 
 
 threads = [threading.Thread(target=train, args=[weight]) for weight in weights]
@@ -33,4 +37,5 @@ for thread in threads:
     thread.join()
 print_checksum("weights", torch.stack(weights).detach().cpu().numpy())
 for _ in range(2):
-    threading.Thread(target=launch_for_ever, args=[torch.ones(8).cuda()], daemon=True).start()
+    threading.Thread(target=launch_for_ever, args=[cupy.ones(1 << 20)], daemon=True).start()
+time.sleep(1)

@@ -199,6 +199,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
                                            FPPROBE_NAMED(cuCtxSynchronize),
                                            FPPROBE_NAMED(cuDevicePrimaryCtxReset_v2),
                                            FPPROBE_NAMED(cuDevicePrimaryCtxRetain),
+                                           FPPROBE_NAMED(cuEventCreate),
+                                           FPPROBE_NAMED(cuEventRecord),
                                            FPPROBE_NAMED(cuGraphAddKernelNode_v2),
                                            FPPROBE_NAMED(cuGraphExecDestroy),
                                            FPPROBE_NAMED(cuGraphExecKernelNodeSetParams_v2),

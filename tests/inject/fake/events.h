@@ -39,6 +39,7 @@ void AnnounceCall(CUpti_CallbackId id, const CUpti_CallbackData& data);
 inline constexpr uint32_t kGreenSms = 16;
 // Calls that do nothing but pass their callbacks and change the state below.
 void MakeRareCall(std::string_view name);
+void RecordNewEvent(unsigned flags);
 // Null for any other id.
 const char* NameOfRareCall(CUpti_CallbackId id);
 bool IsCapturing();

@@ -412,6 +412,7 @@ int main(int argc, char** argv) {
       {"expect-error", [](Argument) { Require(cuCtxSynchronize() != CUDA_SUCCESS, "failing"); }},
       {"managed", [](Argument bytes) { cuMemAllocManaged(nullptr, std::stoul(bytes), 0); }},
       {"call", fpprobe::fake::MakeRareCall},
+      {"event", [](Argument flags) { fpprobe::fake::RecordNewEvent(std::stoi(flags)); }},
       {"burn", BurnCpu},
       {"push", [](Argument name) { Require(nvtxRangePushA(name.c_str()) < 0, "hiding"); }},
       {"pop", [](Argument) { nvtxRangePop(); }},

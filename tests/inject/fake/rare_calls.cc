@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "tests/inject/fake/events.h"
+#include "tests/inject/fake/graphs.h"
 
 namespace fpprobe::fake {
 namespace {
@@ -41,6 +42,14 @@ void MakeRareCall(std::string_view name) {
   if (name == "cuGreenCtxCreate") in_green_context = true;
   data.callbackSite = CUPTI_API_EXIT;
   AnnounceCall(kFirstRareId + index, data);
+}
+
+void RecordNewEvent(unsigned flags) {
+  auto* event = reinterpret_cast<CUevent>(&capturing);
+  const cuEventCreate_params creation{&event, flags};
+  MakeTracedCall(CUPTI_DRIVER_TRACE_CBID_cuEventCreate, &creation, [](uint32_t) {});
+  const cuEventRecord_params record{event, nullptr};
+  MakeTracedCall(CUPTI_DRIVER_TRACE_CBID_cuEventRecord, &record, [](uint32_t) {});
 }
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
