@@ -90,13 +90,12 @@ def shutdown():
         for count in range(10**9):
             deep(200, f"daemon{number}_{count}")
 
-    # The made-up driver has locks that a fork may leave held.
-    childs = kernel("child")
     for number in range(4):
         threading.Thread(target=launch_for_ever, args=[number], daemon=True).start()
     time.sleep(0.05)
     if os.fork() == 0:
-        cuda.cuLaunchKernel(childs, 1, 1, 1, 32, 1, 1, 0, None, None, None)
+        # A launch takes locks of the made-up driver, which the fork may have left held.
+        cuda.cuMemcpyHtoD_v2(0, None, 8)
         os._exit(0)
     assert os.wait()[1] == 0
 
