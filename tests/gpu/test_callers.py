@@ -20,12 +20,12 @@ TORCH_MISTAKES = {
     "channels_last": "channels_last",
 }
 OTHER_MISTAKES = {
-    "cupy": "float32",
+    "cupy": "cupy.fuse",
     "numba": "np.float32",
     "triton": "num_stages",
     "jax": "jax.jit",
 }
-SAME_WITHOUT_MISTAKE = {"vocabulary": "attention", "float32": "attention", "adamw": "item"}
+SAME_WITHOUT_MISTAKE = {"vocabulary": "attention", "float32": "attention"}
 # A first run fills the compiler's cache.
 COMPILED = {"compile a", "triton a", "triton b", "cupy a", "cupy b"}
 

@@ -16,9 +16,10 @@ def with_cupy():
     def relax(field):
         return cupy.tanh(field * 0.9 + 0.1) * field + 0.05  # cupy
 
-    field = cupy.ones(1 << 26, dtype=numpy.float64 if SLOW else numpy.float32)
+    step = relax if SLOW else cupy.fuse(relax)
+    field = cupy.ones(1 << 26, dtype=numpy.float32)
     for _ in range(STEPS):
-        field = relax(field)  # cupy
+        field = step(field)  # cupy
     cupy.cuda.Device().synchronize()
 
 

@@ -58,18 +58,19 @@ def language_step():
     model.to(torch.float32 if makes("float32") else torch.bfloat16)
     if MISTAKE == "compile" and not makes("compile"):
         model.gate.compile()
-    batch = (1, 64) if MISTAKE in ("graph", "item", "adamw") else (4, 2048)
+    batch = (1, 64) if MISTAKE in ("graph", "adamw") else (4, 2048)
     tokens = torch.randint(24000, batch)
     if MISTAKE == "graph":
         return torch.no_grad()(lambda: model(tokens))  # graph
     optimizer = torch.optim.AdamW(model.parameters(), fused=not makes("adamw") or None)
+    log = []
 
     def step():
         functional.cross_entropy(model(tokens).flatten(0, 1), tokens.flatten()).backward()
-        if makes("item"):
-            for parameter in model.parameters():
-                parameter.grad.flatten()[0].item()  # item
         optimizer.step()  # adamw
+        if MISTAKE == "item":
+            norms = (weight.grad.norm() for weight in model.parameters())
+            log.append([norm.item() if makes("item") else norm for norm in norms])  # item
         optimizer.zero_grad()
 
     return step
@@ -96,6 +97,6 @@ with torch.device("cuda"):
 step()
 if MISTAKE == "graph" and not makes("graph"):
     step = captured(step)
-for _ in range(STEPS * (10 if MISTAKE in ("graph", "item", "adamw") else 1)):
+for _ in range(STEPS * (8 if MISTAKE in ("graph", "item", "adamw") else 1)):
     step()  # graph
 torch.cuda.synchronize()
