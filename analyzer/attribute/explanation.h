@@ -44,6 +44,7 @@ struct Remainder {
   std::optional<size_t> kernel;
   std::optional<Basis> basis;  // On which its code was compared, if it could be read.
   bool is_timed = false;       // Both builds' waits were measured.
+  std::vector<Caller> callers;
 };
 
 struct KernelDifference {

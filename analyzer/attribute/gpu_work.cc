@@ -55,13 +55,20 @@ class GpuWorkExplainer {
     if (weight_ > 0) ExplainOthers(shares);
   }
 
-  void Explain() {
+  void Explain(Explanation& result) {
     const Sides<double> transfers_ns = {DeviceTransfersNs(0), DeviceTransfersNs(1)};
     const bool overlap_changed = MeasureOverlap(transfers_ns);
+    if (!parts_.shared_launches_only && !parts_.fixed_time) {
+      job_.callers.TakeFrameworkChanges(weight_, work_.delta_ns(), result);
+    }
     std::map<Family, Shares> others;
     for (const size_t entry : job_.entries) {
       const KernelEntry& kernel = job_.kernels[entry];
       const double delta_ns = kernel.times ? weight_ * kernel.times->difference.delta_ns() : 0;
+      if (const Sides<LaunchTimes>* taken = job_.callers.TakenOf(entry)) {
+        ExplainRest(entry, *taken, others[GroupOf(kernel)]);
+        continue;
+      }
       if (IsCutAnew(kernel)) {
         ExplainOthers(SharesOf(entry, [&](size_t side) { return InLoop(kernel, side); }));
         continue;
@@ -79,10 +86,8 @@ class GpuWorkExplainer {
         settler_.Settle(Where::kKernel, delta_ns, work_.delta_ns(), SharesOf(entry, shared),
                         KernelPair{kernel.times->shapes, weight_, false, kernel.by_position});
       }
-      // Framework kernels and a program's own are fused into each other.
-      const Family family = FamilyOf(kernel.any().kernel().name);
       AppendShares(SharesOf(entry, [&](size_t side) { return WithoutCounterpart(kernel, side); }),
-                   others[family == Family::kFramework ? Family::kOwn : family]);
+                   others[GroupOf(kernel)]);
     }
     if (overlap_changed) SettleTerm(Where::kOverlap, overlap_ns_);
     if (parts_.shared_launches_only || parts_.fixed_time) return;
@@ -92,6 +97,31 @@ class GpuWorkExplainer {
   }
 
  private:
+  // Framework kernels and a program's own are fused into each other.
+  static Family GroupOf(const KernelEntry& kernel) {
+    const Family family = FamilyOf(kernel.any().kernel().name);
+    return family == Family::kFramework ? Family::kOwn : family;
+  }
+
+  // Of a kernel, some of whose launches a change in the use of a framework has taken.
+  void ExplainRest(size_t entry, const Sides<LaunchTimes>& taken, Shares& others) {
+    const KernelEntry& kernel = job_.kernels[entry];
+    Shares rest = SharesOf(entry, [&](size_t side) {
+      const LaunchTimes all = InLoop(kernel, side);
+      return LaunchTimes{.launches = std::round(all.launches - taken[side].launches),
+                         .total_ns = all.total_ns - taken[side].total_ns};
+    });
+    if (!kernel.times || rest[0].empty() || rest[1].empty() ||
+        rest[0][0].launches != rest[1][0].launches) {
+      return AppendShares(rest, others);
+    }
+    const double delta_ns = SharesDeltaNs(rest);
+    if (std::abs(delta_ns) <= kernel.times->difference.noise_ns()) return;
+    // The kernel's counts are of the other launches too.
+    SettleTerm(Where::kKernel, weight_ * delta_ns, std::move(rest),
+               KernelPair{kernel.times->shapes, weight_, /*roughly=*/true, kernel.by_position});
+  }
+
   double DeviceTransfersNs(size_t side) const {
     return settler_.loss(side).slow.activity.DeviceTransfers().ns;
   }
@@ -208,9 +238,9 @@ class GpuWorkExplainer {
 
 }  // namespace
 
-void ExplainGpuWork(const JobCase& job, Part part, LossSettler& settler) {
+void ExplainGpuWork(const JobCase& job, Part part, LossSettler& settler, Explanation& result) {
   GpuWorkExplainer explainer(job, part, settler);
-  part == Part::kSetUpWork ? explainer.ExplainSetUp() : explainer.Explain();
+  part == Part::kSetUpWork ? explainer.ExplainSetUp() : explainer.Explain(result);
 }
 
 }  // namespace fpprobe::analyzer

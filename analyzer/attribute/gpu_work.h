@@ -8,6 +8,6 @@
 namespace fpprobe::analyzer {
 
 // `part` is GPU work or set-up work.
-void ExplainGpuWork(const JobCase& job, Part part, LossSettler& settler);
+void ExplainGpuWork(const JobCase& job, Part part, LossSettler& settler, Explanation& result);
 
 }  // namespace fpprobe::analyzer

@@ -23,11 +23,11 @@ void AddMissing(const std::vector<Item>& more, std::vector<Item>& items) {
 // A cause that cost time in several parts is told once, as in the part where it cost most.
 std::vector<Attribution> MergeAcrossParts(std::vector<Attribution> causes) {
   std::ranges::stable_sort(causes, std::greater(), CauseSize);
-  std::map<std::tuple<CauseId, std::optional<size_t>, bool>, size_t> places;
+  std::map<std::tuple<CauseId, std::optional<size_t>, bool, Symptom>, size_t> places;
   std::vector<Attribution> merged;
   for (Attribution& cause : causes) {
-    const auto [place, is_new] =
-        places.try_emplace({cause.id, cause.kernel, cause.delta_ns > 0}, merged.size());
+    const auto [place, is_new] = places.try_emplace(
+        {cause.id, cause.kernel, cause.delta_ns > 0, cause.diagnosis.Apart()}, merged.size());
     if (is_new) {
       merged.push_back(std::move(cause));
       continue;
@@ -35,6 +35,7 @@ std::vector<Attribution> MergeAcrossParts(std::vector<Attribution> causes) {
     merged[place->second].delta_ns += cause.delta_ns;
     Diagnosis& first = merged[place->second].diagnosis;
     if (first.source.empty()) first.source = cause.diagnosis.source;
+    if (first.callers.empty()) first.callers = cause.diagnosis.callers;
     // Figures for another stretch of the run would read as this one's.
     if (first.when == cause.diagnosis.when) AddMissing(cause.diagnosis.facts, first.facts);
     AddMissing(cause.diagnosis.remedies, first.remedies);
@@ -52,7 +53,9 @@ bool AbsorbLoading(const JobCase& job, double delta_ns, std::vector<Attribution>
            OwnerOf(kernel.sides[slow]->kernel()) == Owner::kLibrary;
   };
   const auto weight = [&](const Attribution& cause) {
-    const bool brings = cause.kernel ? is_new(*cause.kernel) : cause.id == CauseId::kLaunchCount;
+    const bool brings =
+        cause.kernel ? is_new(*cause.kernel)
+                     : cause.id == CauseId::kLaunchCount || cause.diagnosis.is_framework_change;
     return brings && cause.delta_ns * delta_ns > 0 ? CauseSize(cause) : 0;
   };
   const auto root = std::ranges::max_element(causes, {}, weight);
@@ -94,7 +97,7 @@ void ExplainPart(const JobCase& job, Part part, Explanation& result) {
                       is_work     ? Part::kGpuWork
                       : is_copies ? Part::kCopies
                                   : part,
-                      job.rules, job.sites, result);
+                      job.rules, job.sites, job.callers, result);
   if (part == Part::kGpuWork && job.job.rebalanced) {
     const std::vector<Straggler>& stragglers = job.job.stragglers;
     const auto own = std::ranges::find(stragglers, slow, &Straggler::side);
@@ -104,7 +107,7 @@ void ExplainPart(const JobCase& job, Part part, Explanation& result) {
   if (IsMoreSteps(job, parts[part])) {
     return settler.Settle(Where::kMoreSteps, delta_ns, delta_ns);
   }
-  if (is_work) return ExplainGpuWork(job, part, settler);
+  if (is_work) return ExplainGpuWork(job, part, settler, result);
 
   const size_t first = result.causes.size();
   const bool is_loading = part == Part::kCodeLoading;

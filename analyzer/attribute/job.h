@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analyzer/attribute/explanation.h"
+#include "analyzer/attribute/job_callers.h"
 #include "analyzer/compare/kernel_entry.h"
 #include "analyzer/compare/process_comparison.h"
 
@@ -17,6 +18,7 @@ struct JobCase {
   std::span<const KernelEntry> kernels;
   const Rules& rules;
   SiteResolver& sites;
+  JobCallers& callers;
 };
 
 // Adds to `result` for each part that changed and that counts in `whole`, the sum of all jobs.

@@ -126,8 +126,8 @@ ProcessView ViewOf(const ProcessComparison& comparison, size_t side, Part part,
 }
 
 LossSettler::LossSettler(const ProcessComparison& comparison, Part part, const Rules& rules,
-                         SiteResolver& sites, Explanation& result)
-    : rules_(rules), result_(result) {
+                         SiteResolver& sites, const JobCallers& callers, Explanation& result)
+    : rules_(rules), callers_(callers), result_(result) {
   const Sides<ProcessView> views = {ViewOf(comparison, 0, part, sites),
                                     ViewOf(comparison, 1, part, sites)};
   for (size_t slow = 0; slow < views.size(); ++slow) {
@@ -145,6 +145,7 @@ void LossSettler::Settle(Where where, double delta_ns, double whole_ns, Shares k
   const size_t slow = delta_ns > 0 ? 1 : 0;
   Loss& loss = losses_[slow];
   loss.where = where;
+  loss.told = callers_.told(slow);
   loss.ns = std::abs(delta_ns);
   loss.slow.kernels = std::move(kernels[slow]);
   loss.fast.kernels = std::move(kernels[1 - slow]);
@@ -206,6 +207,7 @@ void LossSettler::Settle(Where where, double delta_ns, double whole_ns, Shares k
     if (in_code && RestsOnPtxEstimates(bid, *change)) {
       bid.claim.confidence = std::min(bid.claim.confidence, Confidence::kMedium);
     }
+    if (bid.id != CauseId::kEnvironment) callers_.Name(loss, slow, diagnosis);
     Orient(slow, diagnosis.facts);
     result_.causes.push_back({bid.id, sign * bid.given_ns, bid.claim.confidence,
                               std::move(diagnosis), is_of_kernel ? kernel : std::nullopt, bid.test,
@@ -218,6 +220,7 @@ void LossSettler::Settle(Where where, double delta_ns, double whole_ns, Shares k
   constexpr double kNotableRemainder = 0.1;
   if (std::abs(rest_ns) <= kNotableRemainder * std::abs(whole_ns)) return;
   Remainder& remainder = result_.remainders.emplace_back(Remainder{rest_ns, where, loss.part});
+  remainder.callers = callers_.CallersOf(loss, slow);
   if (exact == nullptr) return;
   remainder.kernel = kernel;
   remainder.is_timed = AddedNs(*exact, kEveryWait).has_value();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analyzer/attribute/explanation.h"
+#include "analyzer/attribute/job_callers.h"
 #include "analyzer/compare/kernel_times.h"
 #include "analyzer/compare/process_comparison.h"
 
@@ -28,7 +29,7 @@ struct KernelPair {
 class LossSettler {
  public:
   LossSettler(const ProcessComparison& comparison, Part part, const Rules& rules,
-              SiteResolver& sites, Explanation& result);
+              SiteResolver& sites, const JobCallers& callers, Explanation& result);
 
   // Adds the causes of a change of `delta_ns`, b minus a. What they leave is noted as a remainder
   // if it is a notable part of `whole_ns`.
@@ -41,6 +42,7 @@ class LossSettler {
  private:
   Sides<Loss> losses_;
   const Rules& rules_;
+  const JobCallers& callers_;
   Explanation& result_;
 };
 

@@ -1,28 +1,28 @@
-// Says where the program made its calls to an API function.
+// Says where the program made its calls to an API function, and its copies.
 #pragma once
 
-#include <map>
-#include <set>
+#include <initializer_list>
 #include <string>
-#include <utility>
 
+#include "analyzer/callers/path_finder.h"
 #include "analyzer/causes/claim.h"
 #include "analyzer/model/activity.h"
-#include "analyzer/symbols/debug_lines.h"
 
 namespace fpprobe::analyzer {
 
-// The source lines that it gives point into it.
-class SiteResolver {
- public:
-  // Adds the site that spent most time in `function`: as a source line if the binary is at hand,
-  // and else as facts. Adds nothing if no call was sampled.
-  void AddSite(const Activity& activity, const std::string& function, Part part,
+// The source lines and callers that it gives point into it.
+struct SiteResolver {
+  // Adds the site that spent most time in `function`, or in Python most more than on the fast side.
+  // One in native code is a source line if the binary is at hand, and else facts. Adds nothing if
+  // no call was sampled.
+  void AddSite(const Witnesses<Activity>& sides, const std::string& function, Part part,
                Diagnosis& diagnosis);
+  // Adds the callers whose transfers by those routes grew most. Returns whether they are in Python.
+  bool AddTransferSites(const Witnesses<Activity>& sides, std::initializer_list<Route> routes,
+                        Diagnosis& diagnosis);
 
- private:
-  std::map<std::pair<std::string, std::string>, DebugLines> modules_;
-  std::set<std::string> files_;
+  PathFinder paths;
+  bool tells_callers = false;  // Every side has them.
 };
 
 }  // namespace fpprobe::analyzer

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "analyzer/callers/caller.h"
 #include "analyzer/causes/cause_id.h"
 #include "analyzer/causes/terms.h"
 #include "analyzer/match/processes.h"
@@ -84,6 +85,11 @@ struct Diagnosis {
   std::string subject;       // The function or rank that the title names.
   std::optional<Part> when;  // The stretch of the run, for time on the host.
   std::vector<Symptom> effects;
+  std::vector<Caller> callers;       // On the slow side: see Blame.
+  bool is_framework_change = false;  // See causes/framework/rules.h.
+
+  // Causes of one id are told as one, unless they differ in this.
+  Symptom Apart() const { return is_framework_change ? symptom : Symptom::kCount; }
 };
 
 inline void Orient(size_t slow_side, std::vector<Fact>& facts) {

@@ -1,5 +1,6 @@
 #include "analyzer/causes/kernel_roles.h"
 
+#include <algorithm>
 #include <string_view>
 
 #include "analyzer/match/kernel_names.h"
@@ -23,7 +24,10 @@ std::string RoleOf(const KernelProfile& profile) {
 }
 
 bool LostFusedAttention(const Loss& loss) {
-  if (loss.where != Where::kOtherLaunches) return false;
+  if (loss.where != Where::kOtherLaunches ||
+      std::ranges::count(loss.told, Symptom::kUnfusedAttention) > 0) {
+    return false;
+  }
   const double fused = LaunchesInRole(loss.fast, kFusedAttentionRole);
   const double still_fused = LaunchesInRole(loss.slow, kFusedAttentionRole);
   if (!loss.tuning.MuchMore(fused, still_fused)) return false;

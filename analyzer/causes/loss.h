@@ -41,6 +41,10 @@ struct ProcessView : ScaledRun {
 
 using ProcessViews = Witnesses<ProcessView>;
 
+inline Witnesses<Activity> ActivitiesOf(const ProcessViews& views) {
+  return {views.slow.activity, views.fast != nullptr ? &views.fast->activity : nullptr};
+}
+
 enum class Where : uint8_t {
   kKernel,         // In launches that both sides made.
   kOtherLaunches,  // In launches that have no counterpart.
@@ -62,6 +66,7 @@ struct Loss {
   ProcessView slow;
   Habits habits;                         // What the slow side does more of.
   const Straggler* straggler = nullptr;  // With Where::kOthersWork.
+  std::vector<Symptom> told;  // Changes in the use of a framework that have had their share.
   Tuning tuning;
 
   // By how much a figure of a ProcessView is larger on the slow side.

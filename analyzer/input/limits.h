@@ -29,6 +29,15 @@ inline constexpr size_t kMaxReplaysOfKernel = 256;
 inline constexpr size_t kMaxVariants = 256;
 inline constexpr size_t kMaxEditsOfVariant = 16;
 
+// Python's own limit on recursion is 1,000 frames, of which the recorder keeps fewer.
+inline constexpr int kMaxSiteDepth = 1024;
+// A longer name of a file, function, operator or range in a call site is cut there.
+inline constexpr size_t kMaxSiteTextBytes = 4096;
+// Past these, the callers of further launches are unknown. The second counts the frames of origins
+// whose samples disagree.
+inline constexpr size_t kMaxOrigins = 1 << 20;
+inline constexpr size_t kMaxFramesToMerge = 1 << 22;
+
 // The longest symbols in CUTLASS and PyTorch are a few kilobytes, and tens once demangled.
 inline constexpr size_t kMaxSymbolBytes = 64 << 10;
 // In levels of the demangler's tree, where each item of a list is one deeper than the one before.

@@ -6,6 +6,7 @@
 #include <protozero/varint.hpp>
 
 #include "analyzer/input/invalid_trace.h"
+#include "analyzer/input/limits.h"
 #include "analyzer/model/activity.h"
 #include "proto/fpprobe.pb.h"
 
@@ -15,6 +16,10 @@ namespace {
 // Far beyond any real trace (the year 2116, and 13 days), and low enough that sums can't overflow.
 constexpr uint64_t kLatestNs = uint64_t{1} << 62;
 constexpr uint64_t kLongestNs = uint64_t{1} << 50;
+
+// 4 TiB, and more than any GPU has.
+constexpr uint64_t kLargestTransferBytes = (uint64_t{1} << Event::kBytesBits) - 1;
+static_assert(kMaxOrigins < uint64_t{1} << (64 - Event::kBytesBits));
 
 // A scalar, a flag or a few of them.
 constexpr uint64_t kLargestReadBackBytes = 256;
@@ -45,6 +50,7 @@ struct BatchLayout {
   int duration = 0;
   int lane = 0;
   int correlation = 0;
+  int origin = 0;
   int bytes = 0;
   int pageable = 0;
 };
@@ -53,11 +59,11 @@ struct BatchLayout {
 constexpr std::array<BatchLayout, 4> kBatchLayouts = {{
     {Packet::kLaunches, Launches::kConfigIdFieldNumber, Launches::kStartDeltaNsFieldNumber,
      Launches::kDurationNsFieldNumber, Launches::kStreamFieldNumber,
-     Launches::kCorrelationDeltaFieldNumber},
+     Launches::kCorrelationDeltaFieldNumber, Launches::kOriginIdFieldNumber},
     {Packet::kTransfers, Transfers::kKindFieldNumber, Transfers::kStartDeltaNsFieldNumber,
      Transfers::kDurationNsFieldNumber, Transfers::kStreamFieldNumber,
-     Transfers::kCorrelationDeltaFieldNumber, Transfers::kBytesFieldNumber,
-     Transfers::kPageableFieldNumber},
+     Transfers::kCorrelationDeltaFieldNumber, Transfers::kOriginIdFieldNumber,
+     Transfers::kBytesFieldNumber, Transfers::kPageableFieldNumber},
     {Packet::kApiCalls, ApiCalls::kNameIdFieldNumber, ApiCalls::kStartDeltaNsFieldNumber,
      ApiCalls::kDurationNsFieldNumber, ApiCalls::kThreadFieldNumber,
      ApiCalls::kCorrelationDeltaFieldNumber},
@@ -65,7 +71,7 @@ constexpr std::array<BatchLayout, 4> kBatchLayouts = {{
      Spans::kDurationNsFieldNumber},
 }};
 
-using BatchColumns = std::array<VarintColumn, Transfers::kCorrelationDeltaFieldNumber + 1>;
+using BatchColumns = std::array<VarintColumn, Transfers::kOriginIdFieldNumber + 1>;
 
 std::optional<Event::Kind> KindOfBody(uint32_t field) {
   const auto* found = std::ranges::find(kBatchLayouts, static_cast<int>(field), &BatchLayout::body);
@@ -112,7 +118,7 @@ Route RouteOf(uint32_t kind, uint64_t bytes) {
 
 // Gives `take` each event. A call's subject is still the id of its name.
 template <Event::Kind kKind, typename Take>
-void ReadRows(const BatchColumns& columns, const Numbering& configs, Take& take) {
+void ReadRows(const BatchColumns& columns, const Subjects& ids, Take& take) {
   constexpr BatchLayout kLayout = kBatchLayouts[static_cast<size_t>(kKind)];
   constexpr const char* kUnequal = "its columns differ in length";
   VarintColumn subjects = columns[kLayout.subject];
@@ -120,6 +126,8 @@ void ReadRows(const BatchColumns& columns, const Numbering& configs, Take& take)
   VarintColumn durations = columns[kLayout.duration];
   VarintColumn lanes = columns[kLayout.lane];
   VarintColumn correlations = columns[kLayout.correlation];
+  VarintColumn origins = columns[kLayout.origin];
+  const bool has_sites = ids.origins.size() > 0;
   VarintColumn sizes = columns[kLayout.bytes];
   VarintColumn pageables = columns[kLayout.pageable];
   uint64_t start_ns = 0;
@@ -133,12 +141,17 @@ void ReadRows(const BatchColumns& columns, const Numbering& configs, Take& take)
     event.lane = lanes.Next();
     correlation += static_cast<uint32_t>(protozero::decode_zigzag64(correlations.Next()));
     event.correlation = correlation;
+    if constexpr (kLayout.origin != 0) {
+      const uint32_t id = origins.Next();
+      const uint32_t number = has_sites && id != 0 ? ids.origins.Find(id) : Numbering::kAbsent;
+      event.origin = number == Numbering::kAbsent ? 0 : number + 1;
+    }
     if constexpr (kKind == Event::Kind::kLaunch) {
-      event.subject = configs.Find(event.subject);
+      event.subject = ids.configs.Find(event.subject);
       Require(event.subject != Numbering::kAbsent,
               "it uses a launch configuration that was never defined");
     } else if constexpr (kKind == Event::Kind::kTransfer) {
-      event.bytes = sizes.Next();
+      event.bytes = std::min(sizes.Next(), kLargestTransferBytes);
       event.pageable = pageables.Next() != 0;
       event.subject = static_cast<uint32_t>(RouteOf(event.subject, event.bytes));
       if (duration_ns == 0) continue;
@@ -157,7 +170,7 @@ void ReadRows(const BatchColumns& columns, const Numbering& configs, Take& take)
 
 // Returns how many bodies there were.
 template <typename Take>
-int ReadBatches(std::string_view bytes, const Numbering& configs, Take take) try {
+int ReadBatches(std::string_view bytes, const Subjects& ids, Take take) try {
   int bodies = 0;
   for (protozero::pbf_reader packets(bytes.data(), bytes.size()); packets.next(); ++bodies) {
     const std::optional<Event::Kind> kind = KindOfBody(packets.tag());
@@ -165,16 +178,16 @@ int ReadBatches(std::string_view bytes, const Numbering& configs, Take take) try
     const BatchColumns columns = ColumnsOf(protozero::pbf_reader(BytesOfField(packets)));
     switch (*kind) {
       case Event::Kind::kLaunch:
-        ReadRows<Event::Kind::kLaunch>(columns, configs, take);
+        ReadRows<Event::Kind::kLaunch>(columns, ids, take);
         break;
       case Event::Kind::kTransfer:
-        ReadRows<Event::Kind::kTransfer>(columns, configs, take);
+        ReadRows<Event::Kind::kTransfer>(columns, ids, take);
         break;
       case Event::Kind::kCall:
-        ReadRows<Event::Kind::kCall>(columns, configs, take);
+        ReadRows<Event::Kind::kCall>(columns, ids, take);
         break;
       case Event::Kind::kSpan:
-        ReadRows<Event::Kind::kSpan>(columns, configs, take);
+        ReadRows<Event::Kind::kSpan>(columns, ids, take);
         break;
     }
   }
@@ -201,7 +214,7 @@ std::optional<Event::Kind> KindOfBatch(std::string_view packet) try {
 
 [[gnu::flatten]] BatchSurvey SurveyBatch(std::string_view packet, const Subjects& subjects) {
   BatchSurvey survey;
-  const int bodies = ReadBatches(packet, subjects.configs, [&](const Event& event) {
+  const int bodies = ReadBatches(packet, subjects, [&](const Event& event) {
     if (event.kind == Event::Kind::kLaunch && event.time.duration_ns == 0) {
       survey.has_untimed_launches = true;
       return;
@@ -226,7 +239,7 @@ std::optional<Event::Kind> KindOfBatch(std::string_view packet) try {
   // Writing over the old events is far quicker than appending.
   Event* next = events.data();
   Event* end = next + events.size();
-  ReadBatches(packets, subjects.configs, [&](const Event& event) {
+  ReadBatches(packets, subjects, [&](const Event& event) {
     if (next == end) [[unlikely]] {
       const size_t used = events.size();
       events.resize(used + std::max<size_t>(used / 8, 16));
@@ -242,6 +255,7 @@ std::optional<Event::Kind> KindOfBatch(std::string_view packet) try {
     next->time.start_ns = event.time.start_ns;
     next->time.duration_ns = event.time.duration_ns;
     next->bytes = event.bytes;
+    next->origin = event.origin;
     next->subject = subject;
     next->lane = event.lane;
     next->correlation = event.correlation;

@@ -17,6 +17,7 @@ namespace fpprobe::analyzer {
 struct Subjects {
   Numbering configs;
   Numbering calls;
+  Numbering origins;  // Those that have a site. For Event::origin.
 };
 
 struct BatchSurvey {

@@ -43,6 +43,11 @@ struct SiteSample {
   double weight_ns = 0;
 };
 
+struct RecordedOrigin {
+  uint32_t id = 0;
+  std::shared_ptr<const Site> site;
+};
+
 struct ClockReading {
   int64_t time_ns = 0;
   uint32_t device = 0;
@@ -71,6 +76,7 @@ struct Recording {
   std::vector<RecordedConfig> configs;
   std::vector<RecordedCall> call_names;
   std::vector<SampledSite> sites;
+  std::vector<RecordedOrigin> origins;
 
   EventLog events;
   std::vector<uint32_t> read_backs;  // Their correlations, sorted.

@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 
 #include "analyzer/input/invalid_trace.h"
@@ -101,9 +102,12 @@ void StreamReader::AddPacket(const Packet& packet) {
       names_[packet.name().id()] = Printable(packet.name().text());
       return;
     case Packet::kCallSite:
-      return AddSite(packet.call_site());
+      return sites_.Add(packet.call_site(), std::bind_front(&StreamReader::NameOf, this),
+                        recording_);
     case Packet::kCallSamples:
-      return AddSiteSamples(packet.call_samples());
+      return sites_.Add(packet.call_samples(), recording_);
+    case Packet::kOriginSamples:
+      return sites_.Add(packet.origin_samples());
     case Packet::kRanges:
       return AddRanges(packet.ranges());
     case Packet::kTestMark:
@@ -171,6 +175,7 @@ Recording StreamReader::Take() {
     calls.Add(id);
     recording_.call_names.push_back(std::move(call));
   }
+  sites_.AddOriginsTo(recording_);
   recording_.events.Seal();
   std::ranges::sort(recording_.read_backs);
   std::ranges::sort(recording_.ranges);
@@ -324,32 +329,6 @@ void StreamReader::AddTestMark(const TestMark& mark) {
 void StreamReader::AddCommandExit(const CommandExit& exit) {
   if (!exit.has_exit_status() && exit.signal() == 0) return;
   recording_.run.command_exit = {exit.exit_status(), exit.signal()};
-}
-
-void StreamReader::AddSite(const CallSite& site) {
-  // The recorder keeps eight. Each frame takes a copy of its names.
-  constexpr int kMostFrames = 64;
-  Require(site.frame_size() <= kMostFrames, "a call site is over the limit of 64 frames");
-  const auto text = [&](uint32_t name_id) { return name_id == 0 ? "" : NameOf(name_id); };
-  auto frames = std::make_shared<std::vector<StackFrame>>();
-  for (const fpprobe::Frame& frame : site.frame()) {
-    frames->push_back({text(frame.module_name_id()), text(frame.build_id_name_id()), frame.offset(),
-                       text(frame.symbol_name_id())});
-  }
-  site_by_id_[site.id()] = recording_.sites.size();
-  recording_.sites.push_back({NameOf(site.name_id()), std::move(frames)});
-}
-
-void StreamReader::AddSiteSamples(const CallSamples& samples) {
-  RequireEqualColumns(samples.site_id(), samples.time_delta_ns(), samples.weight_ns());
-  uint64_t time_ns = 0;
-  for (int i = 0; i < samples.site_id_size(); ++i) {
-    time_ns += static_cast<uint64_t>(samples.time_delta_ns(i));
-    const auto found = site_by_id_.find(samples.site_id(i));
-    Require(found != site_by_id_.end(), "it uses a call site that was never defined");
-    recording_.site_samples.push_back(
-        {CheckedTime(time_ns), found->second, static_cast<double>(samples.weight_ns(i))});
-  }
 }
 
 void StreamReader::AddClock(const ClockSample& sample) {

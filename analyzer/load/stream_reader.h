@@ -12,6 +12,7 @@
 
 #include "analyzer/load/kernel_packets.h"
 #include "analyzer/load/recording.h"
+#include "analyzer/load/site_log.h"
 #include "analyzer/load/untraced_launches.h"
 #include "analyzer/model/ptx_run.h"
 #include "analyzer/model/replay.h"
@@ -47,8 +48,6 @@ class StreamReader {
   void AddRanges(const Ranges& ranges);
   void AddTestMark(const TestMark& mark);
   void AddCommandExit(const CommandExit& exit);
-  void AddSite(const CallSite& site);
-  void AddSiteSamples(const CallSamples& samples);
   void AddClock(const ClockSample& sample);
   void AddPace(const HostPace& pace);
   void AddLibraries(const Libraries& libraries);
@@ -67,6 +66,7 @@ class StreamReader {
   bool keeps_timeline_;
   Recording recording_;
   UntracedLog untraced_;
+  SiteLog sites_;
   Packet packet_;
   bool has_header_ = false;
   // What a test that is named by the process's command is called with its secrets, and without.
@@ -80,7 +80,6 @@ class StreamReader {
       kernel_by_name_and_code_;
   std::unordered_map<uint32_t, std::string> names_;
   std::map<uint32_t, RecordedCall> calls_by_name_id_;
-  std::unordered_map<uint32_t, size_t> site_by_id_;
   std::map<size_t, Counts> counts_;  // By kernel, as are the next three.
   std::map<size_t, Samples> samples_;
   std::map<size_t, KernelReplays> replays_;

@@ -9,6 +9,7 @@
 #include "analyzer/load/estimate_check.h"
 #include "analyzer/load/loop_meter.h"
 #include "analyzer/load/numbering.h"
+#include "analyzer/load/origin_ledger.h"
 #include "analyzer/load/time_split.h"
 #include "proto/fpprobe.pb.h"
 
@@ -53,6 +54,7 @@ class Tallier {
     }
     tally_.loop = meter_.Finish(split_, terms_.recording.pace);
     if (tally_.loop) NoteLaunchesOutsideLoop();
+    NoteSites();
     tally_.part_ns = split_.PartNs();
     Activity& activity = tally_.activity;
     activity.code = split_.CodeTime();
@@ -118,6 +120,13 @@ class Tallier {
     if (number == configs_.size()) AddConfig(terms_.recording.configs[event.subject]);
     Config& config = configs_[number];
     ++config.launches;
+    OriginLedger::Sums* of_origin = nullptr;
+    if (event.origin != 0) {
+      of_origin = &launch_origins_.Of(event.origin, config.kernel);
+      ++of_origin->count;
+      of_origin->in_graphs += config.in_graph ? 1 : 0;
+      of_origin->untimed += event.time.duration_ns == 0 ? 1 : 0;
+    }
     if (event.time.duration_ns == 0) return;
     streams_.Add(event.lane);
     Interval& span = spans_[config.span].time;
@@ -144,6 +153,7 @@ class Tallier {
       ++config.launches_outside;
       config.outside_ns += own_ns;
     }
+    if (of_origin != nullptr) of_origin->AddTime(own_ns, in_loop_);
     running_ = {event.time.start_ns, own_ns};
     running_kernel_ = config.kernel;
     split_.Cover(config.part, running_);
@@ -192,6 +202,17 @@ class Tallier {
     }
   }
 
+  void NoteSites() {
+    const auto mean_ns = [&](uint32_t kernel) { return ledger_.RunOf(kernel).times.MeanNs(); };
+    for (auto& [kernel, sites] : launch_origins_.BySite(terms_.recording, mean_ns)) {
+      ledger_.RunOf(kernel).sites = std::move(sites);
+    }
+    const auto no_time = [](uint32_t) { return 0.0; };
+    for (auto& [route, sites] : transfer_origins_.BySite(terms_.recording, no_time)) {
+      tally_.activity.transfer_sites[route] = std::move(sites);
+    }
+  }
+
   [[gnu::noinline]] void AddTransfer(const Event& event) {
     const auto route = static_cast<Route>(event.subject);
     const auto bytes = static_cast<double>(event.bytes);
@@ -200,6 +221,11 @@ class Tallier {
     if (part != Part::kFilteredOut) {
       tally_.activity.transfers[event.subject].Add(
           {1, bytes, event.pageable ? bytes : 0, static_cast<double>(event.time.duration_ns)});
+      if (event.origin != 0) {
+        OriginLedger::Sums& of_origin = transfer_origins_.Of(event.origin, event.subject);
+        ++of_origin.count;
+        of_origin.AddTime(event.time.duration_ns, in_loop_);
+      }
     }
     if (in_loop_ && route < Route::kMigration) meter_.NoteCopy(event);
     if (route == Route::kMigration && event.time.start_ns < running_.end_ns()) {
@@ -291,6 +317,8 @@ class Tallier {
   std::vector<Config> configs_;
   Numbering kernel_numbers_;
   std::vector<KernelSpan> spans_;
+  OriginLedger launch_origins_;
+  OriginLedger transfer_origins_;
   Numbering slots_;
   Numbering streams_;
   int64_t small_gap_ns_ = 0;

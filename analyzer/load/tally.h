@@ -31,8 +31,8 @@ struct TallyTerms {
   bool kernels_only = false;
 };
 
-// These also note in the ledgers' runs how long they waited for managed memory, and which launches
-// were outside the loop.
+// These also note in the ledgers' runs how long they waited for managed memory, which launches
+// were outside the loop, and which sites they came from.
 Tally TallyProcess(const TallyTerms& terms, Interval life, LaunchLedger& ledger);
 // With a ledger for each slice.
 std::vector<Tally> TallySlices(const TallyTerms& terms, const Slicer& slicer,

@@ -161,6 +161,9 @@ class LaunchPlacer {
     batch.add_duration_ns(launch.time.duration_ns);
     batch.add_stream(launch.lane);
     batch.add_correlation_delta(int64_t{launch.correlation} - last_.correlation);
+    if (!recording_.origins.empty()) {
+      batch.add_origin_id(launch.origin == 0 ? 0 : recording_.origins[launch.origin - 1].id);
+    }
     last_ = launch;
     if (batch.config_id_size() == kLaunchesInABatch) EndBatch();
   }
@@ -195,6 +198,7 @@ void UntracedLog::Add(const UntracedLaunches& packet, Recording& recording) {
   launches.mutable_duration_ns()->Resize(packet.config_id_size(), 1);
   *launches.mutable_stream() = packet.stream();
   *launches.mutable_correlation_delta() = packet.correlation_delta();
+  *launches.mutable_origin_id() = packet.origin_id();
   const std::string bytes = as_launches.SerializeAsString();
   const BatchSurvey survey = SurveyBatch(bytes, recording.events.subjects());
   recording.end_ns = std::max(recording.end_ns, survey.last_end_ns);

@@ -86,8 +86,8 @@ std::string_view RoleNamedBy(const KernelName& name) {
   static const std::array<Role, 11> kRoles = {{
       {kFusedAttentionRole, "flash_|fmha|_sdpa_"},
       {kSoftmaxRole, "(?i)softmax"},
-      {"convolutions", "(?i)conv(?:olve|[123]d|_)|winograd|fprop|[dw]grad"},
-      {"matrix products", "(?i)gemm|gemv|nvjet"},
+      {kConvolutionRole, "(?i)conv(?:olve|[123]d|_)|winograd|fprop|[dw]grad"},
+      {kMatrixProductRole, "(?i)gemm|gemv|nvjet"},
       {"normalisation", "(?i)(?:layer|batch|group|rms)_?norm|bn_[fb]w"},
       {"sorting", "(?i)sort"},
       {"reductions", "(?i)reduce"},

@@ -35,6 +35,8 @@ Family FamilyOf(const KernelName& name);
 
 inline constexpr std::string_view kFusedAttentionRole = "fused attention";
 inline constexpr std::string_view kSoftmaxRole = "softmax";
+inline constexpr std::string_view kConvolutionRole = "convolutions";
+inline constexpr std::string_view kMatrixProductRole = "matrix products";
 
 // What a library's kernel does. Empty if its name doesn't tell, or is no library's.
 std::string_view RoleNamedBy(const KernelName& name);

@@ -50,16 +50,9 @@ struct ApiFunction {
   CallTotals totals;
 };
 
-struct StackFrame {
-  std::string module;
-  std::string build_id;
-  uint64_t offset = 0;
-  std::string symbol;
-};
-
 struct SampledSite {
-  std::string function;
-  std::shared_ptr<const std::vector<StackFrame>> frames;  // Innermost first.
+  std::string_view function;  // It lies in the texts of `site`.
+  std::shared_ptr<const Site> site;
   // Estimates of the time in the function, before the first GPU activity and from then on.
   double early_ns = 0;
   double later_ns = 0;
@@ -106,6 +99,7 @@ struct Activity {
   std::vector<SampledSite> sites;
   HostTime code;  // Outside all API calls.
   std::array<TransferTotals, kRouteCount> transfers;
+  std::array<std::vector<SiteTotals>, kRouteCount> transfer_sites;  // Where those are known.
 
   double launches = 0;
   double graph_launches = 0;  // Those of `launches` that were nodes of a graph.

@@ -15,8 +15,12 @@ struct Event {
     kCall,
     kSpan,
   };
+  static constexpr int kBytesBits = 42;
+
   Interval time;  // All 0 for a launch without a time.
-  uint64_t bytes = 0;
+  // These two share a word, which keeps an Event at 40 bytes.
+  uint64_t bytes : kBytesBits = 0;
+  uint64_t origin : 64 - kBytesBits = 0;  // 1 plus an index into Recording::origins, or 0.
   // An index into Recording::configs or ::call_names; a Route; or a SpanKind.
   uint32_t subject = 0;
   uint32_t lane = 0;  // The stream or thread.

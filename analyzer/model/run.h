@@ -17,6 +17,7 @@
 
 #include "analyzer/model/exit.h"
 #include "analyzer/model/loop.h"
+#include "analyzer/model/site.h"
 #include "analyzer/symbols/names.h"
 #include "sass/analysis/occupancy.h"
 #include "sass/analysis/stalls.h"
@@ -238,6 +239,7 @@ struct KernelRun {
   // Timed launches at evenly spaced ranks, from the shortest to the longest. All, if they are few.
   std::vector<float> ranked_ns;
   std::map<Shape, LaunchTimes> shapes;
+  std::vector<SiteTotals> sites;           // Of the launches whose site is known.
   std::shared_ptr<const Counts> counts;    // Null if no launch was probed.
   std::shared_ptr<const Samples> samples;  // Null without PC sampling.
   std::shared_ptr<const PtxRun> ptx;       // Null without PTX probes.

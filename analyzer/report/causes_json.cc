@@ -3,6 +3,7 @@
 #include <array>
 #include <variant>
 
+#include "analyzer/report/callers_json.h"
 #include "analyzer/report/experiments_json.h"
 #include "analyzer/report/wording/account.h"
 #include "analyzer/report/wording/facts.h"
@@ -36,6 +37,7 @@ Json AccountJson(const Analysis& analysis, const Item& item) {
           {"evidence", account.evidence},
           {"facts", ArrayOf(item.diagnosis.facts, FactJson)},
           {"source", ArrayOf(account.source, LineJson)},
+          {"callers", CallersJson(item.diagnosis.callers)},
           {"advice", account.advice}};
 }
 

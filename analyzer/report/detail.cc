@@ -64,6 +64,7 @@ constexpr auto kGrants = std::to_array<Grant>({
     {&Detail::kernels, kMostKernelRows},
     {&Detail::hints, 3},
     {&Detail::accounts, 5},
+    {&Detail::callers, 3},
     {&Detail::paragraph_lines, kMostReportLines},
 });
 // clang-format on
@@ -78,6 +79,7 @@ constexpr Detail kVerboseDetail = {.paragraph_lines = kUnlimited,
                                    .unexplained_notes = kUnlimited,
                                    .findings = 8,
                                    .kernels = kMostKernelRows,
+                                   .callers = kMostKernelRows,
                                    .hot_kernels = kMostKernelRows,
                                    .tried_kernels = kUnlimited,
                                    .edits = kUnlimited,

@@ -21,7 +21,8 @@ struct Detail {
   size_t evidence = 0;  // Lines of each of those.
   size_t unexplained_notes = 0;
   size_t findings = 0;
-  size_t kernels = 0;
+  size_t kernels = 0;  // Rows of the table of kernels, or of callers where that takes its place.
+  size_t callers = 0;  // Rows of the table of callers, where it follows that of the kernels.
   size_t hot_kernels = 0;       // With one side: those whose limits and waits are told.
   size_t tried_kernels = 1;     // With one side: those whose experiments are told.
   size_t edits = 2;             // Rows of each of those.

@@ -10,6 +10,7 @@
 
 #include "analyzer/attribute/findings.h"
 #include "analyzer/report/headline.h"
+#include "analyzer/report/wording/callers.h"
 #include "analyzer/report/wording/places.h"
 
 namespace fpprobe::analyzer {
@@ -24,7 +25,16 @@ template <typename Item>
 std::string TitleOf(const Analysis& analysis, const std::vector<const Item*>& group,
                     bool of_a = false) {
   const Item& first = *group.front();
-  std::string title = AccountOf(analysis, first).title;
+  const Account account = AccountOf(analysis, first);
+  std::string title = account.title;
+  if (account.in_module) {
+    const bool is_elsewhere_too = std::ranges::any_of(group, [&](const Item* item) {
+      return !item->diagnosis.callers.empty() &&
+             InModule(item->diagnosis.callers) != account.in_module;
+    });
+    return title + *account.in_module +
+           (is_elsewhere_too && !account.in_module->empty() ? " and elsewhere" : "");
+  }
   if (!first.kernel) return title;
   std::set<size_t> others;
   for (const Item* item : group) others.insert(item->kernel.value_or(*first.kernel));
@@ -52,7 +62,16 @@ std::vector<std::vector<const Item*>> GroupItems(const std::vector<Item>& items,
   return groups;
 }
 
+// The user picks the types and strides that a framework's operator is given, but not its code.
+bool IsBeyondItsUser(const Finding& finding) {
+  const std::vector<Caller>& callers = finding.diagnosis.callers;
+  return finding.kernel && !callers.empty() && callers[0].path->in_operator &&
+         !IsAboutResults(finding) && finding.id != CauseId::kTensorCores &&
+         finding.id != CauseId::kMemoryPattern;
+}
+
 bool IsNotable(const Analysis& analysis, const Finding& finding) {
+  if (IsBeyondItsUser(finding)) return false;
   // FP64 that is next to free here may not be on another GPU.
   if (finding.id == CauseId::kFp64Promotion || IsAboutResults(finding)) return true;
   const double work_ns = std::ranges::max(analysis.parts[Part::kGpuWork].difference.ns);
@@ -71,7 +90,8 @@ const char* DoubtAbout(const Attribution& cause) {
 
 std::vector<ToldCause> FoldCauses(const Analysis& analysis) {
   const auto key = [](const Attribution& cause) {
-    return absl::StrCat(NameOf(cause.id), cause.delta_ns > 0 ? "+" : "-");
+    return absl::StrCat(NameOf(cause.id), cause.delta_ns > 0 ? "+" : "-",
+                        static_cast<int>(cause.diagnosis.Apart()));
   };
   std::vector<ToldCause> told;
   for (const std::vector<const Attribution*>& group :

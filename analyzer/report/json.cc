@@ -8,6 +8,7 @@
 
 #include "analyzer/model/activity.h"
 #include "analyzer/model/ptx_run.h"
+#include "analyzer/report/callers_json.h"
 #include "analyzer/report/causes_json.h"
 #include "analyzer/report/experiments_json.h"
 #include "analyzer/report/kernel_digest.h"
@@ -215,7 +216,8 @@ Json KernelsJson(const Analysis& analysis) {
                  {"mangled_name", kernel.any().kernel().name.mangled},
                  {"short_name", kernel.any().short_name},
                  {"test", kernel.process},
-                 {"process", kernel.process}};
+                 {"process", kernel.process},
+                 {"callers", KernelCallersJson(analysis, kernel)}};
     if (analysis.comparing) {
       json.update({{"identical_code", OrNull(kernel.IdenticalCode())},
                    {"swapped", kernel.swapped},
@@ -348,6 +350,7 @@ Json AnalysisJson(const Analysis& analysis) {
           {"findings", FindingsJson(analysis)},
           {"experiments", ExperimentsJson(analysis)},
           {"kernels", KernelsJson(analysis)},
+          {"callers", CallerRowsJson(analysis)},
           {"kernel_total", KernelSumJson(SumOfKernels(analysis, RankedKernels(analysis)))},
           {"probed_share",
            {{"a", OrNull(ProbedShare(analysis, 0))}, {"b", OrNull(ProbedShare(analysis, 1))}}},

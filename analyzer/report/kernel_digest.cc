@@ -44,19 +44,6 @@ std::string RowNameOf(const Analysis& analysis, const KernelEntry& kernel) {
 
 bool IsInsignificant(const KernelEntry* kernel) { return kernel->delta_ns && !kernel->significant; }
 
-std::vector<std::string> TotalsRow(const Analysis& analysis, std::string name,
-                                   const KernelSum& sum) {
-  std::vector<std::string> row = {std::move(name), FormatCount(sum.launches[0])};
-  if (analysis.comparing && sum.launches[0] != sum.launches[1]) {
-    row.back() += " → " + FormatCount(sum.launches[1]);
-  }
-  for (size_t side = 0; side < analysis.SideCount(); ++side) {
-    row.push_back(sum.ns[side] ? FormatTime(*sum.ns[side]) : sum.launches[side] > 0 ? "?" : "-");
-  }
-  if (analysis.comparing) row.push_back(sum.delta_ns ? FormatTimeChange(*sum.delta_ns) : "?");
-  return row;
-}
-
 // The mean standard error of the kernels with sampled counts, by their time. Absent if there are
 // none.
 std::optional<double> SamplingError(const Analysis& analysis) {
@@ -98,6 +85,24 @@ KernelSum SumOfKernels(const Analysis& analysis, std::span<const KernelEntry* co
     if (kernel->delta_ns) sum.delta_ns = sum.delta_ns.value_or(0) + *kernel->delta_ns;
   }
   return sum;
+}
+
+std::vector<std::string> TotalsHeading(const Analysis& analysis, const char* what) {
+  if (!analysis.comparing) return {what, "launches", "total"};
+  return {what, "launches", "a", "b", "change"};
+}
+
+std::vector<std::string> TotalsRow(const Analysis& analysis, std::string name,
+                                   const KernelSum& sum) {
+  std::vector<std::string> row = {std::move(name), FormatCount(sum.launches[0])};
+  if (analysis.comparing && sum.launches[0] != sum.launches[1]) {
+    row.back() += " → " + FormatCount(sum.launches[1]);
+  }
+  for (size_t side = 0; side < analysis.SideCount(); ++side) {
+    row.push_back(sum.ns[side] ? FormatTime(*sum.ns[side]) : sum.launches[side] > 0 ? "?" : "-");
+  }
+  if (analysis.comparing) row.push_back(sum.delta_ns ? FormatTimeChange(*sum.delta_ns) : "?");
+  return row;
 }
 
 std::optional<double> ProbedShare(const Analysis& analysis, size_t side) {
@@ -167,8 +172,7 @@ size_t KernelTotals::RowsFor(size_t most) const {
 }
 
 std::vector<std::vector<std::string>> KernelTotals::Table(size_t most) const {
-  std::vector<std::vector<std::string>> rows = {{"Kernel", "launches", "total"}};
-  if (analysis_.comparing) rows = {{"Kernel", "launches", "a", "b", "change"}};
+  std::vector<std::vector<std::string>> rows = {TotalsHeading(analysis_, "Kernel")};
   const auto add = [&](std::string name, std::span<const KernelEntry* const> kernels) {
     rows.push_back(TotalsRow(analysis_, std::move(name), SumOfKernels(analysis_, kernels)));
   };
@@ -187,7 +191,7 @@ std::vector<std::vector<std::string>> KernelTotals::Table(size_t most) const {
 std::string KernelTotals::Key(size_t most) const {
   std::vector<const char*> sentences;
   if (std::ranges::any_of(std::span(ranked_).first(RowsFor(most)), IsInsignificant)) {
-    sentences.push_back("A change in parentheses is not significant.");
+    sentences.push_back(kParenthesesKey);
   }
   if (std::ranges::any_of(ranked_, &KernelEntry::overlapped)) {
     sentences.push_back("Kernels overlap, so all times are scaled to the GPU's busy time.");

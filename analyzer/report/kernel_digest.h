@@ -22,6 +22,11 @@ struct KernelSum {
 
 KernelSum SumOfKernels(const Analysis& analysis, std::span<const KernelEntry* const> kernels);
 
+// The heading of a table of such sums, and one of its rows.
+std::vector<std::string> TotalsHeading(const Analysis& analysis, const char* what);
+std::vector<std::string> TotalsRow(const Analysis& analysis, std::string name,
+                                   const KernelSum& sum);
+
 // The part of a side's kernel time that is in kernels with executed counts. Absent without times.
 std::optional<double> ProbedShare(const Analysis& analysis, size_t side);
 
@@ -31,6 +36,7 @@ std::string ProbedRemark(const Analysis& analysis);
 // The times of the launches of one shape: the compared one that changed most, or else the main one.
 const LaunchTimes* TimesOfOneShape(const KernelEntry& kernel, size_t side);
 
+inline constexpr const char* kParenthesesKey = "A change in parentheses is not significant.";
 inline constexpr size_t kMostKernelRows = 10;
 
 // A table whose rows add up: a heading, the first kernels, the rest in one row, and their total.

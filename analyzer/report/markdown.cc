@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analyzer/report/caller_digest.h"
 #include "analyzer/report/digest.h"
 #include "analyzer/report/experiment_digest.h"
 #include "analyzer/report/formats.h"
@@ -14,6 +15,7 @@
 #include "analyzer/report/result.h"
 #include "analyzer/report/suite_digest.h"
 #include "analyzer/report/text.h"
+#include "analyzer/report/wording/callers.h"
 #include "analyzer/report/wording/places.h"
 
 namespace fpprobe::analyzer {
@@ -64,15 +66,19 @@ void AddGates(const std::vector<Gate>& gates, std::string& page) {
 void AddKernels(const Analysis& analysis, std::string& page) {
   if (analysis.kernels.empty()) return;
   const KernelTotals totals(analysis);
-  std::vector<Lines> table = totals.Table(kMostListItems);
+  const CallerTotals callers(analysis);
+  std::vector<Lines> table =
+      callers.leads() ? callers.Table(kMostListItems) : totals.Table(kMostListItems);
+  const size_t named =
+      callers.leads() ? callers.RowsFor(kMostListItems) : totals.RowsFor(kMostListItems);
   Lines rows;
   for (size_t i = 1; i < table.size(); ++i) {
-    if (i <= totals.RowsFor(kMostListItems)) table[i][0] = MarkdownCode(table[i][0]);
+    if (i <= named) table[i][0] = MarkdownCode(table[i][0]);
     rows.push_back(TableRow(table[i]));
   }
   const char* rule = analysis.comparing ? "\n|---|--:|--:|--:|--:|\n" : "\n|---|--:|--:|\n";
   AddSection(TableRow(table[0]) + rule, rows, rows.size(), page);
-  const std::string key = totals.Key(kMostListItems);
+  const std::string key = callers.leads() ? CallerTotals::KeyTo(table) : totals.Key(kMostListItems);
   absl::StrAppend(&page, "\n", key, key.empty() ? "" : " ", ProbedRemark(analysis), "\n");
 }
 
@@ -115,7 +121,12 @@ void AddProgram(const Analysis& analysis, std::string& page) {
   };
   for (const ToldCause& cause : causes) {
     const Account& account = cause.account;
-    add(cause.delta_ns, TitleAndLine(cause.title, account), account.advice);
+    const std::vector<Caller>& callers = cause.largest->diagnosis.callers;
+    const auto user = std::ranges::find(callers, Caller::Role::kUser, &Caller::role);
+    add(cause.delta_ns,
+        TitleAndLine(cause.title, account) +
+            (user == callers.end() ? "" : ", from " + MarkdownCode(FormatStep(user->step))),
+        account.advice);
   }
   if (!analysis.explanation.remainders.empty()) add(analysis.unexplained_ns, "unexplained", "");
   AddSection(

@@ -14,6 +14,7 @@
 
 #include "analyzer/report/text_drill_down.h"
 #include "analyzer/report/waits.h"
+#include "analyzer/report/wording/callers.h"
 #include "analyzer/report/wording/kernels.h"
 #include "analyzer/report/wording/places.h"
 
@@ -236,19 +237,44 @@ void WriteDetails(const Analysis& analysis, const KernelEntry& kernel, Page& pag
   }
 }
 
+void WriteCallersOf(const Analysis& analysis, const KernelEntry& kernel, Page& page) {
+  constexpr size_t kMostInBrief = 2;
+  std::vector<std::string> lines;
+  for (const CallerRow& row : CallersOfKernel(analysis, kernel)) {
+    const Page::Row cells = TotalsRow(analysis, "", row.Sum(analysis));
+    lines.push_back(absl::StrCat(FormatCaller(row.caller), InRange(*row.caller.path), ": ",
+                                 cells[1], cells[1] == "1" ? " launch, " : " launches, ", cells[2],
+                                 analysis.comparing ? " → " + cells[3] : ""));
+  }
+  page.Some("    from  ", lines, analysis.drill_down ? kMostKernelRows : kMostInBrief);
+}
+
 }  // namespace
 
-void WriteKernels(const Analysis& analysis, const KernelTotals& totals, const Detail& detail,
-                  Page& page) {
+void WriteKernels(const Analysis& analysis, const KernelTotals& totals, const CallerTotals& callers,
+                  const Detail& detail, Page& page) {
   const std::vector<const KernelEntry*>& kernels = totals.ranked();
   if (kernels.empty() || detail.kernels == 0) return;
-  WriteKernelTable(analysis, totals, detail, page);
-  if (detail.verbose == 0) return;
-  if (totals.RowsFor(detail.kernels) < kernels.size()) {
+  const auto write_callers = [&](size_t most) {
+    if (most == 0 || !callers.is_worth_telling()) return;
+    page.Gap();
+    const std::vector<Page::Row> table = callers.Table(most);
+    page.Table(table);
+    if (const std::string key = CallerTotals::KeyTo(table); !key.empty()) page.Paragraph("  ", key);
+  };
+  if (callers.leads()) write_callers(detail.kernels);
+  if (!callers.leads() || detail.verbose != 0) WriteKernelTable(analysis, totals, detail, page);
+  if (detail.verbose != 0 && totals.RowsFor(detail.kernels) < kernels.size()) {
     page.Paragraph("  ", "--kernel picks others, and the JSON report has them all.");
   }
+  // A program in C++ is known by its kernels.
+  if (!callers.leads() && (analysis.framework != Framework::kNone || detail.verbose != 0)) {
+    write_callers(detail.callers);
+  }
+  if (detail.verbose == 0) return;
   for (size_t i = 0; i < kernels.size() && i < kMostKernelsInDetail; ++i) {
     WriteDetails(analysis, *kernels[i], page);
+    WriteCallersOf(analysis, *kernels[i], page);
     if (analysis.drill_down) WriteDrillDown(analysis, *kernels[i], page);
   }
 }

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "analyzer/attribute/findings.h"
+#include "analyzer/report/caller_digest.h"
 #include "analyzer/report/digest.h"
 #include "analyzer/report/headline.h"
 #include "analyzer/report/text_experiments.h"
@@ -166,6 +167,7 @@ ReportWriter ProgramWriter(const Analysis& analysis, const std::string& test) {
           warnings = DoubtsFirst(analysis.warnings, analysis.doubts), causes = FoldCauses(analysis),
           findings = NotableFindings(analysis, analysis.findings.size()),
           experiments = DigestExperiments(analysis), totals = KernelTotals(analysis),
+          callers = CallerTotals(analysis),
           probed = ProbedRemark(analysis)](const Detail& detail, Page& page) {
     WriteHeadline(analysis, setting, page);
     page.Gap();
@@ -176,7 +178,7 @@ ReportWriter ProgramWriter(const Analysis& analysis, const std::string& test) {
     WriteFindings(analysis, findings, detail, page);
     WriteHotKernels(analysis, totals, detail, page);
     WriteParts(analysis, detail, page);
-    WriteKernels(analysis, totals, detail, page);
+    WriteKernels(analysis, totals, callers, detail, page);
     page.Gap();
     if (!test.empty()) page.Paragraph("  Test: ", test);
     if (!probed.empty()) page.Paragraph("  ", probed);

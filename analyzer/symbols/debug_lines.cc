@@ -11,18 +11,14 @@
 #include <filesystem>
 #include <system_error>
 
-#include "base/library_files.h"
 #include "base/printable.h"
 
 namespace fpprobe::analyzer {
 namespace {
 
-std::optional<HostLine> OwnHostLine(const char* file, uint64_t line) {
-  if (file == nullptr || line == 0 || IsLibraryFile(file)) return std::nullopt;
-  return HostLine{Printable(file), static_cast<uint32_t>(line)};
-}
+std::string TextOrNothing(const char* text) { return Printable(text != nullptr ? text : ""); }
 
-std::optional<HostLine> LineOfInliningCall(Dwarf_Die& unit, Dwarf_Die& scope) {
+HostLine LineOfInliningCall(Dwarf_Die& unit, Dwarf_Die& scope) {
   Dwarf_Attribute attribute;
   Dwarf_Word file = 0;
   Dwarf_Word line = 0;
@@ -30,26 +26,32 @@ std::optional<HostLine> LineOfInliningCall(Dwarf_Die& unit, Dwarf_Die& scope) {
   if (dwarf_formudata(dwarf_attr(&scope, DW_AT_call_file, &attribute), &file) != 0 ||
       dwarf_formudata(dwarf_attr(&scope, DW_AT_call_line, &attribute), &line) != 0 ||
       dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
-    return std::nullopt;
+    return {};
   }
-  return OwnHostLine(dwarf_filesrc(files, file, nullptr, nullptr), line);
+  return {TextOrNothing(dwarf_filesrc(files, file, nullptr, nullptr)), static_cast<uint32_t>(line)};
 }
 
-std::optional<HostLine> LineInUnit(Dwarf_Die& unit, uint64_t address) {
+std::vector<HostLine> LinesInUnit(Dwarf_Die& unit, uint64_t address) {
   Dwarf_Line* row = dwarf_getsrc_die(&unit, address);
   int number = 0;
-  if (row == nullptr || dwarf_lineno(row, &number) != 0) return std::nullopt;
-  std::optional<HostLine> found = OwnHostLine(dwarf_linesrc(row, nullptr, nullptr), number);
+  if (row == nullptr || dwarf_lineno(row, &number) != 0) return {};
+  std::vector<HostLine> lines = {
+      {TextOrNothing(dwarf_linesrc(row, nullptr, nullptr)), static_cast<uint32_t>(number)}};
   // dwarf_getscopes stops at the innermost inlined function; its own scopes lead to the callers.
   Dwarf_Die* innermost = nullptr;
   Dwarf_Die* scopes = nullptr;
-  const int depth = !found && dwarf_getscopes(&unit, address, &innermost) > 0
-                        ? dwarf_getscopes_die(innermost, &scopes)
-                        : 0;
-  for (int i = 0; i < depth && !found; ++i) found = LineOfInliningCall(unit, scopes[i]);
+  const int depth =
+      dwarf_getscopes(&unit, address, &innermost) > 0 ? dwarf_getscopes_die(innermost, &scopes) : 0;
+  for (int i = 0; i < depth; ++i) {
+    const int tag = dwarf_tag(&scopes[i]);
+    if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram) continue;
+    lines.back().function = TextOrNothing(dwarf_diename(&scopes[i]));
+    if (tag == DW_TAG_subprogram) break;
+    lines.push_back(LineOfInliningCall(unit, scopes[i]));
+  }
   std::free(innermost);
   std::free(scopes);
-  return found;
+  return lines;
 }
 
 }  // namespace
@@ -83,15 +85,15 @@ DebugLines::~DebugLines() {
   if (handles_->descriptor >= 0) close(handles_->descriptor);
 }
 
-std::optional<HostLine> DebugLines::At(uint64_t address) const {
-  if (handles_->dwarf == nullptr) return std::nullopt;
+std::vector<HostLine> DebugLines::At(uint64_t address) const {
+  if (handles_->dwarf == nullptr) return {};
   // Clang writes no table of address ranges, so each unit is asked.
   Dwarf_CU* next = nullptr;
   Dwarf_Die unit;
   while (dwarf_get_units(handles_->dwarf, next, &next, nullptr, nullptr, &unit, nullptr) == 0) {
-    if (dwarf_haspc(&unit, address) > 0) return LineInUnit(unit, address);
+    if (dwarf_haspc(&unit, address) > 0) return LinesInUnit(unit, address);
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace fpprobe::analyzer

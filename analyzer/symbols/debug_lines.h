@@ -3,14 +3,15 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
+#include <vector>
 
 namespace fpprobe::analyzer {
 
 struct HostLine {
   std::string file;
-  uint32_t line = 0;
+  uint32_t line = 0;     // 0 if unknown.
+  std::string function;  // Without its scopes.
 };
 
 class DebugLines {
@@ -19,8 +20,9 @@ class DebugLines {
   DebugLines(const std::string& path, const std::string& build_id);
   ~DebugLines();
 
-  // The innermost position, among those inlined there, that is outside library headers.
-  std::optional<HostLine> At(uint64_t address) const;
+  // The position in each function that is inlined there, innermost first, and then in the one that
+  // holds them.
+  std::vector<HostLine> At(uint64_t address) const;
 
  private:
   struct Handles;

@@ -6,6 +6,7 @@
 
 #include "analyzer/attribute/findings.h"
 #include "analyzer/attribute/tested_findings.h"
+#include "analyzer/verdict/callers.h"
 #include "analyzer/verdict/caveats.h"
 #include "analyzer/verdict/comparability.h"
 #include "analyzer/verdict/experiment_caveats.h"
@@ -127,6 +128,7 @@ void Conclude(Comparisons comparisons, bool kernels_only, Strictness strictness,
   comparisons.jobs = FindJobs(comparisons.processes, analysis.comparing, kernels_only);
   ScaleNoise(strictness, comparisons);
   ListKernels(comparisons, analysis);
+  analysis.sites->tells_callers = EverySideHasCallers(analysis);
   AddUpJobs(comparisons, analysis);
   if (kernels_only && analysis.kernels.empty())
     analysis.why_inconclusive = "no kernel was selected";
@@ -136,6 +138,7 @@ void Conclude(Comparisons comparisons, bool kernels_only, Strictness strictness,
   }
   analysis.findings = CollectFindings(comparisons.processes, comparisons.jobs, analysis.kernels,
                                       analysis.SideCount(), rules, *analysis.sites);
+  AddCallers(analysis);
   AddCaveats(comparisons, analysis);
   if (analysis.comparing) {
     AddExperimentCaveats(analysis);

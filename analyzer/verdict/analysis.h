@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/attribute/explanation.h"
+#include "analyzer/callers/caller_tree.h"
 #include "analyzer/compare/kernel_entry.h"
 #include "analyzer/compare/parts.h"
 #include "analyzer/load/side.h"
@@ -53,9 +54,12 @@ struct Analysis {
 
   std::vector<Finding> findings;     // Weightiest first.
   std::vector<KernelEntry> kernels;  // Longest first.
+  // With the times that reports give the kernels. Empty unless every side has callers.
+  CallerTree callers;
+  Framework framework = Framework::kNone;  // The main one of those.
   std::vector<std::string> warnings;
   std::vector<std::string> hints;       // How to get better evidence.
-  std::shared_ptr<SiteResolver> sites;  // Source lines of host code point into it.
+  std::shared_ptr<SiteResolver> sites;  // Callers and source lines of host code point into it.
 
   size_t SideCount() const { return comparing ? 2 : 1; }
   bool HasKernelsOn(size_t side) const;

@@ -146,7 +146,18 @@ std::optional<OtherWork> OtherWorkOf(const KernelEntry& kernel, const Parts& par
   return std::nullopt;
 }
 
+// Which other kernels ran is then the very answer.
+bool IsChangeOfFramework(const Analysis& analysis) {
+  constexpr double kNearlyAll = 0.9;
+  double ns = 0;
+  for (const Attribution& cause : analysis.explanation.causes) {
+    if (cause.diagnosis.is_framework_change) ns += cause.delta_ns;
+  }
+  return ns != 0 && ns / analysis.delta_ns >= kNearlyAll;
+}
+
 void WarnOfOtherWork(Analysis& analysis) {
+  if (IsChangeOfFramework(analysis)) return;
   constexpr std::array kClauses = {"only in a", "only in b", "a different number of times",
                                    "with a different number of threads"};
   std::map<OtherWork, std::vector<const KernelEntry*>> kernels;

@@ -17,8 +17,10 @@ void ExplainJobs(const Comparisons& comparisons, const Rules& rules, Analysis& a
   for (const Job& job : comparisons.jobs) {
     const ProcessComparison& comparison = comparisons.processes[job.decisive];
     const size_t first = causes.size();
+    JobCallers callers(comparisons.entries[job.decisive], analysis.kernels, *analysis.sites,
+                       rules.tuning);
     ExplainJob({job, comparison, comparisons.entries[job.decisive], analysis.kernels, rules,
-                *analysis.sites},
+                *analysis.sites, callers},
                analysis.parts, analysis.explanation);
     for (size_t i = first; i < causes.size() && comparisons.processes.size() > 1; ++i) {
       const Sides<Process>& pair = comparison.processes;

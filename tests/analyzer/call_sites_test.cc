@@ -4,6 +4,7 @@
 #include <sstream>
 #include <string>
 
+#include "analyzer/callers/path_finder.h"
 #include "analyzer/symbols/debug_lines.h"
 #include "tests/support/shell.h"
 
@@ -15,12 +16,28 @@ TEST(DebugLines, FindTheProgramsOwnLineOnlyInItsOwnBuild) {
   uint64_t address = 0;
   uint32_t line = 0;
   ASSERT_TRUE(printed >> address >> line);
-  const std::optional<HostLine> found = DebugLines(FPPROBE_CALLER, "0123456789abcdef").At(address);
-  ASSERT_TRUE(found);
-  EXPECT_TRUE(found->file.ends_with("caller.cc")) << found->file;
-  EXPECT_EQ(found->line, line);
-  EXPECT_FALSE(DebugLines(FPPROBE_CALLER, "0123456789abcdee").At(address));
-  EXPECT_FALSE(DebugLines(FPPROBE_SOURCE_DIR "/README.md", "0123456789abcdef").At(address));
+  const std::vector<HostLine> found = DebugLines(FPPROBE_CALLER, "0123456789abcdef").At(address);
+  ASSERT_GT(found.size(), 1);
+  EXPECT_TRUE(found.back().file.ends_with("caller.cc")) << found.back().file;
+  EXPECT_EQ(found.back().line, line);
+  EXPECT_EQ(found.back().function, "main");
+  EXPECT_TRUE(DebugLines(FPPROBE_CALLER, "0123456789abcdee").At(address).empty());
+  EXPECT_TRUE(DebugLines(FPPROBE_SOURCE_DIR "/README.md", "0123456789abcdef").At(address).empty());
+}
+
+TEST(PathFinder, SkipsLibraryHeadersAndInlinedStubs) {
+  std::istringstream printed(test::RunShell(FPPROBE_CALLER).out);
+  const Kernel kernel{.name = Demangle("_Z5scaleIfEvi")};
+  for (const char* function : {"main", "Launch"}) {
+    StackFrame frame{FPPROBE_CALLER, "0123456789abcdef"};
+    uint32_t line = 0;
+    ASSERT_TRUE(printed >> frame.offset >> line);
+    PathFinder paths;
+    const CallPath& path = paths.PathOf(std::make_shared<Site>(Site{.frames = {frame}}), &kernel);
+    ASSERT_FALSE(path.steps.empty());
+    EXPECT_EQ(path.steps.back().function, function);
+    EXPECT_EQ(path.steps.back().line, line);
+  }
 }
 
 }  // namespace

@@ -104,7 +104,7 @@ TEST(Advice, FitsTheOwnerOfTheCode) {
   const auto advice = [](const char* name, const char* file, Remedy remedy) {
     Kernel kernel{.name = Demangle(name)};
     if (file != nullptr) kernel.code.emplace().lines.files = {file};
-    return WordRemedies(std::array{remedy}, &kernel);
+    return WordRemedies(std::array{remedy}, {&kernel});
   };
   EXPECT_THAT(advice("scale", "scale.cu", Remedy::kWidenAccesses), HasSubstr("float4"));
   EXPECT_THAT(advice("scale", "scale.py", Remedy::kWidenAccesses), HasSubstr("tl.multiple_of"));

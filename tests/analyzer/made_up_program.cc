@@ -95,6 +95,7 @@ void MadeUpProgram::Enqueue(const MadeUpLaunch& launch, bool in_graph) {
   launches.add_duration_ns(launch.ns);
   launches.add_stream(launch.stream);
   launches.add_correlation_delta(correlation_);
+  if (origin_ != 0) launches.add_origin_id(origin_);
 }
 
 MadeUpProgram& MadeUpProgram::Launch(const MadeUpLaunch& launch) {
@@ -122,6 +123,7 @@ MadeUpProgram& MadeUpProgram::Copy(TransferKind kind, uint64_t bytes, int64_t ns
   transfers.add_bytes(bytes);
   transfers.add_pageable(pageable);
   transfers.add_correlation_delta(correlation_ + 1);
+  if (origin_ != 0) transfers.add_origin_id(origin_);
   return stream == 0 ? Wait("cudaMemcpy") : Call("cudaMemcpyAsync", kLaunchCallNs);
 }
 

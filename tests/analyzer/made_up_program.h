@@ -52,6 +52,8 @@ class MadeUpProgram {
   Packet& AddPacket() { return *trace_.add_packet(); }
   uint32_t NameId(const std::string& text);
   int64_t now_ns() const { return now_ns_; }
+  // Of the launches and copies from now on.
+  void set_origin(uint32_t id) { origin_ = id; }
 
   // The process exits when both the host and the GPU are done.
   std::string Bytes() const;
@@ -66,6 +68,7 @@ class MadeUpProgram {
   std::map<uint32_t, int64_t> stream_done_ns_;
   int64_t last_start_ns_ = 0;
   uint32_t correlation_ = 0;
+  uint32_t origin_ = 0;
   std::map<std::string, uint32_t> names_;
   std::map<std::string, uint32_t> functions_;
   std::map<std::string, uint32_t> configs_;

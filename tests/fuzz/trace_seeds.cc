@@ -1,5 +1,6 @@
 #include <zstd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -70,6 +71,46 @@ void MakeUpTheRest(Trace& trace) {
   ranges.add_start_delta_ns(static_cast<int64_t>(trace.packet(1).header().attach_ns()));
   ranges.add_duration_ns(time_ns - trace.packet(1).header().attach_ns());
   *trace.add_packet() = end;
+}
+
+// With made-up Python stacks, and an origin whose samples disagree.
+std::string WithCallers(const std::string& bytes) {
+  constexpr uint32_t kFirstId = 2000;
+  constexpr uint32_t kOrigins = 3;
+  Trace trace;
+  trace.ParseFromString(bytes);
+  const Packet end = *trace.packet().rbegin();
+  trace.mutable_packet()->RemoveLast();
+  for (Packet& packet : *trace.mutable_packet()) {
+    if (packet.has_launches()) packet.mutable_launches()->clear_origin_id();
+    for (int i = 0; i < packet.launches().config_id_size(); ++i) {
+      packet.mutable_launches()->add_origin_id(kFirstId + i % kOrigins);
+    }
+  }
+  uint32_t id = kFirstId;
+  for (const char* text : {"run.py", "site-packages/torch/optim/sgd.py", "step", "aten::mul"}) {
+    Name& name = *trace.add_packet()->mutable_name();
+    name.set_id(id++);
+    name.set_text(text);
+  }
+  for (uint32_t i = 0; i < kOrigins; ++i) {
+    CallSite& site = *trace.add_packet()->mutable_call_site();
+    site.set_id(kFirstId + i);
+    for (const uint32_t file : {kFirstId + 1, kFirstId}) {
+      PythonFrame& frame = *(i == 0 ? site.add_forward_frame() : site.add_python_frame());
+      frame.set_file_name_id(file);
+      frame.set_function_name_id(kFirstId + 2);
+      frame.set_line(i + 1);
+    }
+    if (i == 0) site.set_backward_name_id(kFirstId + 2);
+    site.add_range_name_id(kFirstId + 2);
+    site.add_operator_name_id(kFirstId + 3);
+    OriginSamples& samples = *trace.add_packet()->mutable_origin_samples();
+    samples.add_origin_id(kFirstId + std::min(i, 1U));
+    samples.add_site_id(kFirstId + i);
+  }
+  *trace.add_packet() = end;
+  return trace.SerializeAsString();
 }
 
 // The same counts, as a sampling twin might have estimated them.
@@ -163,6 +204,7 @@ std::vector<std::string> TraceSeeds() {
   std::string packed(ZSTD_compressBound(b.size()), '\0');
   packed.resize(ZSTD_compress(packed.data(), packed.size(), b.data(), b.size(), 1));
   seeds.insert(seeds.end(), {a + b, b, plain + a + b, packed, AsSampled(a + b), a + AsSampled(b)});
+  seeds.push_back(WithCallers(a) + WithCallers(b));
   // All but the last stream are side a.
   const std::string slow = Shrunk(samples / "precise-math/b.pb", false);
   seeds.push_back(AsReplayed(slow));

@@ -105,7 +105,7 @@ std::optional<Claim> ClaimApiCalls(const Loss& loss) {
     claim.bound_ns = claim.price_ns + loss.MoreExposedNs({CallKind::kWait});
     claim.confidence = Confidence::kMedium;
   }
-  loss.slow.sites->AddSite(loss.slow.activity, name, loss.part, diagnosis);
+  loss.slow.sites->AddSite({loss.slow.activity, &loss.fast.activity}, name, loss.part, diagnosis);
   return claim;
 }
 
@@ -125,7 +125,7 @@ std::optional<Observation> InspectApiCalls(const ProcessView& view, const Tuning
                     .subject = most->name},
                    view.ShareOfRun(idle_ns(*most))};
   AddCallFacts({view}, *most, Part::kGpuIdle, seen.diagnosis.facts);
-  view.sites->AddSite(view.activity, most->name, Part::kGpuIdle, seen.diagnosis);
+  view.sites->AddSite({view.activity}, most->name, Part::kGpuIdle, seen.diagnosis);
   return seen;
 }
 

@@ -35,7 +35,10 @@ Diagnosis DiagnoseWaitsIn(const ProcessViews& views, const ApiFunction& function
                       .facts = {views.Of(Metric::kWaits, StallsIn)},
                       .remedies = {reads_back ? Remedy::kKeepOnGpu : Remedy::kWaitLess},
                       .subject = function.name};
-  views.slow.sites->AddSite(views.slow.activity, function.name, Part::kGpuIdle, diagnosis);
+  views.slow.sites->AddSite(ActivitiesOf(views), function.name, Part::kGpuIdle, diagnosis);
+  if (!diagnosis.callers.empty() && !diagnosis.callers[0].path->operation.empty()) {
+    diagnosis.subject = diagnosis.callers[0].path->operation;
+  }
   return diagnosis;
 }
 
@@ -76,7 +79,8 @@ void NameSerialiser(const Loss& loss, Diagnosis& diagnosis) {
     };
     diagnosis.facts.push_back(loss.Of(Metric::kApiCalls, calls, function->name));
     diagnosis.remedies = {Remedy::kAsynchronousCalls};
-    loss.slow.sites->AddSite(loss.slow.activity, function->name, Part::kGpuIdle, diagnosis);
+    loss.slow.sites->AddSite({loss.slow.activity, &loss.fast.activity}, function->name,
+                             Part::kGpuIdle, diagnosis);
   }
 }
 

@@ -27,6 +27,13 @@ Diagnosis DiagnoseMigration(const ProcessViews& views) {
   return {Symptom::kMigration, {views.Of(Metric::kMigratedBytes, bytes)}, {Remedy::kPrefetch}};
 }
 
+// Returns whether they are in Python.
+bool AddCopyingCallers(const ProcessViews& views, Diagnosis& diagnosis) {
+  using enum Route;
+  return views.slow.sites->AddTransferSites(ActivitiesOf(views),
+                                            {kToDevice, kToHost, kReadBack, kElsewhere}, diagnosis);
+}
+
 Diagnosis DiagnosePageable(const ProcessViews& views) {
   Diagnosis diagnosis{
       Symptom::kPageableCopies, CopyFacts(views, HostCopiesIn), {Remedy::kPinMemory}};
@@ -53,9 +60,10 @@ Diagnosis DiagnoseTransfers(const Loss& loss) {
     diagnosis.symptom = Symptom::kSmallerCopies;
     diagnosis.remedies = {Remedy::kGatherCopies};
   }
+  if (AddCopyingCallers(views, diagnosis)) return diagnosis;
   if (const ApiFunction* function =
           loss.MostGrownFunction({CallKind::kCopy, CallKind::kReadBack}, &CallTotals::calls)) {
-    loss.slow.sites->AddSite(loss.slow.activity, function->name, Part::kGpuIdle, diagnosis);
+    loss.slow.sites->AddSite(ActivitiesOf(views), function->name, Part::kGpuIdle, diagnosis);
   }
   return diagnosis;
 }
@@ -125,11 +133,14 @@ std::optional<Claim> ClaimTransfers(const Loss& loss) {
        within(loss.slow).count <= within(loss.fast).count)) {
     return std::nullopt;
   }
-  return Claim{.diagnosis = {Symptom::kDeviceCopies,
-                             CopyFacts({loss.slow, &loss.fast}, within),
-                             {Remedy::kSwapPointers}},
-               .confidence = Confidence::kHigh,
-               .price_ns = loss.ns};
+  Claim claim{.diagnosis = {Symptom::kDeviceCopies,
+                            CopyFacts({loss.slow, &loss.fast}, within),
+                            {Remedy::kSwapPointers}},
+              .confidence = Confidence::kHigh,
+              .price_ns = loss.ns};
+  loss.slow.sites->AddTransferSites({loss.slow.activity, &loss.fast.activity},
+                                    {Route::kOnDevice, Route::kMemset}, claim.diagnosis);
+  return claim;
 }
 
 std::optional<Observation> InspectTransfers(const ProcessView& view, const Tuning&) {
@@ -143,8 +154,10 @@ std::optional<Observation> InspectTransfers(const ProcessView& view, const Tunin
       copies.count - view.activity.By(Route::kReadBack).count < worth::kCopies) {
     return std::nullopt;
   }
-  return Observation{DiagnosePageable({view}),
-                     view.ShareOfRun(copies_ns * copies.pageable_bytes / copies.bytes)};
+  Observation seen{DiagnosePageable({view}),
+                   view.ShareOfRun(copies_ns * copies.pageable_bytes / copies.bytes)};
+  AddCopyingCallers({view}, seen.diagnosis);
+  return seen;
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "analyzer/report/digest.h"
 #include "analyzer/report/experiment_digest.h"
 #include "analyzer/report/headline.h"
+#include "analyzer/report/html/caller_view.h"
 #include "analyzer/report/html/figure.h"
 #include "analyzer/report/html/kernel_view.h"
 #include "analyzer/report/html/waterfall.h"
@@ -144,6 +145,7 @@ Json TestView(const TestResult& test) {
           {"counters", ArrayOf(ToldCounters(analysis), CounterView)},
           {"warnings", analysis.warnings},
           {"notes", NotesOn(test)},
+          {"callers", CallerViews(analysis)},
           {"kernels", KernelViews(analysis)}};
 }
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/match/owner.h"
+#include "analyzer/report/wording/callers.h"
 #include "analyzer/report/wording/edits.h"
 #include "analyzer/report/wording/facts.h"
 #include "analyzer/report/wording/kernels.h"
@@ -22,7 +24,21 @@ const KernelProfile* ProfileOn(const Analysis& analysis, std::optional<size_t> k
   return &*analysis.kernels[*kernel].sides[side];
 }
 
-Account Tell(CauseId id, const Diagnosis& diagnosis, Telling telling,
+// Where a kernel of the program's own is at fault, its own lines come before its callers.
+void TellCallers(std::span<const Caller> callers, bool is_own_kernel, Account& account) {
+  if (callers.empty()) return;
+  // In C++, a kernel's name is all that it takes to find its launch, and a call has its line.
+  if (!IsFromPython(callers) && (is_own_kernel || !account.source.empty() || !LineToSee(callers)))
+    return;
+  account.evidence.insert(is_own_kernel ? account.evidence.end() : account.evidence.begin(),
+                          DescribeCallers(callers));
+  if (!is_own_kernel && IsFromPython(callers)) account.in_module = InModule(callers);
+  if (const auto line = LineToSee(callers); line && (account.source.empty() || !is_own_kernel)) {
+    account.source = {*line};
+  }
+}
+
+Account Tell(const Analysis& analysis, CauseId id, const Diagnosis& diagnosis, Telling telling,
              const KernelProfile* profile) {
   Account account{TitleOf(diagnosis, telling),
                   WordFacts(diagnosis.facts, {OwnInstructionsOf(diagnosis.symptom), profile,
@@ -32,9 +48,19 @@ Account Tell(CauseId id, const Diagnosis& diagnosis, Telling telling,
   effects.reserve(diagnosis.effects.size());
   for (const Symptom effect : diagnosis.effects) effects.push_back(TitleOf({effect}, telling));
   if (!effects.empty()) account.evidence.push_back("its effects: " + absl::StrJoin(effects, "; "));
+  const CallPath* path = diagnosis.callers.empty() ? nullptr : diagnosis.callers[0].path;
+  const bool in_operator = path != nullptr && path->in_operator;
+  TellCallers(diagnosis.callers,
+              profile != nullptr && !in_operator && OwnerOf(profile->kernel()) != Owner::kLibrary,
+              account);
   if (telling == Telling::kGain) return account;
   const bool in_code = profile != nullptr && DetectorOf(id).claim != nullptr;
-  account.advice = WordRemedies(diagnosis.remedies, in_code ? &profile->kernel() : nullptr);
+  account.advice =
+      WordRemedies(diagnosis.remedies,
+                   {in_code ? &profile->kernel() : nullptr,
+                    path != nullptr && path->framework > Framework::kPython ? path->framework
+                                                                            : analysis.framework,
+                    in_operator});
   return account;
 }
 
@@ -90,7 +116,7 @@ Account AccountOf(const Analysis& analysis, const Attribution& cause) {
   const bool is_loss = cause.delta_ns > 0;
   const KernelProfile* profile = ProfileOn(analysis, cause.kernel, is_loss ? 1 : 0);
   Account account =
-      Tell(cause.id, cause.diagnosis, is_loss ? Telling::kLoss : Telling::kGain, profile);
+      Tell(analysis, cause.id, cause.diagnosis, is_loss ? Telling::kLoss : Telling::kGain, profile);
   if (!cause.test) return account;
   TellTest(*cause.test, *profile, account.evidence, account.advice);
   const double measured = cause.test->least_ns / std::abs(cause.delta_ns);
@@ -106,7 +132,7 @@ Account AccountOf(const Analysis& analysis, const Finding& finding) {
       ProfileOn(analysis, finding.kernel, finding.side[0] == 'a' ? 0 : 1);
   // A test that only one side ran is analysed alone, as a.
   if (profile == nullptr) profile = ProfileOn(analysis, finding.kernel, 0);
-  Account account = Tell(finding.id, finding.diagnosis, Telling::kFinding, profile);
+  Account account = Tell(analysis, finding.id, finding.diagnosis, Telling::kFinding, profile);
   if (finding.test) TellTest(*finding.test, *profile, account.evidence, account.advice);
   return account;
 }
@@ -119,11 +145,13 @@ std::vector<std::string> UnexplainedNotes(const Analysis& analysis) {
   for (const Remainder& remainder : remainders) {
     const std::string time = FormatTimeChange(remainder.ns);
     const KernelProfile* profile = ProfileOn(analysis, remainder.kernel, remainder.ns > 0 ? 1 : 0);
+    const std::string callers =
+        IsFromPython(remainder.callers) ? "; " + DescribeCallers(remainder.callers) : "";
     if (profile == nullptr) {
-      notes.push_back(time + " " + PlaceOf(analysis.parts, remainder));
+      notes.push_back(absl::StrCat(time, " ", PlaceOf(analysis.parts, remainder), callers));
       continue;
     }
-    notes.push_back(absl::StrCat(time, " in ", profile->short_name, "; ",
+    notes.push_back(absl::StrCat(time, " in ", profile->short_name, callers, "; ",
                                  WhatIsUnseen(*profile, remainder.basis, remainder.is_timed)));
     if (remainder.basis) AddDifferences(analysis, *remainder.kernel, notes);
   }

@@ -1,6 +1,7 @@
 // Causes, findings and what is left unexplained, as a reader is told them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@ struct Account {
   std::string title;
   std::vector<std::string> evidence;
   std::vector<SourceLine> source;
+  // Present if Python called a library for it, whose kernels' names say little: " in Net.forward".
+  std::optional<std::string> in_module;
   std::string advice;  // Empty for a gain, which needs no fix.
 };
 

@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "analyzer/report/wording/callers.h"
 #include "analyzer/report/wording/kernels.h"
 #include "analyzer/report/wording/places.h"
 #include "analyzer/report/wording/table.h"
@@ -150,6 +151,9 @@ consteval auto Metrics() {
     {kIdleTime, "gpu_idle_ns", kNs, "the GPU idles for {} between launches", kAfter},
     {kSteps, "steps", kNumber, "{} steps, each of which takes about as long"},
     {kAddedWork, "added_work_ns", kNs, "time in the added launches"},
+    {kOperatorTime, "operator_ns", kNs, "time by operator"},
+    {kProductInputs, "product_inputs", kName, "inputs of matrix products and convolutions"},
+    {kConversionTime, "layout_conversion_ns", kNs, "time converting between NCHW and NHWC"},
     {kVariable, "variable", kName, "environment"},
     {kWaits, "waits", kNumber, "the host waits for its kernels {} times"},
     {kStreams, "streams", kNumber, "streams that run kernels", kAfter},
@@ -209,9 +213,10 @@ std::string WordValue(const Value& value, Unit unit) {
 std::string WordValues(const Fact& fact, bool of_one_side) {
   const Unit unit = RowOf(fact.metric).unit;
   const auto& [a, b] = fact.values;
-  std::string text = fact.metric == Metric::kStallCycles ? DescribeStall(fact.subject)
-                     : fact.metric == Metric::kWaitTime  ? DescribeWait(fact.subject)
-                                                         : fact.subject;
+  std::string text = fact.metric == Metric::kStallCycles    ? DescribeStall(fact.subject)
+                     : fact.metric == Metric::kWaitTime     ? DescribeWait(fact.subject)
+                     : fact.metric == Metric::kOperatorTime ? FormatOperator(fact.subject)
+                                                            : fact.subject;
   if (!text.empty()) text += " ";
   if (a && b) {
     absl::StrAppend(&text, WordValue(*a, unit), " → ", WordValue(*b, unit));

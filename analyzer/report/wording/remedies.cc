@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/match/owner.h"
+#include "analyzer/report/wording/framework_remedies.h"
 #include "analyzer/report/wording/table.h"
 
 namespace fpprobe::analyzer {
@@ -107,6 +108,17 @@ consteval auto Remedies() {
     {kDropKernels, "find what launches the added kernels, and drop or fuse them"},
     {kFuseAttention, "call a fused kernel, which never stores the matrix of scores (in PyTorch: scaled_dot_product_attention, or attn_implementation='sdpa'); if that is called already, see whether the mask, data type or head size rules its fused kernels out"},
     {kCheckStopping, "check that both sides were given the same problem; if so, look at what decides when the loop ends, such as a tolerance or the precision"},
+    {kCallFusedAttention, "call F.scaled_dot_product_attention (in transformers, attn_implementation=\"sdpa\"), whose fused kernels never store the matrix of scores"},
+    {kAdmitFusedAttention, "scaled_dot_product_attention fell back to its unfused math backend: drop any sdpa_kernel(SDPBackend.MATH), and look at the mask, the data type and the head size. Under sdpa_kernel(SDPBackend.FLASH_ATTENTION) it says what rules that kernel out"},
+    {kCompile, "compile this module or function with torch.compile, which fuses its element-wise operators; if it is compiled already, TORCH_LOGS=graph_breaks,recompiles shows why it runs eagerly"},
+    {kFuseOptimizer, "pass fused=True to the optimizer, which then updates all parameters in a few kernels"},
+    {kBatchOptimizer, "drop foreach=False, or pass fused=True to the optimizer, so that one kernel updates many parameters"},
+    {kSixteenBitData, "keep the data in bfloat16 or float16 (7 or 10 bits of mantissa in place of 23)"},
+    {kOrAllowTf32, "or allow TF32, which speeds up the products alone"},
+    {kChannelsLast, "keep the images and the filters in NHWC, the layout in which tensor cores convolve"},
+    {kPadSizes, "pad the sizes of this product, such as a vocabulary or a hidden size, to a multiple of 8 (64 is better still); if they are already, look for a slice that starts at an odd offset"},
+    {kCallFusedOperator, "call the fused operator that the faster build calls, which passes over the data once"},
+    {kMergeKernels, "merge these kernels into one, so that the values between them stay in registers"},
     {kUnsetBlocking, "unset CUDA_LAUNCH_BLOCKING: it is for debugging"},
     {kWaitLess, "wait once, after the loop or every hundred steps; order dependent work with streams and events, not on the host"},
     {kKeepOnGpu, "keep the value on the GPU and read it once, after the loop or every hundred steps. In PyTorch, .item(), float(x), print(x) and 'if x' each read one back"},
@@ -154,11 +166,18 @@ const char* AdviceFor(Owner owner, const RemedyRow& row) {
 
 }  // namespace
 
-std::string WordRemedies(std::span<const Remedy> remedies, const Kernel* kernel) {
-  const Owner owner = kernel != nullptr ? OwnerOf(*kernel) : Owner::kUser;
+std::string WordRemedies(std::span<const Remedy> remedies, const Audience& audience) {
+  const Kernel* kernel = audience.kernel;
+  Owner owner = kernel != nullptr ? OwnerOf(*kernel) : Owner::kUser;
+  if (kernel != nullptr && owner == Owner::kUser && audience.in_operator) owner = Owner::kLibrary;
+  // A kernel that the user wrote has its own language's advice.
+  const Framework framework = owner == Owner::kNumba                          ? Framework::kNumba
+                              : kernel == nullptr || owner == Owner::kLibrary ? audience.framework
+                                                                              : Framework::kNone;
   std::vector<std::string> advice;
   for (const Remedy remedy : remedies) {
-    const char* text = AdviceFor(owner, kRemedies[static_cast<size_t>(remedy)]);
+    const char* text = AdviceIn(framework, remedy);
+    if (text == nullptr) text = AdviceFor(owner, kRemedies[static_cast<size_t>(remedy)]);
     if (text != nullptr && std::ranges::count(advice, text) == 0) advice.emplace_back(text);
   }
   // Of several edits in a row, only the first needs its lead.
@@ -171,7 +190,8 @@ std::string WordRemedies(std::span<const Remedy> remedies, const Kernel* kernel)
   if (owner != Owner::kLibrary) {
     return "the compiler decides this: compare its version, and the kernel's parameters";
   }
-  return absl::StrCat("this kernel is ", LibraryOf(*kernel),
+  const std::string library = LibraryOf(*kernel);
+  return absl::StrCat("this kernel is ", library.empty() ? "the framework" : library,
                       "'s: look at the shapes, strides, alignment and types that it is given, and "
                       "at the library's version");
 }

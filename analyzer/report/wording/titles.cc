@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "analyzer/report/wording/callers.h"
 #include "analyzer/report/wording/table.h"
 
 namespace fpprobe::analyzer {
@@ -99,6 +100,12 @@ consteval auto Titles() {
     {kAddedLaunches, "added work in more launches", "less work in fewer launches"},
     {kAddedWork, "added work ({})", "less work ({})"},
     {kUnfusedAttention, "eager attention in place of a fused kernel", "a fused kernel in place of eager attention"},
+    {kNotCompiled, "eager operators in place of torch.compile's kernels", "torch.compile's kernels in place of eager operators"},
+    {kUnfusedOptimizer, "an unfused optimizer", "a fused optimizer"},
+    {kWiderData, "float32 in place of 16-bit data", "16-bit data in place of float32"},
+    {kChannelsFirst, "convolutions on tensors that are not channels-last", "convolutions on channels-last tensors"},
+    {kUnalignedSizes, "a matrix product with unaligned sizes", "a matrix product with aligned sizes"},
+    {kLostFusion, "several kernels in place of {}", "{} in place of several kernels"},
     {kMoreSteps, "more steps", "fewer steps"},
     {kLaunchBlocking, "CUDA_LAUNCH_BLOCKING=1", "no CUDA_LAUNCH_BLOCKING=1"},
     {kLostOverlap, "work that overlapped now takes turns", "work that took turns now overlaps"},
@@ -152,7 +159,10 @@ std::string TitleOf(const Diagnosis& diagnosis, Telling telling) {
   const TitleRow& row = kTitles[static_cast<size_t>(diagnosis.symptom)];
   const char* title = telling == Telling::kGain ? row.gain : row.loss;
   if (telling == Telling::kFinding && row.finding != nullptr) title = row.finding;
-  return absl::StrReplaceAll(title, {{"{}", diagnosis.subject}}) +
+  // An operator is written as its call.
+  const std::string operation = FormatOperator(diagnosis.subject);
+  const bool is_operator = diagnosis.subject.starts_with("aten::");
+  return absl::StrReplaceAll(title, {{"{}", is_operator ? operation + "()" : diagnosis.subject}}) +
          (diagnosis.when ? StretchOf(*diagnosis.when) : "");
 }
 

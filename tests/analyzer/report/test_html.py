@@ -259,3 +259,29 @@ def test_the_policy_stops_what_was_not_built_in(analyze, browser, tmp_path):
     browser.get(path.as_uri())
     assert browser.title != "ran"
     assert "Content Security Policy" in browser.get_log("browser")[0]["message"]
+
+
+def test_the_tree_by_caller_opens_on_the_change_and_folds(visit, tmp_path):
+    texts = [b"run.py", b"step", b"<i>head</i>", b"aten::mul"]
+    names = [f"name {{ id: {n} text: {traces.quoted(text)} }}" for n, text in enumerate(texts, 1)]
+    frame = "python_frame {{ file_name_id: 1 function_name_id: {} line: {} }}".format
+    sites = [
+        f"call_site {{ id: 1 {frame(2, 3)} operator_name_id: 4 }}",
+        f"call_site {{ id: 2 {frame(3, 9)} {frame(2, 4)} operator_name_id: 4 }}",
+        "origin_samples { origin_id: [1, 2] site_id: [1, 2] }",
+    ]
+
+    def side(name, head_ns):
+        launches = [
+            f"launches {{ config_id: [1, 2] origin_id: [1, 2] duration_ns: [1000000, {head_ns}]"
+            f" start_delta_ns: [{10**9 + 10**7 * step}, 1000000] }}"
+            for step in range(1, 4)
+        ]
+        return traces.write(tmp_path / name, traces.made_up([b"j", b"k"], names + sites + launches))
+
+    page = visit(side("a.pb", 10**6), side("b.pb", 3 * 10**6))
+    assert page.texts(".callers code") == ["step", "<i>head</i>", "line 9: mul", "line 3: mul"]
+    assert page.texts(".callers tbody tr:nth-child(2) .number") == ["3", "3.00 ms", "9.00 ms", "+6.00 ms"]
+    page.click(".callers button", "<i>head</i>")
+    assert page.texts(".callers code") == ["step", "<i>head</i>", "line 3: mul"]
+    page.check()

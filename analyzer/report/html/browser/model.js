@@ -56,7 +56,17 @@
  * @property {{title: string, values: (string | null)[], growth: string?}[]} counters
  * @property {string[]} warnings
  * @property {string[]} notes
+ * @property {Caller[]} callers A tree, in which each comes before those under it.
  * @property {Kernel[]} kernels
+ *
+ * @typedef {object} Caller A function, one of its lines, or one of that line's operators.
+ * @property {number} depth
+ * @property {string} label
+ * @property {string} note
+ * @property {string} file
+ * @property {Figure[]} launches By side, as are the times.
+ * @property {(Figure | null)[]} times
+ * @property {Figure?} change
  *
  * @typedef {object} Experiments
  * @property {string} headline

@@ -1,6 +1,7 @@
 // The page of one program, or of one test of a suite.
 
 import { causeCard, findingCard, ruledOutLine, unexplainedCard } from "./accounts.js";
+import { callerTree } from "./callers.js";
 import { section } from "./dom.js";
 import { experimentCards } from "./experiments.js";
 import { kernelBrowser } from "./kernels.js";
@@ -38,6 +39,7 @@ export function programPage(test, report) {
       ...test.findings.map((finding) => findingCard(finding, comparing, toKernel(finding))),
     ),
     !test.verdict && time,
+    section("Callers", callerTree(test)),
     section("Kernels", kernels?.view),
     test.waterfall && time,
     section("Notes", foldedList(test.notes)),
