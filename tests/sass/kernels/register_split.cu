@@ -18,10 +18,10 @@ extern "C" __global__ void __launch_bounds__(384, 1) OnlyGivesUp(float* p) {
   p[threadIdx.x] += 1.0f;
 }
 
-#define PRODUCT(types, d)                                                          \
+#define PRODUCT(types)                                                             \
   asm volatile("wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned." types     \
                " {%0,%1,%2,%3}, %4, %4, 1, 1, 1; wgmma.commit_group.sync.aligned;" \
-               : "+r"(d.x), "+r"(d.y), "+r"(d.z), "+r"(d.w)                        \
+               : "+r"(sums.x), "+r"(sums.y), "+r"(sums.z), "+r"(sums.w)            \
                : "l"(matrix))
 #define AWAIT(left) asm volatile("wgmma.wait_group.sync.aligned " #left ";")
 
@@ -29,7 +29,7 @@ extern "C" __global__ void MultipliesInALoop(uint4* p, size_t matrix, int n) {
   uint4 sums = {};
 #pragma unroll 1
   for (int i = 0; i < n; ++i) {
-    PRODUCT("m64n8k8.f32.tf32.tf32", sums);
+    PRODUCT("m64n8k8.f32.tf32.tf32");
     AWAIT(1);
   }
   AWAIT(0);
@@ -38,7 +38,7 @@ extern "C" __global__ void MultipliesInALoop(uint4* p, size_t matrix, int n) {
 
 extern "C" __global__ void MultipliesIntoHalves(uint4* p, size_t matrix) {
   uint4 sums = {};
-  PRODUCT("m64n16k32.f16.e4m3.e4m3", sums);
+  PRODUCT("m64n16k32.f16.e4m3.e4m3");
   AWAIT(0);
   p[threadIdx.x] = sums;
 }
