@@ -37,8 +37,9 @@ REBUILT_CATALOGUE = {
 BUILDS = LIBRARIES | WAITING | REBUILT_SAMPLES | REBUILT_CATALOGUE
 SAMPLES = [*REBUILT_SAMPLES, *REBUILT_CATALOGUE, *machine.SAMPLE_BUILDS, *machine.CATALOGUE_BUILDS]
 # With -G every atomic returns a value, so a loop of them might be waiting for another block.
-# So might a loop with a fence.
-SEEM_TO_POLL = ["atomics/G0", "atomics/G1", *(f"memory-fences/{b}" for b in ("b", "G1", "rdc1"))]
+# So might a loop with a fence, which -G keeps even where it never runs.
+SEEM_TO_POLL = ["atomics/G0", "atomics/G1"]
+SEEM_TO_POLL += [f"memory-fences/{build}" for build in ("b", "G0", "G1", "rdc1")]
 
 
 @pytest.fixture(scope="module")
