@@ -26,21 +26,41 @@ void AddOperatorFacts(const Suspects& suspects, const Tuning& tuning, std::vecto
   }
 }
 
-// By the node in which they meet, with a as the fast side. Only what Python launched.
+bool HasScriptLine(const CallerCell& cell) {
+  return cell.path->framework != Framework::kNone && !cell.path->steps.empty();
+}
+
+// For each kernel and side whose known launches all meet in one node, one of those cells.
+std::map<std::pair<size_t, size_t>, const CallerCell*> SoleCallers(const CallerTree& tree) {
+  std::map<std::pair<size_t, size_t>, const CallerCell*> sole;
+  for (const CallerCell& cell : tree.cells()) {
+    if (!HasScriptLine(cell)) continue;
+    const CallerCell*& first = sole.try_emplace({*cell.kernel, cell.side}, &cell).first->second;
+    if (first != nullptr && tree.MeetingOf(first->leaf) != tree.MeetingOf(cell.leaf))
+      first = nullptr;
+  }
+  return sole;
+}
+
+// By the node in which they meet, with a as the fast side. Only what Python launched. A kernel that
+// was only ever seen in one of them is there whole, or else the sides' luck in sampling would count
+// as a change. The callers of its other launches stay unknown.
 std::map<size_t, Meeting> MeetingsOf(const CallerTree& tree, std::span<const KernelEntry> kernels) {
+  auto sole = SoleCallers(tree);
   std::map<const KernelProfile*, KernelTraits> traits;
   std::map<size_t, Meeting> meetings;
   for (size_t index = 0; index < tree.cells().size(); ++index) {
     const CallerCell& cell = tree.cells()[index];
-    if (cell.path->framework == Framework::kNone || cell.path->steps.empty()) continue;
+    const CallerCell* seen = cell.path->known() ? &cell : sole[{*cell.kernel, cell.side}];
+    if (seen == nullptr || !HasScriptLine(*seen)) continue;
     const KernelEntry& kernel = kernels[*cell.kernel];
     const KernelProfile* profile = &*kernel.sides[cell.side];
     const auto [known, is_new] = traits.try_emplace(profile);
     if (is_new) known->second = TraitsOf(*profile);
-    Meeting& meeting = meetings[tree.MeetingOf(cell.leaf)];
+    Meeting& meeting = meetings[tree.MeetingOf(seen->leaf)];
     (cell.side == 0 ? meeting.fast : meeting.slow)
         .push_back(
-            {known->second, index, cell.path, profile, cell.count - cell.set_up_count,
+            {known->second, index, seen->path, profile, cell.count - cell.set_up_count,
              cell.ns - cell.set_up_ns,
              !kernel.sides[1 - cell.side] || kernel.swapped || kernel.IdenticalCode() == false});
   }
@@ -85,7 +105,9 @@ void JobCallers::FindChanges(std::span<const KernelEntry> kernels) {
       for (const CalledKernels* side : {&change.kernels.fast, &change.kernels.slow}) {
         for (const CalledKernel& kernel : *side) {
           change.cells.push_back(kernel.cell);
-          if (cause->points_to(kernel)) change.named_cells.push_back(kernel.cell);
+          if (cause->points_to(kernel) && tree_.cells()[kernel.cell].path->known()) {
+            change.named_cells.push_back(kernel.cell);
+          }
         }
       }
       change.cause = *std::move(cause);
@@ -107,7 +129,9 @@ void JobCallers::TakeFrameworkChanges(double weight, double whole_ns, Explanatio
     Diagnosis diagnosis = change.cause.diagnosis;
     const Suspects suspects{tree_, change.named_cells, change.slow};
     diagnosis.callers = Blame(suspects);
-    AddOperatorFacts(suspects, tuning_, diagnosis.facts);
+    // Of a few sampled launches, the times would mislead.
+    if (2 * suspects.Growth() > kernels.GrowthNs(change.cause.points_to))
+      AddOperatorFacts(suspects, tuning_, diagnosis.facts);
     Orient(change.slow, diagnosis.facts);
     told_[change.slow].push_back(diagnosis.symptom);
     const double delta_ns = change.slow == 1 ? ns : -ns;
@@ -172,7 +196,7 @@ void JobCallers::NameLaunchCalls(size_t slow, Diagnosis& diagnosis) const {
     std::ranges::copy_if(facts, std::back_inserter(diagnosis.facts), [](const Fact& fact) {
       return fact.metric == Metric::kHostTimePerLaunch;
     });
-    diagnosis.callers = Blame(own);
+    diagnosis.callers = Blame({tree_, change.named_cells, slow, Weight::kLaunchCalls});
     return;
   }
 }

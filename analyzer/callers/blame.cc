@@ -1,6 +1,7 @@
 #include "analyzer/callers/blame.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <ranges>
@@ -19,19 +20,22 @@ class Blamer {
   explicit Blamer(const Suspects& suspects) : suspects_(suspects), tree_(suspects.tree) {
     // Work that only moved is blamed on where it is now.
     const bool has_grown = suspects.Growth() > 0;
+    if (has_grown) FindMoves();
     double unknown = 0;
     for (const size_t index : suspects.cells) {
       const CallerCell& cell = tree_.cells()[index];
       if (!has_grown && cell.side != suspects.side) continue;
-      const double growth = suspects.GrowthIn(cell);
-      whole_ += growth;
+      whole_ += GrowthIn(cell);
       if (!cell.path->known()) {
-        unknown += growth;
+        unknown += GrowthIn(cell);
         continue;
       }
       cells_by_leaf_[cell.leaf].push_back(&cell);
-      for (size_t node = cell.leaf; node != CallerTree::kRoot; node = tree_[node].parent) {
-        growth_[node] += growth;
+      growth_[cell.leaf] += GrowthIn(cell);
+    }
+    for (const auto& [leaf, cells] : cells_by_leaf_) {
+      for (size_t node = tree_[leaf].parent; node != CallerTree::kRoot; node = tree_[node].parent) {
+        growth_[node] += growth_[leaf];
       }
     }
     growth_[CallerTree::kRoot] = whole_ - unknown;
@@ -72,26 +76,49 @@ class Blamer {
   }
 
  private:
+  bool MayHaveMoved(const CallerCell& cell) const {
+    return cell.kernel && cell.path->known() && !tree_[cell.leaf].is_shared();
+  }
+
+  // A kernel that each side launches from a line which the other lacks has only moved, as the
+  // matrix products of a module do when it is compiled.
+  void FindMoves() {
+    for (const size_t index : suspects_.cells) {
+      const CallerCell& cell = tree_.cells()[index];
+      if (MayHaveMoved(cell))
+        unmatched_[*cell.kernel][cell.side] += std::abs(suspects_.GrowthIn(cell));
+    }
+  }
+
+  // Less what only moved.
+  double GrowthIn(const CallerCell& cell) const {
+    const auto found = MayHaveMoved(cell) ? unmatched_.find(*cell.kernel) : unmatched_.end();
+    const double growth = suspects_.GrowthIn(cell);
+    if (found == unmatched_.end() || growth == 0) return growth;
+    return growth * (1 - std::ranges::min(found->second) / found->second[cell.side]);
+  }
+
   // The heaviest of the operator that grew most. One of the forward pass stands for its backward
   // pass too, unless it hardly grew itself.
   const CallPath& PathThatGrew(const std::vector<const CallerCell*>& cells) const {
     std::map<std::string_view, double> by_operator;
     double all = 0;
     for (const CallerCell* cell : cells) {
-      by_operator[cell->path->operation] += suspects_.GrowthIn(*cell);
-      all += suspects_.GrowthIn(*cell);
+      by_operator[cell->path->operation] += GrowthIn(*cell);
+      all += GrowthIn(*cell);
     }
     const auto rank = [&](const CallerCell* cell) {
       const double growth = by_operator[cell->path->operation];
       return std::tuple(cell->side == suspects_.side,
                         !cell->path->is_backward && growth > kWorthNaming * all, growth,
-                        suspects_.GrowthIn(*cell));
+                        GrowthIn(*cell));
     };
     return *std::ranges::max(cells, {}, rank)->path;
   }
 
   const Suspects& suspects_;
   const CallerTree& tree_;
+  std::map<size_t, Sides<double>> unmatched_;  // By kernel.
   double whole_ = 0;
   std::map<size_t, double> growth_;  // By node, of the cells whose callers are known.
   std::map<size_t, std::vector<const CallerCell*>> cells_by_leaf_;
@@ -138,8 +165,11 @@ void AddCellsOf(const KernelEntry& kernel, size_t index, const Sides<double>& ns
     }
     if (is_all_known) continue;
     const double count = run.times.launches - known.count;
-    cells.push_back({side, &kUnknown, count, ns[side] - known.ns * scale, index,
-                     run.launched_directly ? 0 : count});
+    const double rest_ns = ns[side] - known.ns * scale;
+    const double set_up_count =
+        std::clamp(set_up.launches - known.outside_count * set_up_share, 0.0, count);
+    cells.push_back({side, &kUnknown, count, rest_ns, index, run.launched_directly ? 0 : count,
+                     set_up_count, rest_ns * set_up_count / count});
   }
 }
 

@@ -23,13 +23,20 @@ FunctionKey KeyOfStep(const CallStep& step) {
 class Envelopes {
  public:
   explicit Envelopes(const std::vector<CallerCell>& cells) {
+    std::map<std::pair<const CallPath*, size_t>, CallerCell> by_path;
     for (const CallerCell& cell : cells) {
-      all_[cell.side] += cell.count;
+      CallerCell& sum = by_path[{cell.path, cell.side}];
+      sum.count += cell.count;
+      sum.in_graphs += cell.in_graphs;
+    }
+    for (const auto& [place, sum] : by_path) {
+      const auto [path, side] = place;
+      all_[side] += sum.count;
       std::set<FunctionKey> keys;
-      for (const CallStep& step : cell.path->steps) keys.insert(KeyOfStep(step));
+      for (const CallStep& step : path->steps) keys.insert(KeyOfStep(step));
       for (const FunctionKey& key : keys) {
-        counts_[key][cell.side] += cell.count;
-        if (cell.in_graphs > 0) capturing_.insert(key);
+        counts_[key][side] += sum.count;
+        if (sum.in_graphs > 0) capturing_.insert(key);
       }
     }
   }
@@ -60,12 +67,15 @@ class Envelopes {
 CallerTree::CallerTree(std::vector<CallerCell> cells) : cells_(std::move(cells)) {
   const Envelopes envelopes(cells_);
   std::map<std::pair<size_t, FunctionKey>, size_t> functions;
+  std::map<std::pair<const CallPath*, size_t>, size_t> function_of;
   std::map<size_t, std::vector<size_t>> by_function;
   std::map<std::pair<bool, std::string_view>, std::vector<size_t>> without_function;
   for (size_t index = 0; index < cells_.size(); ++index) {
     const CallerCell& cell = cells_[index];
-    size_t node = kRoot;
-    for (const CallStep* step : envelopes.StepsWithout(cell)) {
+    const auto [known, is_new_path] = function_of.try_emplace({cell.path, cell.side}, kRoot);
+    size_t& node = known->second;
+    for (const CallStep* step :
+         is_new_path ? envelopes.StepsWithout(cell) : std::vector<const CallStep*>()) {
       const auto [entry, is_new] = functions.try_emplace({node, KeyOfStep(*step)});
       if (is_new) entry->second = AddNode(node);
       node = entry->second;
@@ -110,11 +120,13 @@ void CallerTree::AddLines(size_t function, const std::vector<size_t>& cells) {
   for (const size_t index : cells) {
     const CallerCell& cell = cells_[index];
     const CallPath& path = *cell.path;
+    if (path.steps.back().line == 0) continue;
     deeds[cell.side][path.steps.back().line].insert(
         path.in_optimizer ? Deed()
                           : Deed(path.operation, path.operation.empty() ? cell.kernel : 0));
   }
-  const std::map<uint32_t, uint32_t> in_a = MatchLines(deeds);
+  std::map<uint32_t, uint32_t> in_a = MatchLines(deeds);
+  in_a[0] = 0;  // What has no line.
   std::map<std::pair<uint32_t, size_t>, std::vector<size_t>> by_line;
   for (const size_t index : cells) {
     const size_t side = cells_[index].side;

@@ -3,8 +3,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <mutex>
 
-#include "analyzer/callers/script_path.h"
 #include "base/library_files.h"
 
 namespace fpprobe::analyzer {
@@ -31,19 +31,47 @@ void DropStubs(const Kernel& kernel, std::vector<CallStep>& steps) {
 
 bool IsNativePlumbing(const CallStep& step) {
   static const RE2 kLibrarys(
-      R"(^(?:__libc_|_start$|start_thread$|_*clone3?$|(?:std|thrust|cub|cuda|__gnu_cxx)::))");
+      R"(^(?:__libc_|_start$|start_thread$|_*clone3?$|__cudart|libcudart_static_|)"
+      R"((?:std|thrust|cub|cuda|__gnu_cxx)::))");
   return step.function.empty() || (!step.file.empty() && IsLibraryFile(step.file)) ||
          RE2::PartialMatch({step.function.data(), step.function.size()}, kLibrarys);
 }
 
 }  // namespace
 
+// Each test of a suite has a finder of its own, and they share a binary's debug information.
+class PathFinder::Module {
+ public:
+  using Key = std::pair<std::string, std::string>;
+
+  explicit Module(const Key& key) : lines_(key.first, key.second) {}
+
+  static std::shared_ptr<Module> Of(const Key& key) {
+    static std::mutex mutex;
+    static std::map<Key, std::weak_ptr<Module>> in_use;
+    const std::lock_guard lock(mutex);
+    std::shared_ptr<Module> found = in_use[key].lock();
+    if (!found) in_use[key] = found = std::make_shared<Module>(key);
+    return found;
+  }
+
+  const std::vector<HostLine>& At(uint64_t offset) {
+    const std::lock_guard lock(mutex_);
+    const auto [entry, is_new] = by_offset_.try_emplace(offset);
+    if (is_new && offset != 0) entry->second = lines_.At(offset);
+    return entry->second;
+  }
+
+ private:
+  std::mutex mutex_;
+  DebugLines lines_;
+  std::map<uint64_t, std::vector<HostLine>> by_offset_;
+};
+
 const std::vector<HostLine>& PathFinder::LinesOf(const StackFrame& frame) {
-  const std::pair<std::string, std::string> key(frame.module, frame.build_id);
-  Module& module = modules_.try_emplace(key, key.first, key.second).first->second;
-  const auto [entry, is_new] = module.by_offset.try_emplace(frame.offset);
-  if (is_new && frame.offset != 0) entry->second = module.lines.At(frame.offset);
-  return entry->second;
+  const auto [entry, is_new] = modules_.try_emplace(Module::Key(frame.module, frame.build_id));
+  if (is_new) entry->second = Module::Of(entry->first);
+  return entry->second->At(frame.offset);
 }
 
 std::string_view PathFinder::NameOfSymbol(std::string_view symbol) {
@@ -74,7 +102,7 @@ const CallPath& PathFinder::PathOf(const std::shared_ptr<const Site>& site, cons
   const auto [entry, is_new] = paths_.try_emplace({site, is_native ? kernel : nullptr});
   CallPath& path = entry->second;
   if (!is_new) return path;
-  path = ScriptPathOf(*site);
+  path = ScriptPathOf(*site, files_);
   if (path.framework == Framework::kNone) path.steps = NativeSteps(*site, kernel);
   return path;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/callers/call_path.h"
+#include "analyzer/callers/script_path.h"
 #include "analyzer/model/run.h"
 #include "analyzer/symbols/debug_lines.h"
 
@@ -22,18 +23,14 @@ class PathFinder {
   const std::vector<HostLine>& LinesOf(const StackFrame& frame);
 
  private:
-  struct Module {
-    DebugLines lines;
-    std::map<uint64_t, std::vector<HostLine>> by_offset;
-
-    Module(const std::string& path, const std::string& build_id) : lines(path, build_id) {}
-  };
+  class Module;
 
   std::vector<CallStep> NativeSteps(const Site& site, const Kernel* kernel);
   std::string_view NameOfSymbol(std::string_view symbol);
 
   std::map<std::pair<std::shared_ptr<const Site>, const Kernel*>, CallPath> paths_;
-  std::map<std::pair<std::string, std::string>, Module> modules_;
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<Module>> modules_;
+  ScriptFiles files_;
   std::map<std::string, std::string, std::less<>> names_by_symbol_;
 };
 

@@ -14,15 +14,6 @@ bool TextHas(std::string_view text, const RE2& pattern) {
   return RE2::PartialMatch({text.data(), text.size()}, pattern);
 }
 
-// What a file is to the program's author.
-struct ScriptFile {
-  enum class Kind : uint8_t { kUsers, kPackage, kPlumbing };
-  Kind kind = Kind::kUsers;
-  Framework framework = Framework::kPython;
-  bool is_optimizer = false;
-  bool is_generated = false;
-};
-
 // The path from the package's own folder on. Empty for a file that is in no installed package.
 std::string_view PathInPackages(std::string_view file) {
   static const RE2 kInstalled(R"(.*(?:^|/)(?:site|dist)-packages/(.*))");
@@ -65,8 +56,13 @@ ScriptFile ClassifyFile(std::string_view file) {
           inner.starts_with("torch/_inductor/output_code")};
 }
 
-// "step" for "main.<locals>.step", and for the "main.<locals>.step.<locals>.<genexpr>" within it.
-// Empty for a comprehension whose name doesn't tell its function.
+const ScriptFile& FileNamed(std::string_view name, ScriptFiles& files) {
+  const auto [entry, is_new] = files.try_emplace(name);
+  if (is_new) entry->second = ClassifyFile(name);
+  return entry->second;
+}
+
+// "step" for "main.<locals>.step". Empty for a comprehension, which is a line of its caller.
 std::string_view OwnName(std::string_view function) {
   static const RE2 kComprehension(R"(<(?:genexpr|listcomp|dictcomp|setcomp)>$)");
   constexpr std::string_view kLocals = ".<locals>.";
@@ -82,12 +78,12 @@ bool IsWrapper(const CallStep& step, Framework framework) {
                                               step.function.ends_with("__call__"));
 }
 
-void AddSteps(const std::vector<ScriptFrame>& frames, CallPath& path) {
+void AddSteps(const std::vector<ScriptFrame>& frames, ScriptFiles& files, CallPath& path) {
   bool in_framework = false;
   for (const ScriptFrame& frame : frames | std::views::reverse) {
     // Launchers that a framework writes at run time, as against a script given to python -c.
     if (in_framework && frame.file == "<string>") continue;
-    const ScriptFile file = ClassifyFile(frame.file);
+    const ScriptFile& file = FileNamed(frame.file, files);
     in_framework = file.kind != ScriptFile::Kind::kUsers;
     if (file.framework != Framework::kPython || path.framework == Framework::kNone) {
       path.framework = file.framework;
@@ -105,9 +101,22 @@ void AddSteps(const std::vector<ScriptFrame>& frames, CallPath& path) {
   }
 }
 
+// The innermost function did the work whatever it is called, and so did the user's innermost. But a
+// forward stack that is known only in part may end anywhere.
+void DropWrappers(CallPath& path) {
+  std::vector<CallStep> kept;
+  bool has_users = false;
+  for (const CallStep& step : path.steps | std::views::reverse) {
+    const bool is_innermost =
+        step.is_users ? !std::exchange(has_users, true) : kept.empty() && !path.is_backward;
+    if (is_innermost || !IsWrapper(step, path.framework)) kept.push_back(step);
+  }
+  path.steps.assign(kept.rbegin(), kept.rend());
+}
+
 // XLA names a range for each of its thunks: "Thunk:#name=jit(step)/mul,hlo_op=fusion.3#".
 void AddRanges(const Site& site, CallPath& path) {
-  static const RE2 kOfXla(R"(^(?:Thunk|Xla\w+|\w+):#.*#$)");
+  static const RE2 kOfXla(R"(^(?:Thunk|Xla\w+):#.*#$)");
   static const RE2 kOperation(R"([#,]name=(?:[^,#]*/)?([^/,#\[]+))");
   for (const std::string_view range : site.ranges) {
     re2::StringPiece name;
@@ -125,12 +134,12 @@ void AddRanges(const Site& site, CallPath& path) {
 
 }  // namespace
 
-CallPath ScriptPathOf(const Site& site) {
+CallPath ScriptPathOf(const Site& site, ScriptFiles& files) {
   CallPath path{.is_backward = site.is_backward, .in_operator = !site.operators.empty()};
-  AddSteps(site.python, path);
+  AddSteps(site.python, files, path);
   if (!site.forward.empty()) {
     path.steps.clear();
-    AddSteps(site.forward, path);
+    AddSteps(site.forward, files, path);
   }
   if (!site.operators.empty()) path.operation = site.operators.front();
   if (!site.backward_step.empty()) path.operation = site.backward_step;
@@ -138,14 +147,10 @@ CallPath ScriptPathOf(const Site& site) {
   AddRanges(site, path);
   // CuPy's functions are compiled, and so have native frames only.
   for (const StackFrame& frame : site.frames) {
-    if (path.framework == Framework::kPython) path.framework = ClassifyFile(frame.module).framework;
+    if (path.framework == Framework::kPython)
+      path.framework = FileNamed(frame.module, files).framework;
   }
-  // The innermost did the work whatever it is called, unless the forward stack is known in part.
-  if (path.steps.size() > 1) {
-    const auto wraps = [&](const CallStep& step) { return IsWrapper(step, path.framework); };
-    const auto end = path.steps.end() - (path.is_backward && !path.steps.back().is_users ? 0 : 1);
-    path.steps.erase(std::remove_if(path.steps.begin() + 1, end, wraps), end);
-  }
+  DropWrappers(path);
   return path;
 }
 

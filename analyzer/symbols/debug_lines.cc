@@ -57,7 +57,6 @@ std::vector<HostLine> LinesInUnit(Dwarf_Die& unit, uint64_t address) {
 }  // namespace
 
 struct DebugLines::Handles {
-  int descriptor = -1;
   Elf* elf = nullptr;
   Dwarf* dwarf = nullptr;
 };
@@ -67,10 +66,13 @@ DebugLines::DebugLines(const std::string& path, const std::string& build_id)
   // The path comes from a trace, and may name a pipe or a device on this machine.
   std::error_code missing;
   if (build_id.empty() || !std::filesystem::is_regular_file(path, missing)) return;
-  handles_->descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (handles_->descriptor < 0) return;
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
   elf_version(EV_CURRENT);
-  handles_->elf = elf_begin(handles_->descriptor, ELF_C_READ_MMAP, nullptr);
+  handles_->elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
+  // A suite may have more binaries than a process has descriptors.
+  if (handles_->elf != nullptr) elf_cntl(handles_->elf, ELF_C_FDREAD);
+  close(descriptor);
   const void* bytes = nullptr;
   const ssize_t size = handles_->elf != nullptr ? dwelf_elf_gnu_build_id(handles_->elf, &bytes) : 0;
   if (size > 0 && absl::BytesToHexString(
@@ -82,7 +84,6 @@ DebugLines::DebugLines(const std::string& path, const std::string& build_id)
 DebugLines::~DebugLines() {
   dwarf_end(handles_->dwarf);
   elf_end(handles_->elf);
-  if (handles_->descriptor >= 0) close(handles_->descriptor);
 }
 
 std::vector<HostLine> DebugLines::At(uint64_t address) const {

@@ -38,7 +38,8 @@ void AddCallers(Analysis& analysis) {
     Diagnosis& diagnosis = finding.diagnosis;
     const size_t side = finding.side[0] == 'a' ? 0 : 1;
     if (finding.kernel) {
-      diagnosis.callers = Blame({tree, tree.CellsOf(*finding.kernel, side), side});
+      diagnosis.callers = Blame({tree, tree.CellsOf(*finding.kernel, side), side,
+                                 analysis.timed ? Weight::kTime : Weight::kLaunchCalls});
     } else if (diagnosis.symptom == Symptom::kSmallerLaunches) {
       diagnosis.callers =
           BlameUsersFunction({tree, tree.CellsOf(side), side, Weight::kLaunchCalls});

@@ -101,6 +101,8 @@ TEST(Callers, NvccsStubsAreNoCallers) {
   const MadeUpSite site{.symbols = {"_Z25__device_stub__Z5scalePfPf", "_Z5scalePf",
                                     "_ZN6Solver4StepEv", "main", "__libc_start_main"}};
   EXPECT_EQ(Spot(CallerOfSamples({site}, "_Z5scalePf")), "Solver::Step:null");
+  // Stripped, with the runtime linked in.
+  EXPECT_EQ(Spot(CallerOfSamples({{.symbols = {"", "__cudart512", "main"}}})), "main:null");
   // A host function may share its kernel's name.
   EXPECT_EQ(Spot(CallerOfSamples({{.symbols = {"_Z5scalePf", "_ZN4host5scaleEv"}}}, "_Z5scalePf")),
             "host::scale:null");
@@ -210,6 +212,16 @@ TEST(CallerTable, AFusedOperatorAndItsPiecesMeetInOneRow) {
               ElementsAre("plain_gate:8", "plain_gate:7", "Gate.forward:31", "step:9"));
 }
 
+TEST(CallerTable, AKernelThatOnlyMovedIsNotTheLineThatAddedMost) {
+  const auto script = [](const std::string& function, int64_t micros) {
+    return Stepping([&](MadeUpScript& s) {
+      s.Run({{"run.py 3 go", "run.py 7 " + function}, "aten::mm"}, "nvjet_tst_64x64", 900);
+      s.Run({{"run.py 3 go", "run.py 8 " + function}, "aten::mul"}, "at::native::mul", micros);
+    });
+  };
+  EXPECT_THAT(Spots(Compare(script("f", 100), script("g", 300))["callers"]), ElementsAre("g:8"));
+}
+
 TEST(CallerTable, TheReportsSpeakOfModulesAndLines) {
   const std::vector<std::string> sides = {Gated(true).Bytes(), Gated(false).Bytes()};
   const std::string text = InvokeOn(sides).out;
@@ -267,6 +279,22 @@ TEST(CallerLines, AWaitHasTheLineWhoseWaitingGrew) {
   EXPECT_EQ(cause["source"][0]["line"], 4);
   EXPECT_THAT(cause["title"], HasSubstr("with item()"));
   EXPECT_THAT(cause["advice"], HasSubstr("remove .item()"));
+}
+
+TEST(CallerLines, AWaitWithoutACopyHasItsSampledLine) {
+  const auto script = [](bool waits) {
+    MadeUpScript s;
+    for (int i = 0; i < 200; ++i) {
+      s.Compute(60 * kMicro);
+      s.Run({{"run.py 3 go"}, "aten::mul"}, "at::native::mul", 100);
+      if (waits) s.WaitAt({{"run.py 4 go"}});
+    }
+    return s.Run({{"run.py 6 go"}, "aten::sum"}, "at::native::sum", 50'000)
+        .WaitAt({{"run.py 7 go"}});
+  };
+  const Report cause = Compare(script(false), script(true))["causes"][0];
+  EXPECT_EQ(Spot(cause["callers"][0]), "go:4");
+  EXPECT_THAT(cause["advice"], HasSubstr("torch.cuda.synchronize()"));
 }
 
 TEST(CallerLines, ACopyHasItsLine) {

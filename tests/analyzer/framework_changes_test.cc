@@ -195,6 +195,40 @@ TEST(FrameworkChange, AnOperatorWrittenOutInPieces) {
   ExpectNoAdvice(Compare(Net({fused}), Net({fused, pieces[0], pieces[1]})), "fused operator");
 }
 
+TEST(FrameworkChange, ASlowKernelWithAHelperIsNoLostFusion) {
+  ExpectNoAdvice(Compare(Net({{5, "", "whole"}}), Net({{6, "", "x", 900}, {7, "", "y", 10}})),
+                 "merge");
+}
+
+TEST(FrameworkChange, UnsampledLaunchesCountWithTheRestOfTheirKernel) {
+  const MadeUpScript fast = Stepping([](MadeUpScript& s) {
+    s.Run({{"train.py 9 step", kInAdam}, "aten::_fused_adam_"}, kFusedStep.kernel, 100);
+    s.From({}).Launch({.name = kFusedStep.kernel});
+  });
+  const MadeUpScript slow = Stepping([](MadeUpScript& s) {
+    for (int i = 0; i < 5; ++i)
+      s.Run({{"train.py 9 step", kInAdam}, "aten::mul_"}, kSingleStep.kernel, 100);
+  });
+  const Report report = Compare(fast, slow);
+  ExpectNetCause(report, "launch-count", 9, "pass fused=True");
+  EXPECT_EQ(report["callers"][1]["function"], nullptr);
+}
+
+TEST(FrameworkChange, LaunchesThatKeepTheGpuIdleHaveTheSameCause) {
+  const auto script = [](const NetCall& call, int launches) {
+    return Stepping([&](MadeUpScript& s) {
+      for (int i = 0; i < launches; ++i) {
+        s.Compute(40 * kMicro);
+        s.Run({{"train.py 20 step", kInAdam}, "aten::" + call.operation}, call.kernel,
+              200 / launches);
+      }
+    });
+  };
+  const Report cause = Compare(script(kFusedStep, 5), script(kSingleStep, 100))["causes"][0];
+  EXPECT_EQ(cause["title"], "an unfused optimizer");
+  EXPECT_EQ(cause["callers"][0]["line"], 20);
+}
+
 TEST(FrameworkChange, TheUsersOwnKernelsAreForTheUserToMerge) {
   const Report report =
       Compare(Net({{5, "", "whole"}}), Net({{6, "", "x"}, {7, "", "y"}, {8, "", "z"}}));

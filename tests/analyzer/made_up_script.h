@@ -42,11 +42,16 @@ class MadeUpScript : public MadeUpProgram {
     return *this;
   }
 
-  // Reads a number back, and says so in a sample of the call.
   MadeUpScript& ReadBack(const MadeUpSite& site) {
-    const int64_t start_ns = now_ns();
     From({site}).Copy(TRANSFER_KIND_DEVICE_TO_HOST, 4, 3 * kMicro);
-    const uint32_t id = SiteId(site, "cudaMemcpy");
+    return *this;
+  }
+
+  // The call is sampled.
+  MadeUpScript& WaitAt(const MadeUpSite& site) {
+    const int64_t start_ns = now_ns();
+    Wait("cudaDeviceSynchronize");
+    const uint32_t id = SiteId(site, "cudaDeviceSynchronize");
     CallSamples& samples = *AddPacket().mutable_call_samples();
     samples.add_site_id(id);
     samples.add_time_delta_ns(now_ns() - 1);

@@ -45,8 +45,8 @@ KernelTraits TraitsOf(const KernelProfile& profile) {
   static const RE2 kConversion("n(?:chwToNhwc|hwcToNchw)");
   static const RE2 kByLayout("(?i)nchw|nhwc|channels_last|cudnn|batch_norm|pool|upsample");
   // In elements.
-  static const RE2 kUnalignedHalves(R"(align[124]\b)");
-  static const RE2 kUnalignedFloats(R"(align[12]\b)");
+  static const RE2 kUnalignedHalves(R"(align[124](?:\D|$))");
+  static const RE2 kUnalignedFloats(R"(align[12](?:\D|$))");
   const Kernel& kernel = profile.kernel();
   if (OwnerOf(kernel) != Owner::kLibrary) return {};
   const auto names = [&](const RE2& pattern) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <map>
 #include <tuple>
 
 #include "analyzer/match/kernel_names.h"
@@ -200,11 +201,23 @@ Diagnosed DiagnoseUnalignedSizes(const Meeting& all, const Tuning& tuning) {
 
 // Fusion of any other kind
 
+// One kernel that is slow is no lost fusion, whatever helpers come with it.
+bool IsInPieces(const CalledKernels& kernels, const Tuning& tuning) {
+  std::map<const KernelProfile*, double> by_kernel;
+  double longest_ns = 0;
+  for (const CalledKernel& kernel : kernels) {
+    if (!kernel.is_product)
+      longest_ns = std::max(longest_ns, by_kernel[kernel.profile] += kernel.ns);
+  }
+  return longest_ns < (1 - tuning.minor_share) * kernels.Ns(std::not_fn(&CalledKernel::is_product));
+}
+
 bool ShowsLostFusion(const Meeting& here, const Tuning& tuning) {
   const Test product = &CalledKernel::is_product;
   return here.fast.Ns(&CalledKernel::alone) >
              tuning.sure_share * here.fast.Ns(std::not_fn(product)) &&
          tuning.MuchMore(here.slow.Launches(), here.fast.Launches()) &&
+         IsInPieces(here.slow, tuning) &&
          here.slow.Launches(product) == here.fast.Launches(product) &&
          !tuning.MuchMore(here.slow.Ns(product), here.fast.Ns(product));
 }

@@ -35,7 +35,10 @@ Diagnosis DiagnoseWaitsIn(const ProcessViews& views, const ApiFunction& function
                       .facts = {views.Of(Metric::kWaits, StallsIn)},
                       .remedies = {reads_back ? Remedy::kKeepOnGpu : Remedy::kWaitLess},
                       .subject = function.name};
-  views.slow.sites->AddSite(ActivitiesOf(views), function.name, Part::kGpuIdle, diagnosis);
+  SiteResolver& sites = *views.slow.sites;
+  if (!reads_back || !sites.AddTransferSites(ActivitiesOf(views), {Route::kReadBack}, diagnosis)) {
+    sites.AddSite(ActivitiesOf(views), function.name, Part::kGpuIdle, diagnosis);
+  }
   if (!diagnosis.callers.empty() && !diagnosis.callers[0].path->operation.empty()) {
     diagnosis.subject = diagnosis.callers[0].path->operation;
   }

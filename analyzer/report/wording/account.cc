@@ -30,8 +30,11 @@ void TellCallers(std::span<const Caller> callers, bool is_own_kernel, Account& a
   // In C++, a kernel's name is all that it takes to find its launch, and a call has its line.
   if (!IsFromPython(callers) && (is_own_kernel || !account.source.empty() || !LineToSee(callers)))
     return;
-  account.evidence.insert(is_own_kernel ? account.evidence.end() : account.evidence.begin(),
-                          DescribeCallers(callers));
+  if (is_own_kernel) {
+    account.evidence.push_back("launched " + DescribeCallers(callers));
+  } else {
+    account.evidence.insert(account.evidence.begin(), DescribeCallers(callers));
+  }
   if (!is_own_kernel && IsFromPython(callers)) account.in_module = InModule(callers);
   if (const auto line = LineToSee(callers); line && (account.source.empty() || !is_own_kernel)) {
     account.source = {*line};

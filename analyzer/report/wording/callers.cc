@@ -66,7 +66,7 @@ std::string DescribeCallers(std::span<const Caller> callers) {
   if (callers.empty()) return "";
   const Caller& first = callers.front();
   std::string text =
-      first.role != Caller::Role::kLine ? "launched from " + FormatStep(first.step)
+      first.role != Caller::Role::kLine ? "from " + FormatStep(first.step)
       : first.share < kNearlyAll || (callers.size() > 1 && callers[1].role == first.role)
           ? "chiefly from " + FormatCaller(first)
           : "from " + FormatCaller(first);
@@ -98,9 +98,13 @@ std::optional<SourceLine> LineToSee(std::span<const Caller> callers) {
   constexpr double kStandsOut = 0.25;
   if (callers.empty()) return std::nullopt;
   const Caller* module = CallerAs(Caller::Role::kModule, callers);
+  const auto has_line = [](const Caller& caller) {
+    return !caller.step.file.empty() && caller.step.line != 0;
+  };
+  const auto first = std::ranges::find_if(callers, has_line);
+  if (first == callers.end()) return std::nullopt;
   const CallStep& step =
-      (module != nullptr && callers[0].share < kStandsOut ? *module : callers[0]).step;
-  if (step.file.empty() || step.line == 0) return std::nullopt;
+      (module != nullptr && has_line(*module) && first->share < kStandsOut ? *module : *first).step;
   return SourceLine{step.file, step.line};
 }
 
