@@ -7,7 +7,9 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 fpprobe_add_test(ptx_test SOURCES ${sources} interpreter.cc LIBRARIES ptx_test_toolkit)
 add_dependencies(ptx_test fpprobe_samples)
 get_directory_property(architectures DIRECTORY ../sass DEFINITION architecture_list)
-target_compile_definitions(ptx_test PRIVATE
+get_directory_property(recipes DIRECTORY ../../samples sample_recipes)
+string(JOIN "," recipes ${recipes})
+target_compile_definitions(ptx_test PRIVATE FPPROBE_SAMPLE_RECIPES="${recipes}"
   FPPROBE_ARCHITECTURES=${architectures} FPPROBE_CUOBJDUMP="${FPPROBE_CUOBJDUMP}")
 
 # The tests that compare with nvcc, for the other releases that tests/sass lists.

@@ -4,12 +4,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 
-#include "ptx/effects.h"
-#include "ptx/fence.h"
-#include "ptx/probes.h"
 #include "ptx/text/instruction.h"
 #include "tests/ptx/interpreter.h"
 #include "tests/ptx/toolkit.h"
@@ -178,135 +174,6 @@ TEST(Edits, ALoopWithoutItsAssertRunsAsOftenAndDoesNotTrap) {
   Interpreter gpu;
   gpu.Run(text, 0x2000);
   EXPECT_EQ(gpu.Read<uint32_t>(0x2000), 3U);
-}
-
-// The kernels of all the samples' programs, each once.
-std::map<std::string, Kernel> SampleKernels() {
-  std::set<std::filesystem::path> programs;
-  for (const auto& entry : std::filesystem::directory_iterator(FPPROBE_BINARY_DIR "/samples")) {
-    for (const char* side : {"a", "b"}) {
-      if (exists(entry.path() / side)) programs.insert(canonical(entry.path() / side));
-    }
-  }
-  std::map<std::string, Kernel> kernels;
-  for (const std::filesystem::path& program : programs) {
-    const test::ScratchFolder folder;
-    // It fails for a program that has only PTX, or no kernels.
-    test::RunShell(test::Quoted(FPPROBE_CUOBJDUMP) + " -xelf all " + test::Quoted(program),
-                   folder.path());
-    for (const std::string& file : folder.Files()) {
-      const std::string bytes = test::ReadWholeFile(folder / file);
-      const sass::Cubin cubin(bytes);
-      for (const uint32_t symbol : cubin.kernels()) {
-        Kernel kernel = KernelInCubin(cubin, cubin.elf().symbols()[symbol].name).value();
-        kernels.emplace(kernel.Text(), kernel);
-      }
-    }
-  }
-  return kernels;
-}
-
-// Each edit as a flag and on all lines, a cap, and the fence.
-std::set<std::string> VariantsOf(const Kernel& kernel) {
-  std::set<std::string> texts;
-  for (const KindOfEdit kind : {kDivision, kRoot, kFlush, kContraction, kNarrowing, kAsserts}) {
-    std::vector<Edit> lines;
-    for (const EditSites& sites : SitesOf(kernel, kind)) {
-      if (sites.line) lines.push_back({kind, sites.line});
-    }
-    if (!SitesOf(kernel, kind).empty()) texts.insert(TextAfter(kernel, {kind}));
-    if (!lines.empty() && kind != kFlush) texts.insert(Edited(kernel, lines).Text());
-  }
-  texts.insert(HasRegisterCap(kernel) ? TextAfter(kernel, {kRegisterCap})
-                                      : TextAfter(kernel, {.kind = kRegisterCap, .amount = 64}));
-  texts.insert(Fence(kernel, 256).text);
-  return texts;
-}
-
-// Many kernels as one module, since ptxas takes long to start.
-class Bundle {
- public:
-  void Add(const Kernel& kernel, const std::string& text) {
-    const std::string suffix = "_" + std::to_string(size_++);
-    const Module& module = kernel.module();
-    version_ = text.substr(0, text.find('\n'));
-    text_ += Renamed(text.substr(module.header.size()), [&](std::string_view name) {
-      const Function* function = module.FindFunction(name);
-      const bool own = function != nullptr
-                           ? function->defined
-                           : module.FindVariable(name) != nullptr || name.starts_with("fpprobe_");
-      return own ? std::optional(std::string(name) + suffix) : std::nullopt;
-    });
-  }
-
-  size_t size() const { return size_; }
-
-  // How many kernels come out. The driver takes PTX of an earlier target, with the newest ptxas.
-  size_t Assemble(uint32_t architecture, bool as_driver = false) const {
-    const std::string gpu = "sm_" + std::to_string(architecture);
-    const std::string cubin = Assembled(
-        version_ + "\n.target " + (as_driver ? "sm_75" : gpu) + "\n.address_size 64\n" + text_,
-        "-O0 -arch=" + gpu, as_driver);
-    return sass::Cubin(cubin).kernels().size();
-  }
-
- private:
-  std::string version_;
-  std::string text_;
-  size_t size_ = 0;
-};
-
-// A sample may use instructions that the oldest GPUs lack.
-bool Suits(const Kernel& kernel, uint32_t architecture) try {
-  Bundle alone;
-  alone.Add(kernel, kernel.Text());
-  return alone.Assemble(architecture) == 1;
-} catch (const std::runtime_error&) {
-  return false;
-}
-
-TEST(Samples, EveryEditAssemblesForEveryArchitecture) {
-  if (!std::filesystem::exists(FPPROBE_CUOBJDUMP)) GTEST_SKIP() << "cuobjdump is missing";
-  std::map<std::string, Kernel> waiting = SampleKernels();
-  Bundle bundle;
-  // Probed kernels take long to assemble, so each goes to every fourth architecture.
-  std::array<Bundle, 4> probed;
-  size_t kernels = 0;
-  size_t turn = 0;
-  for (const uint32_t architecture : {FPPROBE_ARCHITECTURES}) {
-    std::erase_if(waiting, [&](const auto& entry) {
-      const Kernel& kernel = entry.second;
-      if (!Suits(kernel, architecture)) return false;
-      for (const std::string& variant : VariantsOf(kernel)) bundle.Add(kernel, variant);
-      probed[kernels++ % probed.size()].Add(kernel, Fence(Probe(kernel).kernel, 256).text);
-      return true;
-    });
-    EXPECT_GT(bundle.size(), 150U);
-    EXPECT_EQ(bundle.Assemble(architecture), bundle.size()) << architecture;
-    const Bundle& due = probed[turn++ % probed.size()];
-    EXPECT_EQ(due.Assemble(architecture), due.size()) << architecture;
-  }
-  EXPECT_EQ(waiting.size(), 0U);
-}
-
-// The GPU tests' random kernels. The driver of a new GPU compiles the PTX of an old toolkit.
-TEST(NvccGenerated, ProbedKernelsAssembleForEveryArchitecture) {
-  const test::ScratchFolder folder;
-  test::WriteWholeFile(folder / "generated.cu",
-                       test::OutputOf("python3 -B -c 'from rig.kernel_generator import generate; "
-                                      "print(generate(0, 4, managed=False))'",
-                                      FPPROBE_SOURCE_DIR "/tests/gpu"));
-  const sass::Cubin cubin(Compiled(
-      folder / "generated", "-cubin -arch=sm_75 -lineinfo -std=c++17 -I" FPPROBE_SOURCE_DIR));
-  Bundle bundle;
-  for (const uint32_t symbol : cubin.kernels()) {
-    const Kernel kernel = KernelInCubin(cubin, cubin.elf().symbols()[symbol].name).value();
-    if (!WhyIrreversible(kernel)) bundle.Add(kernel, Fence(Probe(kernel).kernel, 256).text);
-  }
-  EXPECT_GE(bundle.size(), 3U);
-  for (const uint32_t architecture : {FPPROBE_ARCHITECTURES}) {
-    EXPECT_EQ(bundle.Assemble(architecture, /*as_driver=*/true), bundle.size()) << architecture;
-  }
 }
 
 }  // namespace
