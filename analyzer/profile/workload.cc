@@ -154,6 +154,27 @@ Demand SplitOffPattern(const Accesses& accesses, bool shared, Demand& demand) {
   return added;
 }
 
+// The least number of times that a swap in a loop was tried again. One whose address moves on, as
+// in a hash table, is never that.
+double RetriesOf(const Program& program, uint32_t swap,
+                 const std::vector<InstructionCounts>& counts) {
+  const sass::ControlFlow& flow = program.flow;
+  const sass::Loop& loop = flow.loops[program.BlockOf(swap).loop.value()];
+  const auto in_loop = [&](uint32_t block) {
+    return std::ranges::binary_search(loop.blocks, block);
+  };
+  const sass::Definitions address = sass::DataFlow(program.instructions, flow)
+                                        .Reaching(swap, program.instructions[swap].Address().value);
+  for (const uint32_t writer : address.instructions) {
+    if (in_loop(flow.block_of[writer])) return 0;
+  }
+  double retries = counts[swap].threads;
+  for (const uint32_t block : flow.blocks[loop.header].predecessors) {
+    if (!in_loop(block)) retries -= counts[flow.blocks[block].begin].active_threads;
+  }
+  return std::max(0.0, retries);
+}
+
 }  // namespace
 
 const char* NameOf(Basis basis) {
@@ -196,6 +217,7 @@ Workload Workload::Times(double factor) const {
   for (size_t kind = 0; kind < kAccessKindCount; ++kind) {
     work.accesses[kind].Add(accesses[kind], factor - 1);
   }
+  for (auto& [line, swaps] : work.retried_swaps) swaps *= factor;
   Tallies& t = work.tallies;
   for (double* amount : {&work.threads,
                          &work.regular_cycles,
@@ -304,6 +326,9 @@ Workload MeasureWorkload(const Program& program, const std::vector<Purpose>& pur
       const Accesses accesses = AccessesOf(program, i, ran);
       const bool shared = instruction.space == sass::MemorySpace::kShared;
       work.accesses[static_cast<size_t>(*kind)].Add(accesses);
+      if (!shared && accesses.swap_threads > 0) {
+        work.retried_swaps[program.lines[i]] += RetriesOf(program, i, counts);
+      }
       const Purpose pattern = shared ? Purpose::kBankConflicts : Purpose::kScatter;
       const bool plain = purposes[i] == (shared ? Purpose::kSharedAccess : Purpose::kGlobalAccess);
       spend(plain ? pattern : purposes[i], SplitOffPattern(accesses, shared, demand));

@@ -86,6 +86,8 @@ struct Workload {
   std::array<Spending, kPurposeCount> by_purpose;
   Spending total;
   std::array<Accesses, kAccessKindCount> accesses;
+  // By line, how many compare-and-swaps in global memory were not the first of their loop.
+  LineWeights retried_swaps;
   Tallies tallies;
   WaitPoints waits;
   double hot_code_bytes = 0;  // The least code that makes nine tenths of the issues.

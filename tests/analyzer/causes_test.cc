@@ -462,6 +462,24 @@ TEST(Atomics, AreSwappedMultipliedOrCrowded) {
   EXPECT_THAT(Told(crowded.at(0)), HasSubstr("contention"));
 }
 
+// Both also add floats in shared memory, which is a loop of swaps too.
+TEST(Atomics, RetriedSwapsProveThatWarpsQueueForAnAddress) {
+  const auto causes_at = [](uint64_t tries, const char* slow = "SwapTotals") {
+    const auto kernel = [&](const char* source) {
+      return MadeUpKernel{.source = source}.Probed({.trips = tries});
+    };
+    return Compare(kernel("AddTotals").Taking(100'000), kernel(slow).Taking(5'000'000));
+  };
+  const Report retried = causes_at(40);
+  const Report& cause = retried["causes"].at(0);
+  EXPECT_THAT(Told(cause), HasSubstr("a compare-and-swap loop in place of"));
+  EXPECT_EQ(cause["source"].at(0)["line"], LineMarked("retried"));
+  EXPECT_GT(cause["delta_ns"].get<double>(), 0.9 * retried["delta_ns"].get<double>());
+  for (const Report& apart : {causes_at(2), causes_at(40, "InsertTotals")}) {
+    EXPECT_GT(apart["unexplained_ns"].get<double>(), 0.5 * apart["delta_ns"].get<double>());
+  }
+}
+
 TEST(Atomics, ContentionBetweenWarpsIsOnlyAGuessThatMustFitTheTime) {
   const MadeUpKernel kernel =
       MadeUpKernel{.source = "NativeAtomic", .blocks = 264}.Probed({.trips = 10});

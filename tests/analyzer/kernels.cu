@@ -243,6 +243,26 @@ KERNEL SwappingAtomic(int* totals, int n) {
     }
   }
 }
+__device__ int BlockTotal(const float* in, int n) {
+  __shared__ float total;
+  REPEAT atomicAdd(&total, in[i]);
+  __syncthreads();
+  return static_cast<int>(total);
+}
+KERNEL AddTotals(const float* in, int* totals, int n) {
+  atomicAdd(totals + threadIdx.x, BlockTotal(in, n));
+}
+KERNEL SwapTotals(const float* in, int* totals, int n) {
+  const int total = BlockTotal(in, n);
+  for (int seen = 0, old = 1; seen != old;) {
+    old = seen;
+    seen = atomicCAS(totals + threadIdx.x, old, old + total);  // retried
+  }
+}
+KERNEL InsertTotals(const float* in, int* slots, int n) {
+  const int total = BlockTotal(in, n);
+  for (int slot = threadIdx.x; atomicCAS(slots + slot, 0, total) != 0;) slot = (slot + 1) & n;
+}
 KERNEL WarpSum(const float* in, float* sum) {
   float x = in[threadIdx.x] * 3;
   for (int step = 16; step > 0; step /= 2) x += __shfl_xor_sync(~0U, x, step);

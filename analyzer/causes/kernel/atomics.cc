@@ -17,9 +17,26 @@ Accesses AllAtomics(const Workload& work) {
   return all;
 }
 
-double SwapShare(const Workload& work) {
-  const Accesses all = AllAtomics(work);
-  return all.threads > 0 ? all.swap_threads / all.threads : 0;
+double SwapShare(const Accesses& atomics) {
+  return atomics.threads > 0 ? atomics.swap_threads / atomics.threads : 0;
+}
+
+double SwapShare(const Workload& work) { return SwapShare(AllAtomics(work)); }
+
+// Floats are added in shared memory by a loop of swaps, which must not hide a new one elsewhere.
+bool HasNewGlobalSwaps(const KernelChange& change) {
+  const auto share = [](const Build& build) {
+    return SwapShare((*build.work)[AccessKind::kGlobalAtomic]);
+  };
+  return share(change.slow) > share(change.fast) + change.tuning.minor_share;
+}
+
+// A swap fails only if another thread has written its address, or if its first value was a guess.
+bool KeepsRetrying(const Workload& work, const Tuning& tuning) {
+  double retries = 0;
+  for (const auto& [line, swaps] : work.retried_swaps) retries += swaps;
+  const double tries = work[AccessKind::kGlobalAtomic].swap_threads;
+  return work.executed() && tuning.FarMore(tries, tries - retries);
 }
 
 // How many of a warp's lanes meet in a sector of global memory, or in a bank of shared memory.
@@ -55,7 +72,8 @@ std::optional<Claim> ClaimAtomics(const KernelChange& change) {
   const Workload& fast = *change.fast.work;
   const Workload& slow = *change.slow.work;
   const Tuning& tuning = change.tuning;
-  const bool swaps = SwapShare(slow) > SwapShare(fast) + tuning.minor_share;
+  const bool swaps =
+      HasNewGlobalSwaps(change) || SwapShare(slow) > SwapShare(fast) + tuning.minor_share;
   const double work_ratio = std::max(slow.executed() ? 1.0 : 0.0, ComputationRatio(change));
   std::vector<Fact> facts;
   if (SwapShare(slow) > 0) {
@@ -91,9 +109,10 @@ std::optional<Claim> ClaimAtomics(const KernelChange& change) {
       ClaimSurplus(change, changed ? surplus : Spending())
           .value_or(Claim{.confidence = changed ? Confidence::kHigh : Confidence::kMedium});
   if (!slow.executed()) claim.confidence = Confidence::kMedium;
-  // Probes see lanes meet, but not whether different warps do.
+  // Probes see lanes meet. That different warps do shows only in retries.
+  const bool retries = changed && KeepsRetrying(slow, tuning);
   const double serial_ns = SerialNs(change.slow).value_or(0);
-  if (crowded || (changed && CollidesInGlobalMemory(slow))) {
+  if (crowded || retries || (changed && CollidesInGlobalMemory(slow))) {
     claim.bound_ns = tuning.model_error * serial_ns;
   } else if (!swaps || !slow.executed()) {  // Counts show a swap's retries.
     claim.guess_ns = serial_ns;
@@ -102,12 +121,13 @@ std::optional<Claim> ClaimAtomics(const KernelChange& change) {
     AddIfSameCode(change, facts);
     facts.push_back(SlowFact(Metric::kSerialTime, serial_ns, Grounds::kModelled));
   }
-  claim.diagnosis = {swaps                              ? Symptom::kSwapLoop
-                     : multiplied && !change.SameCode() ? Symptom::kMoreAtomics
-                                                        : Symptom::kContention,
-                     std::move(facts),
-                     {swaps ? Remedy::kNativeAtomics : Remedy::kCombineAtomics},
-                     HeaviestLines(slow[Purpose::kAtomics].line_cycles)};
+  claim.diagnosis = {
+      swaps                              ? Symptom::kSwapLoop
+      : multiplied && !change.SameCode() ? Symptom::kMoreAtomics
+                                         : Symptom::kContention,
+      std::move(facts),
+      {swaps ? Remedy::kNativeAtomics : Remedy::kCombineAtomics},
+      HeaviestLines(retries ? slow.retried_swaps : slow[Purpose::kAtomics].line_cycles)};
   return claim;
 }
 
