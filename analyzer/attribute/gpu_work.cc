@@ -61,10 +61,10 @@ class GpuWorkExplainer {
     if (!parts_.shared_launches_only && !parts_.fixed_time) {
       job_.callers.TakeFrameworkChanges(weight_, work_.delta_ns(), result);
     }
+    if (overlap_changed) AddUnchangedKernelsToOverlap();
     std::map<Family, Shares> others;
     for (const size_t entry : job_.entries) {
       const KernelEntry& kernel = job_.kernels[entry];
-      const double delta_ns = kernel.times ? weight_ * kernel.times->difference.delta_ns() : 0;
       if (const Sides<LaunchTimes>* taken = job_.callers.TakenOf(entry)) {
         ExplainRest(entry, *taken, others[GroupOf(kernel)]);
         continue;
@@ -73,27 +73,16 @@ class GpuWorkExplainer {
         ExplainOthers(SharesOf(entry, [&](size_t side) { return InLoop(kernel, side); }));
         continue;
       }
-      // Kernels that share the GPU slow each other down, so their own times follow the overlap. And
-      // launches that differ within a step hide a kernel's change, where the steps don't.
-      if (overlap_changed && kernel.times && !kernel.times->rebuilt) {
-        overlap_ns_ += delta_ns;
-      } else if ((kernel.Changed() && IsTerm(delta_ns, tuning_.slight_share)) ||
-                 delta_ns / work_.delta_ns() > tuning_.minor_share) {
-        const auto shared = [&](size_t side) {
-          return LaunchTimes{.launches = kernel.times->launches,
-                             .total_ns = kernel.times->difference.ns[side]};
-        };
-        settler_.Settle(Where::kKernel, delta_ns, work_.delta_ns(), SharesOf(entry, shared),
-                        KernelPair{kernel.times->shapes, weight_, false, kernel.by_position});
-      }
+      if (kernel.times && (!overlap_changed || kernel.times->rebuilt)) ExplainKernel(entry);
       AppendShares(SharesOf(entry, [&](size_t side) { return WithoutCounterpart(kernel, side); }),
                    others[GroupOf(kernel)]);
     }
+    if (!parts_.shared_launches_only && !parts_.fixed_time) {
+      MergeOpposedGroups(others);
+      for (const auto& [family, shares] : others) ExplainOthers(shares);
+      SettleTerm(Where::kDeviceTransfers, weight_ * (transfers_ns[1] - transfers_ns[0]));
+    }
     if (overlap_changed) SettleTerm(Where::kOverlap, overlap_ns_);
-    if (parts_.shared_launches_only || parts_.fixed_time) return;
-    MergeOpposedGroups(others);
-    for (const auto& [family, shares] : others) ExplainOthers(shares);
-    SettleTerm(Where::kDeviceTransfers, weight_ * (transfers_ns[1] - transfers_ns[0]));
   }
 
  private:
@@ -160,6 +149,51 @@ class GpuWorkExplainer {
     return false;
   }
 
+  // Kernels that share the GPU slow each other down, so their own times follow the overlap.
+  void AddUnchangedKernelsToOverlap() {
+    for (const size_t entry : job_.entries) {
+      const KernelEntry& kernel = job_.kernels[entry];
+      if (!kernel.times || kernel.times->rebuilt || IsCutAnew(kernel) ||
+          job_.callers.TakenOf(entry) != nullptr)
+        continue;
+      unchanged_.Add(kernel.times->difference);
+    }
+    overlap_ns_ += weight_ * unchanged_.delta_ns();
+  }
+
+  // The other kernels are slowed down too, by a factor that nothing tells. What they lose where
+  // they overlap, and the overlap's gain, may be one and the same, so the two cancel. Returns the
+  // weight of what is left of their change.
+  double CancelAgainstOverlap(const Shares& shares) {
+    const double delta_ns = weight_ * SharesDeltaNs(shares);
+    const size_t crowded = overlap_ns_ > 0 ? 0 : 1;
+    const bool crowding_is_harmless =
+        unchanged_.ns[crowded] > 0 &&
+        !tuning_.ClearlyMore(unchanged_.ns[crowded], unchanged_.ns[1 - crowded]);
+    if (delta_ns * overlap_ns_ >= 0 || crowding_is_harmless || shares[1 - crowded].empty())
+      return weight_;
+    const double cancelled = std::min(1.0, -overlap_ns_ / delta_ns);
+    overlap_ns_ += cancelled * delta_ns;
+    return (1 - cancelled) * weight_;
+  }
+
+  // The launches that both sides made.
+  void ExplainKernel(size_t entry) {
+    const KernelEntry& kernel = job_.kernels[entry];
+    const Difference& difference = kernel.times->difference;
+    Shares shares = SharesOf(entry, [&](size_t side) {
+      return LaunchTimes{.launches = kernel.times->launches, .total_ns = difference.ns[side]};
+    });
+    const double weight = CancelAgainstOverlap(shares);
+    const double delta_ns = weight * difference.delta_ns();
+    // Launches that differ within a step hide a kernel's change, where the steps don't.
+    if ((kernel.Changed() && IsTerm(delta_ns, tuning_.slight_share)) ||
+        delta_ns / work_.delta_ns() > tuning_.minor_share) {
+      settler_.Settle(Where::kKernel, delta_ns, work_.delta_ns(), std::move(shares),
+                      KernelPair{kernel.times->shapes, weight, false, kernel.by_position});
+    }
+  }
+
   // A launch of a rewritten kernel needn't do what one of its predecessor did.
   bool IsCutAnew(const KernelEntry& kernel) const {
     if (!kernel.swapped || parts_.shared_launches_only || parts_.fixed_time) return false;
@@ -208,8 +242,9 @@ class GpuWorkExplainer {
 
   // Where each side has a kernel that the other lacks, the longest of each stands for its group.
   void ExplainOthers(Shares shares) {
-    const double delta_ns = weight_ * SharesDeltaNs(shares);
-    std::optional<KernelPair> pair = KernelPair{.weight = weight_};
+    const double weight = CancelAgainstOverlap(shares);
+    const double delta_ns = weight * SharesDeltaNs(shares);
+    std::optional<KernelPair> pair = KernelPair{.weight = weight};
     for (size_t side = 0; side < shares.size(); ++side) {
       std::ranges::stable_sort(shares[side], std::greater(), &KernelShare::ns);
       if (!pair || shares[side].empty() || !shares[side][0].alone) {
@@ -234,6 +269,7 @@ class GpuWorkExplainer {
   const Difference& work_;
   double weight_ = 1;
   double overlap_ns_ = 0;
+  Difference unchanged_;  // Of the launches whose change is put down to the overlap.
 };
 
 }  // namespace

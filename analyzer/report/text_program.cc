@@ -24,8 +24,8 @@ void WriteCauses(const Analysis& analysis, const std::vector<ToldCause>& causes,
   // Below this share, a cause's evidence is worth less than the rows of the tables.
   constexpr double kWorthAnAccount = 0.1;
   const auto lead = [&](double ns) {
-    return absl::StrCat(Page::PadLeft(FormatTimeChange(ns), 10),
-                        Page::PadLeft(FormatShare(ns / analysis.delta_ns), 6), "  ");
+    return absl::StrCat(Page::PadLeft(FormatTimeChange(ns), 10), " ",
+                        Page::PadLeft(FormatShare(ns / analysis.delta_ns), 5), "  ");
   };
   const size_t told = std::min(causes.size(), detail.causes);
   double folded_ns = 0;

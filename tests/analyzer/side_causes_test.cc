@@ -86,6 +86,19 @@ TEST(Synchronization, KernelsThatTakeTurns) {
                   "2 → 1");
 }
 
+TEST(Synchronization, OtherKernelsAreNotCreditedWithHavingTheGpuToThemselves) {
+  const auto pairs = [](const char* name, uint32_t second, int64_t ns) {
+    return Loop(50, [&](Steps& p) {
+      p.Launch({.name = name, .ns = ns}).Launch({.name = name, .ns = ns, .stream = second});
+      p.Launch({.name = std::string(name) + "_edge", .ns = ns / 100});
+    });
+  };
+  const Report report = Compare(pairs("tiled", 2, 1800 * kMicro), pairs("plain", 1, kMilli));
+  ExpectSoleCause(report, "synchronization", "2 → 1");
+  EXPECT_NEAR(report["causes"][0]["delta_ns"].get<double>(), report["delta_ns"].get<double>(),
+              0.05 * report["delta_ns"].get<double>());
+}
+
 TEST(Synchronization, NamesTheVariableOrCallThatMakesStreamsTakeTurns) {
   // The host's pause stands for whatever holds the second stream back.
   const auto two_streams = [](int64_t pause_ns, const char* call = nullptr) {
