@@ -91,6 +91,7 @@ struct Views {
   RunTimes typical;  // The same, had every step been like the typical one.
   Noise noise;       // Of the last.
   double stall_ns = 0;
+  double in_steps = 1;  // The share of the part's time that the steady steps hold.
   // How many times as much b had to do, by counts, which don't vary by chance.
   double more_to_do = 1;
 };
@@ -151,7 +152,7 @@ Difference Judge(const Views& views, Step& step) {
   }
   whole.ns = {whole.ns[0] + machine_ns / 2, whole.ns[1] - machine_ns / 2};
   whole.machine_ns = machine_ns;
-  step.machine_ns += machine_ns / ((step.count[0] + step.count[1]) / 2);
+  step.machine_ns += views.in_steps * machine_ns / ((step.count[0] + step.count[1]) / 2);
   return whole;
 }
 
@@ -160,6 +161,19 @@ RunTimes Scaled(RunTimes runs, const ProcessComparison& comparison) {
     for (double& figure : runs[side]) figure *= comparison.scale[side];
   }
   return runs;
+}
+
+// The rest lies in first steps that took longer, or before the loop.
+double ShareInSteps(const ProcessComparison& comparison, const RunTimes& runs_ns,
+                    double Stretch::*figure) {
+  const Loops loops = LoopsOf(comparison.processes);
+  RunTimes steady_ns;
+  for (size_t side = 0; side < loops.size(); ++side) {
+    for (const Loop& loop : loops[side]) steady_ns[side].push_back(loop.Total(figure));
+  }
+  const auto [steady_a_ns, steady_b_ns] = Medians(Scaled(steady_ns, comparison));
+  const auto [a_ns, b_ns] = Medians(runs_ns);
+  return a_ns + b_ns > steady_a_ns + steady_b_ns ? (steady_a_ns + steady_b_ns) / (a_ns + b_ns) : 1;
 }
 
 bool BothUsePageableMemory(const Activity& a, const Activity& b) {
@@ -221,7 +235,10 @@ Difference MeasureSteadyIdle(const ProcessComparison& comparison, const RunTimes
   const double steps = std::min(usual[0].run->loop->steps * comparison.scale[0],
                                 usual[1].run->loop->steps * comparison.scale[1]);
 
-  Views views{.measured = runs_ns, .even = runs_ns, .more_to_do = MoreSteps(comparison, step)};
+  Views views{.measured = runs_ns,
+              .even = runs_ns,
+              .in_steps = ShareInSteps(comparison, runs_ns, &Stretch::idle_ns),
+              .more_to_do = MoreSteps(comparison, step)};
   Loops loops = LoopsOf(processes);
   Noise pace_noise = kUnknownPace.For(host_ns, 0);
   double unevenness = 0;
@@ -256,7 +273,9 @@ Difference MeasureSteadyIdle(const ProcessComparison& comparison, const RunTimes
 Difference MeasureSteadyCopies(const ProcessComparison& comparison, const RunTimes& runs_ns,
                                Step& step) {
   const Loops loops = LoopsOf(comparison.processes);
-  Views views{.measured = runs_ns, .even = runs_ns};
+  Views views{.measured = runs_ns,
+              .even = runs_ns,
+              .in_steps = ShareInSteps(comparison, runs_ns, &Stretch::copies_ns)};
   RunTimes bytes;
   double contention = 0;
   for (size_t side = 0; side < loops.size(); ++side) {

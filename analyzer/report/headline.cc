@@ -75,6 +75,12 @@ bool LeadsWithStep(const Analysis& analysis) {
   return ratio > 0.5 && ratio < 2;
 }
 
+// Whether the parts that grow with the steps changed by far more than the steady steps can hold.
+bool ExceedsSteps(const Analysis& analysis) {
+  const Sides<double> ns = TimeOfParts(analysis, CountsInSteps);
+  return std::abs(ns[1] - ns[0]) > 2 * LoopNs(analysis.parts)[ns[1] > ns[0] ? 1 : 0];
+}
+
 std::string StepsOf(const Parts& parts) {
   const Step& step = *parts.step;
   if (!TakesOtherSteps(parts)) return FromTo(step.EvenNs());
@@ -140,8 +146,11 @@ std::vector<std::string> HeadlineRemarks(const Analysis& analysis) {
   const bool has_led =
       analysis.verdict == Verdict::kSame || (analysis.delta_ns != 0 && LeadsWithStep(analysis));
   if (parts.step && !has_led) {
-    remarks.push_back(
-        absl::StrCat(TakesOtherSteps(parts) ? "It takes " : "A step takes ", StepsOf(parts), "."));
+    remarks.push_back(absl::StrCat(
+        TakesOtherSteps(parts) ? "It takes " : "A step takes ", StepsOf(parts),
+        ExceedsSteps(analysis)
+            ? " after warm-up, so most of the change lies in the first steps or outside the loop."
+            : "."));
   }
   if (analysis.verdict == Verdict::kSame && analysis.resolution) {
     remarks.push_back(ResolutionRemark(analysis));

@@ -125,6 +125,24 @@ MadeUpProgram LaunchBoundLoop(double call_time, double crowding = 1) {
   });
 }
 
+// The host works for long after an upload, and then the first launch may take the page faults.
+MadeUpProgram LoopAfterSetUp(double clock, int64_t first_ns) {
+  MadeUpProgram program;
+  program.Copy(TRANSFER_KIND_HOST_TO_DEVICE, 1 << 20, 50 * kMicro)
+      .NotePace(clock)
+      .Compute(120 * kMilli);
+  program.Launch({.ns = first_ns}).Wait();
+  return program.Repeat(20, [&](MadeUpProgram& p) { p.NotePace(clock).Launch().Wait(); });
+}
+
+TEST(HostNoise, WhatTheCpuAddsOutsideTheStepsIsNotTakenFromThem) {
+  const std::vector<std::string> sides = {LoopAfterSetUp(1, 100 * kMicro).Bytes(),
+                                          LoopAfterSetUp(1.1, 50 * kMilli).Bytes()};
+  const Report step = ReportOn(sides)["step"];
+  EXPECT_LT(std::abs(step["machine_ns"].get<double>()), 0.1 * step["b_ns"].get<double>());
+  EXPECT_THAT(InvokeOn(sides).out, testing::HasSubstr("after warm-up, so most of the change lies"));
+}
+
 TEST(LaunchNoise, ACoreCrowdedThroughoutLeavesLongerCallsInDoubt) {
   const MadeUpProgram usual = LaunchBoundLoop(1);
   EXPECT_EQ(Compare(usual, LaunchBoundLoop(1.4, /*crowding=*/1.25))["verdict"], "inconclusive");
