@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "analyzer/match/alignment.h"
+
 namespace fpprobe::analyzer {
 namespace {
 
@@ -36,30 +38,15 @@ std::map<uint32_t, uint32_t> MatchLines(const Sides<LineDeeds>& deeds) {
   std::vector<const LineOfDeeds*> b;
   for (const LineOfDeeds& line : deeds[0]) a.push_back(&line);
   for (const LineOfDeeds& line : deeds[1]) b.push_back(&line);
-  // The best sum for a's lines from i on and b's from j on.
-  std::vector best(a.size() + 1, std::vector<double>(b.size() + 1));
-  for (size_t i = a.size(); i-- > 0;) {
-    for (size_t j = b.size(); j-- > 0;) {
-      best[i][j] = std::max(
-          {best[i + 1][j], best[i][j + 1], best[i + 1][j + 1] + LikenessOfLines(*a[i], *b[j])});
-    }
-  }
   Sides<size_t> gap = {};
   const auto close_gap = [&](size_t i, size_t j) {
-    for (size_t k = 0; i - gap[0] == j - gap[1] && gap[0] + k < i; ++k) {
-      in_a[b[gap[1] + k]->first] = a[gap[0] + k]->first;
-    }
+    if (i == gap[0] + 1 && j == gap[1] + 1) in_a[b[gap[1]]->first] = a[gap[0]]->first;
     gap = {i + 1, j + 1};
   };
-  for (size_t i = 0, j = 0; i < a.size() && j < b.size();) {
-    if (best[i][j] == best[i + 1][j]) {
-      ++i;
-    } else if (best[i][j] == best[i][j + 1]) {
-      ++j;
-    } else {
-      close_gap(i, j);
-      in_a[b[j++]->first] = a[i++]->first;
-    }
+  const auto likeness = [&](size_t i, size_t j) { return LikenessOfLines(*a[i], *b[j]); };
+  for (const auto& [i, j] : AlignIndices(a.size(), b.size(), likeness).pairs) {
+    close_gap(i, j);
+    in_a[b[j]->first] = a[i]->first;
   }
   close_gap(a.size(), b.size());
   return in_a;

@@ -16,8 +16,8 @@ namespace fpprobe::analyzer {
 using Deed = std::pair<std::string_view, std::optional<size_t>>;
 using LineDeeds = std::map<uint32_t, std::set<Deed>>;
 
-// For lines of b, their lines in a. Pairs keep their order, and do as much alike as they can. The
-// lines between two pairs are paired too if both sides have as many.
+// For lines of b, their lines in a. Pairs keep their order, and do as much alike as they can. Where
+// each side has one line between two pairs, that line was edited.
 std::map<uint32_t, uint32_t> MatchLines(const Sides<LineDeeds>& deeds);
 
 }  // namespace fpprobe::analyzer

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <utility>
 
+#include "analyzer/match/alignment.h"
+
 namespace fpprobe::analyzer {
 namespace {
 
@@ -64,32 +66,18 @@ struct Alignment {
   LinePairs pairs;  // In order.
 };
 
-// Needleman and Wunsch's, with free gaps.
 Alignment AlignFiles(const FileLines& a, const FileLines& b) {
   if (a.empty() || b.empty()) return {};
   // Where both ends moved alike, so did most lines, however other flags changed their code.
   constexpr double kForKeepingItsPlace = 0.3;
   const int64_t shift = ShiftOf(a.front(), b.front());
   const bool moved_whole = a.size() > 1 && shift == ShiftOf(a.back(), b.back());
-  std::vector<std::vector<double>> best(a.size() + 1, std::vector<double>(b.size() + 1));
-  for (size_t i = a.size(); i-- > 0;) {
-    for (size_t j = b.size(); j-- > 0;) {
-      const bool in_place = moved_whole && ShiftOf(a[i], b[j]) == shift;
-      const double score =
-          LineLikeness(a[i]->code, b[j]->code) + (in_place ? kForKeepingItsPlace : 0);
-      best[i][j] = std::max({best[i + 1][j], best[i][j + 1], best[i + 1][j + 1] + score});
-    }
-  }
-  Alignment alignment{best[0][0]};
-  for (size_t i = 0, j = 0; i < a.size() && j < b.size();) {
-    if (best[i][j] == best[i + 1][j]) {
-      ++i;
-    } else if (best[i][j] == best[i][j + 1]) {
-      ++j;
-    } else {
-      alignment.pairs.push_back({a[i++], b[j++]});
-    }
-  }
+  const auto [score, pairs] = AlignIndices(a.size(), b.size(), [&](size_t i, size_t j) {
+    const bool in_place = moved_whole && ShiftOf(a[i], b[j]) == shift;
+    return LineLikeness(a[i]->code, b[j]->code) + (in_place ? kForKeepingItsPlace : 0);
+  });
+  Alignment alignment{score};
+  for (const auto& [i, j] : pairs) alignment.pairs.push_back({a[i], b[j]});
   return alignment;
 }
 

@@ -226,7 +226,7 @@ TEST(CallerTable, TheReportsSpeakOfModulesAndLines) {
   const std::vector<std::string> sides = {Gated(true).Bytes(), Gated(false).Bytes()};
   const std::string text = InvokeOn(sides).out;
   EXPECT_LE(std::ranges::count(text, '\n'), kMostReportLines);
-  const std::string answer = text.substr(text.find("%"));
+  const std::string answer = text.substr(text.find('%'));
   for (const char* words : {"in place of glu() in Gate.forward", "net.py:8 in plain_gate (mul)",
                             "train.py:9", "  Caller  "}) {
     EXPECT_THAT(answer, HasSubstr(words));

@@ -26,6 +26,7 @@ class MadeUpScript : public MadeUpProgram {
   // The launches and copies from now on have an origin with those samples.
   MadeUpScript& From(const std::vector<MadeUpSite>& samples) {
     std::vector<uint32_t> ids;
+    ids.reserve(samples.size());
     for (const MadeUpSite& site : samples) ids.push_back(SiteId(site, "cudaLaunchKernel"));
     const auto [entry, is_new] = origins_.emplace(ids, origins_.size() + 1);
     for (size_t i = 0; is_new && i < ids.size(); ++i) {

@@ -281,7 +281,12 @@ def test_the_tree_by_caller_opens_on_the_change_and_folds(visit, tmp_path):
 
     page = visit(side("a.pb", 10**6), side("b.pb", 3 * 10**6))
     assert page.texts(".callers code") == ["step", "<i>head</i>", "line 9: mul", "line 3: mul"]
-    assert page.texts(".callers tbody tr:nth-child(2) .number") == ["3", "3.00 ms", "9.00 ms", "+6.00 ms"]
+    assert page.texts(".callers tbody tr:nth-child(2) .number") == [
+        "3",
+        "3.00 ms",
+        "9.00 ms",
+        "+6.00 ms",
+    ]
     page.click(".callers button", "<i>head</i>")
     assert page.texts(".callers code") == ["step", "<i>head</i>", "line 3: mul"]
     page.check()

@@ -32,7 +32,8 @@ export function callerTree({ sides, callers, change }) {
   /** @param {Caller} caller */
   const longest = ({ times }) => Math.max(...times.map((time) => time?.value ?? 0));
   /** @param {Caller} caller */
-  const weight = (caller) => (change?.value ? Math.abs(caller.change?.value ?? 0) : longest(caller));
+  const weight = (caller) =>
+    change?.value ? Math.abs(caller.change?.value ?? 0) : longest(caller);
   const tops = callers.filter(({ depth }) => depth === 0);
   const most = tops.reduce((ns, caller) => Math.max(ns, longest(caller)), 0);
   const whole = tops.reduce((sum, caller) => sum + weight(caller), 0);
@@ -61,7 +62,8 @@ export function callerTree({ sides, callers, change }) {
     sides.length > 1 && {
       title: "Change",
       classes: "number",
-      cell: (caller) => (caller.change?.value ? changeFigure(caller.change) : figure(caller.change)),
+      cell: (caller) =>
+        caller.change?.value ? changeFigure(caller.change) : figure(caller.change),
     },
   ];
 
