@@ -1,5 +1,6 @@
 #include "analyzer/profile/throughput.h"
 
+#include "analyzer/profile/experiments.h"
 #include "analyzer/profile/rates.h"
 
 namespace fpprobe::analyzer {
@@ -32,6 +33,19 @@ std::optional<double> RequestedBytes(const Workload& work) {
   all.Add(work[AccessKind::kGlobalAtomic]);
   if (work.tallies.unsized_accesses > 0 || !(all.Certain() || all.Measured())) return std::nullopt;
   return kSectorBytes * work.total.demand[Resource::kSectors];
+}
+
+// What the counted work took. Launches with one grid may do very different work, as those of a
+// persistent kernel do, and the few that were sampled then don't stand for the average.
+double CountedLaunchNs(const KernelRun& run, const Workload& work) {
+  const LaunchTimes& times = run.times;
+  const double sampled = times.launches - times.timed_launches - times.untraced_launches;
+  const double threads = run.counts->launched_threads.value_or(0) / run.counts->launches;
+  if (!run.counts->sampling || sampled < 0.5 || threads <= 0 || times.estimated_ns <= 0)
+    return times.MeanNs();
+  // The counts have been scaled to the average launch's threads.
+  const double ns = times.estimated_ns / sampled * (work.threads / threads);
+  return IsAlike(ns, times.MeanNs()) ? times.MeanNs() : ns;
 }
 
 }  // namespace
@@ -71,13 +85,16 @@ std::optional<Throughput> ThroughputOf(const KernelProfile& profile) {
   const Demand& demand = work.total.demand;
   const Gpu& gpu = profile.run.gpu;
   const Rates& rates = RatesOf(gpu.limits.compute_capability);
-  const double launch_ns = times.MeanNs();
+  const double launch_ns = CountedLaunchNs(profile.run, work);
   const double sm_cycles_per_ns = gpu.sm_count * (gpu.sm_clock_khz / 1e6);
 
   Throughput throughput;
   const auto set = [&](Limit limit, std::optional<double> amount, double peak_per_ns) {
     if (amount) throughput[limit].per_ns = *amount / launch_ns;
     throughput[limit].peak_per_ns = AboveZero(peak_per_ns);
+    // Caches can deliver more than DRAM. Beyond any other peak, the amount is wrong.
+    if (limit != Limit::kGlobalMemory && throughput[limit].Share() > 1)
+      throughput[limit].per_ns.reset();
   };
   const double fp32_peak = 2 * rates.fp32 * sm_cycles_per_ns;
   set(Limit::kFp16, work.tallies.fp16_operations, 4 * rates.fp16 * sm_cycles_per_ns);
@@ -90,11 +107,9 @@ std::optional<Throughput> ThroughputOf(const KernelProfile& profile) {
       tensor > 0 ? *tensor / demand[Resource::kTensor] * kSchedulersPerSm * sm_cycles_per_ns : 0);
   set(Limit::kGlobalMemory, RequestedBytes(work), gpu.memory_bytes_per_ns);
   // Bulk copies and asynchronous products use shared memory by amounts that the code doesn't tell.
-  // L1's cycles are inferred from sectors and banks, and more than the launch has prove that wrong.
   const double l1_cycles = demand[Resource::kLoadStore] / kSchedulersPerSm;
-  const bool knows_l1 = throughput[Limit::kGlobalMemory].per_ns &&
-                        work.tallies.asynchronous_matrix_instructions == 0 &&
-                        l1_cycles <= sm_cycles_per_ns * launch_ns;
+  const bool knows_l1 =
+      throughput[Limit::kGlobalMemory].per_ns && work.tallies.asynchronous_matrix_instructions == 0;
   set(Limit::kL1, knows_l1 ? std::optional(l1_cycles) : std::nullopt, sm_cycles_per_ns);
   set(Limit::kSpecial, demand[Resource::kSpecial], kSchedulersPerSm * sm_cycles_per_ns);
   set(Limit::kIssue, demand[Resource::kIssue], kSchedulersPerSm * sm_cycles_per_ns);

@@ -37,6 +37,21 @@ TEST(Throughput, IsOperationsOverTimeAgainstThePeak) {
   EXPECT_THAT(InvokeOn({trace}).out, HasSubstr("FP32 34.6 TFLOP/s (51%)"));
 }
 
+TEST(Throughput, OfASampledLaunchIsOverThatLaunchsTime) {
+  MadeUpKernel uneven =
+      MadeUpKernel{"Polynomial"}.Taking(25'000).Probed({.sample = MadeUpSample()});
+  uneven.launch_ns[1] = 250'000;
+  EXPECT_NEAR(ThroughputIn(OnGpuWithDram(uneven))["fp32"]["share"], 0.51, 0.01);
+}
+
+TEST(Throughput, BeyondAPeakIsUnknown) {
+  const Report impossible =
+      ThroughputIn(OnGpuWithDram(MadeUpKernel{"Polynomial"}.Taking(100'000).Probed()));
+  EXPECT_EQ(impossible["fp32"]["per_second"], nullptr);
+  EXPECT_EQ(impossible["issue"]["share"], nullptr);
+  EXPECT_EQ(impossible["summary"], nullptr);
+}
+
 TEST(Throughput, NamesThePeakThatIsNearOrSaysThatNoneIs) {
   const auto taking = [](uint64_t ns) {
     return ThroughputIn(OnGpuWithDram(MadeUpKernel{"Coalesced"}.Taking(ns).Probed()));
