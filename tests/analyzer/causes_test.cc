@@ -451,6 +451,11 @@ TEST(BankConflicts, AreSeenInTheCode) {
   EXPECT_THAT(FindingsOf({"Padded"}), Not(Contains("bank-conflicts")));
 }
 
+TEST(Evidence, OfAGainNamesItsSideOutsideTheSentence) {
+  EXPECT_THAT(Compare(Slow({"Promoted"}), {"Polynomial"})["causes"].at(0)["evidence"],
+              Contains("this GPU runs FP64 at 1/2 of FP32's rate"));
+}
+
 TEST(Atomics, AreSwappedMultipliedOrCrowded) {
   EXPECT_THAT(Told(OnlyCause("NativeAtomic", "SwappingAtomic", "atomics")),
               HasSubstr("compare-and-swap"));

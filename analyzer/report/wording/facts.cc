@@ -1,5 +1,6 @@
 #include "analyzer/report/wording/facts.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
@@ -279,14 +280,18 @@ std::vector<std::string> WordFacts(std::span<const Fact> facts, const FactSettin
   std::string last_grounds;
   for (size_t first = 0, end = 0; first < facts.size(); first = end) {
     const Fact& fact = facts[first];
+    const MetricRow& row = RowOf(fact.metric);
+    // Where a figure is part of a sentence, its side is named at the end.
+    const bool is_in_sentence =
+        absl::StrContains(row.label, "{}") && !absl::EndsWith(row.label, "{}");
     std::string figures;
     for (end = first; end < facts.size() && facts[end].metric == fact.metric; ++end) {
       if (end - first > kMostOfAMetric) continue;
-      absl::StrAppend(
-          &figures, end == first ? "" : ", ",
-          end - first < kMostOfAMetric ? WordValues(facts[end], setting.of_one_side) : "…");
+      absl::StrAppend(&figures, end == first ? "" : ", ",
+                      end - first < kMostOfAMetric
+                          ? WordValues(facts[end], setting.of_one_side || is_in_sentence)
+                          : "…");
     }
-    const MetricRow& row = RowOf(fact.metric);
     std::string text = row.label;
     if (row.unit == Unit::kRate) {
       text += fact.grounds == Grounds::kExecuted ? " per thread" : " per 100 instructions";
@@ -294,6 +299,9 @@ std::vector<std::string> WordFacts(std::span<const Fact> facts, const FactSettin
     if (row.unit != Unit::kTrue && absl::StrReplaceAll({{"{}", figures}}, &text) == 0) {
       absl::StrAppend(&text, ": ", figures);
     }
+    if (is_in_sentence && !fact.values[1] && !setting.of_one_side &&
+        fact.metric != Metric::kFp64Slowness)
+      text += " (a)";
     if (fact.metric == Metric::kOwnInstructions) text += setting.own_instructions;
     const std::string grounds = WordGrounds(fact, setting);
     if (row.place == LinePlace::kOwnLine || lines.empty()) {
