@@ -141,19 +141,20 @@ void ReadRows(const BatchColumns& columns, const Subjects& ids, Take& take) {
     event.lane = lanes.Next();
     correlation += static_cast<uint32_t>(protozero::decode_zigzag64(correlations.Next()));
     event.correlation = correlation;
-    if constexpr (kLayout.origin != 0) {
+    if (kLayout.origin != 0 && !origins.empty()) {
       const uint32_t id = origins.Next();
-      const uint32_t number = has_sites && id != 0 ? ids.origins.Find(id) : Numbering::kAbsent;
-      event.origin = number == Numbering::kAbsent ? 0 : number + 1;
+      const uint32_t number = has_sites ? ids.origins.Find(id) : Numbering::kAbsent;
+      if (number != Numbering::kAbsent)
+        event.bytes_and_origin = uint64_t{number + 1} << Event::kBytesBits;
     }
     if constexpr (kKind == Event::Kind::kLaunch) {
       event.subject = ids.configs.Find(event.subject);
       Require(event.subject != Numbering::kAbsent,
               "it uses a launch configuration that was never defined");
     } else if constexpr (kKind == Event::Kind::kTransfer) {
-      event.bytes = std::min(sizes.Next(), kLargestTransferBytes);
+      event.bytes_and_origin |= std::min(sizes.Next(), kLargestTransferBytes);
       event.pageable = pageables.Next() != 0;
-      event.subject = static_cast<uint32_t>(RouteOf(event.subject, event.bytes));
+      event.subject = static_cast<uint32_t>(RouteOf(event.subject, event.bytes()));
       if (duration_ns == 0) continue;
     } else if constexpr (kKind == Event::Kind::kSpan) {
       if (duration_ns == 0 || event.subject == SPAN_KIND_UNSPECIFIED ||
@@ -254,8 +255,7 @@ std::optional<Event::Kind> KindOfBatch(std::string_view packet) try {
     // A copy of the whole would go by way of the stack, and stall there.
     next->time.start_ns = event.time.start_ns;
     next->time.duration_ns = event.time.duration_ns;
-    next->bytes = event.bytes;
-    next->origin = event.origin;
+    next->bytes_and_origin = event.bytes_and_origin;
     next->subject = subject;
     next->lane = event.lane;
     next->correlation = event.correlation;

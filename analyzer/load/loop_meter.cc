@@ -64,8 +64,9 @@ void LoopMeter::Read(TimeSplit& split, double copied_bytes) {
 void LoopMeter::NoteCopy(const Event& copy) {
   constexpr uint64_t kLargeBytes = 64 << 10;
   constexpr size_t kMostKinds = 256;
-  const std::tuple kind(copy.subject, uint64_t{copy.bytes}, copy.pageable);
-  if (copy.bytes < kLargeBytes || (copies_.size() == kMostKinds && !copies_.contains(kind))) return;
+  const std::tuple kind(copy.subject, copy.bytes(), copy.pageable);
+  if (copy.bytes() < kLargeBytes || (copies_.size() == kMostKinds && !copies_.contains(kind)))
+    return;
   Copies& alike = copies_[kind];
   const auto ns = static_cast<double>(copy.time.duration_ns);
   ++alike.count;

@@ -34,11 +34,9 @@ class OriginLedger {
   // `origin` is an Event's, and not 0. `subject` is the kernel or the route.
   Sums& Of(uint32_t origin, uint32_t subject) {
     const uint32_t number = numbers_.Add(origin);
-    if (number == firsts_.size()) [[unlikely]]
-      firsts_.push_back({origin, subject});
-    if (firsts_[number].subject == subject) [[likely]]
+    if (number < firsts_.size() && firsts_[number].subject == subject) [[likely]]
       return firsts_[number];
-    return others_.try_emplace({origin, subject}, Sums{origin, subject}).first->second;
+    return OfSlowPath(number, {origin, subject});
   }
 
   // By subject. `mean_ns(subject)` stands in for what has no time.
@@ -64,6 +62,11 @@ class OriginLedger {
   }
 
  private:
+  [[gnu::noinline]] Sums& OfSlowPath(uint32_t number, const Sums& fresh) {
+    if (number == firsts_.size()) return firsts_.emplace_back(fresh);
+    return others_.try_emplace({fresh.origin, fresh.subject}, fresh).first->second;
+  }
+
   Numbering numbers_;
   std::vector<Sums> firsts_;  // An origin nearly always has one subject.
   std::map<std::pair<uint32_t, uint32_t>, Sums> others_;

@@ -120,14 +120,10 @@ class Tallier {
     if (number == configs_.size()) AddConfig(terms_.recording.configs[event.subject]);
     Config& config = configs_[number];
     ++config.launches;
-    OriginLedger::Sums* of_origin = nullptr;
-    if (event.origin != 0) {
-      of_origin = &launch_origins_.Of(event.origin, config.kernel);
-      ++of_origin->count;
-      of_origin->in_graphs += config.in_graph ? 1 : 0;
-      of_origin->untimed += event.time.duration_ns == 0 ? 1 : 0;
+    if (event.time.duration_ns == 0) [[unlikely]] {
+      if (event.origin() != 0) AddUntimedToOrigin(event, config);
+      return;
     }
-    if (event.time.duration_ns == 0) return;
     streams_.Add(event.lane);
     Interval& span = spans_[config.span].time;
     if (span.duration_ns == 0) span.start_ns = event.time.start_ns;
@@ -153,10 +149,21 @@ class Tallier {
       ++config.launches_outside;
       config.outside_ns += own_ns;
     }
-    if (of_origin != nullptr) of_origin->AddTime(own_ns, in_loop_);
+    if (event.origin() != 0) CountInOrigin(event, config).AddTime(own_ns, in_loop_);
     running_ = {event.time.start_ns, own_ns};
     running_kernel_ = config.kernel;
     split_.Cover(config.part, running_);
+  }
+
+  OriginLedger::Sums& CountInOrigin(const Event& launch, const Config& config) {
+    OriginLedger::Sums& sums = launch_origins_.Of(launch.origin(), config.kernel);
+    ++sums.count;
+    sums.in_graphs += config.in_graph ? 1 : 0;
+    return sums;
+  }
+
+  [[gnu::noinline]] void AddUntimedToOrigin(const Event& launch, const Config& config) {
+    ++CountInOrigin(launch, config).untimed;
   }
 
   [[gnu::noinline]] void ReadMeter() {
@@ -215,14 +222,14 @@ class Tallier {
 
   [[gnu::noinline]] void AddTransfer(const Event& event) {
     const auto route = static_cast<Route>(event.subject);
-    const auto bytes = static_cast<double>(event.bytes);
+    const auto bytes = static_cast<double>(event.bytes());
     Part part = Part::kCopies;
     if (IsGpuWork(route)) part = terms_.kernels_only ? Part::kFilteredOut : Part::kGpuWork;
     if (part != Part::kFilteredOut) {
       tally_.activity.transfers[event.subject].Add(
           {1, bytes, event.pageable ? bytes : 0, static_cast<double>(event.time.duration_ns)});
-      if (event.origin != 0) {
-        OriginLedger::Sums& of_origin = transfer_origins_.Of(event.origin, event.subject);
+      if (event.origin() != 0) {
+        OriginLedger::Sums& of_origin = transfer_origins_.Of(event.origin(), event.subject);
         ++of_origin.count;
         of_origin.AddTime(event.time.duration_ns, in_loop_);
       }

@@ -162,7 +162,7 @@ class LaunchPlacer {
     batch.add_stream(launch.lane);
     batch.add_correlation_delta(int64_t{launch.correlation} - last_.correlation);
     if (!recording_.origins.empty()) {
-      batch.add_origin_id(launch.origin == 0 ? 0 : recording_.origins[launch.origin - 1].id);
+      batch.add_origin_id(launch.origin() == 0 ? 0 : recording_.origins[launch.origin() - 1].id);
     }
     last_ = launch;
     if (batch.config_id_size() == kLaunchesInABatch) EndBatch();

@@ -17,10 +17,8 @@ struct Event {
   };
   static constexpr int kBytesBits = 42;
 
-  Interval time;  // All 0 for a launch without a time.
-  // These two share a word, which keeps an Event at 40 bytes.
-  uint64_t bytes : kBytesBits = 0;
-  uint64_t origin : 64 - kBytesBits = 0;  // 1 plus an index into Recording::origins, or 0.
+  Interval time;                  // All 0 for a launch without a time.
+  uint64_t bytes_and_origin = 0;  // They share a word, which keeps an Event at 40 bytes.
   // An index into Recording::configs or ::call_names; a Route; or a SpanKind.
   uint32_t subject = 0;
   uint32_t lane = 0;  // The stream or thread.
@@ -29,6 +27,9 @@ struct Event {
   bool pageable = false;
   bool foreign = false;  // It takes time within a slice's windows, but isn't the slice's own.
 
+  uint64_t bytes() const { return bytes_and_origin & ((uint64_t{1} << kBytesBits) - 1); }
+  // 1 plus an index into Recording::origins, or 0.
+  uint32_t origin() const { return bytes_and_origin >> kBytesBits; }
   bool OnGpu() const { return kind == Kind::kLaunch || kind == Kind::kTransfer; }
 };
 

@@ -37,7 +37,8 @@ class CallerViewer {
         continue;
       }
       const CallStep& step = *node.steps[node.steps[1] != nullptr ? 1 : 0];
-      Add(depth, FormatFunction(step), std::string(step.FileName()),
+      const std::string function = FormatFunction(step);
+      Add(depth, function, std::string(function == step.FileName() ? "" : step.FileName()),
           {.caller = {.step = step}, .launches = node.count, .ns = node.ns});
       open(index, depth + 1);
     }
@@ -69,7 +70,8 @@ class CallerViewer {
       const std::string operation = FormatOperator(path.operation);
       return Add(depth, label + (operation.empty() ? "" : ": " + operation), NoteOn(path), whole);
     }
-    Add(depth, label, "", whole);
+    Add(depth, label, FormatOperator(path.operation) + (path.operation.empty() ? "" : ", …"),
+        whole);
     for (const CallerRow& row : operators) {
       const CallPath& own = *row.caller.path;
       Add(depth + 1, own.operation.empty() ? "[no operator]" : FormatOperator(own.operation),
@@ -91,7 +93,8 @@ class CallerViewer {
                       {"file", row.caller.step.file},
                       {"launches", launches},
                       {"times", times},
-                      {"change", FigureView(sum.delta_ns, FormatTimeChange)}});
+                      {"change", FigureView(sum.delta_ns, FormatTimeChange)},
+                      {"changed", row.Changed()}});
   }
 
   const Analysis& analysis_;

@@ -172,8 +172,8 @@ class ProcessTracks {
         const bool migrates = static_cast<Route>(event.subject) == Route::kMigration;
         Add(migrates ? LaneKind::kMigrations : LaneKind::kStream, event.lane, event.time,
             transfers[event.subject],
-            absl::StrCat(R"("bytes":)", event.bytes, event.pageable ? R"(,"pageable":true,)" : ",",
-                         correlation));
+            absl::StrCat(R"("bytes":)", event.bytes(),
+                         event.pageable ? R"(,"pageable":true,)" : ",", correlation));
       } else if (event.kind == Event::Kind::kCall) {
         Add(LaneKind::kCalls, event.lane, event.time, calls[event.subject], correlation);
       } else if (event.subject < spans.size()) {

@@ -2,7 +2,7 @@
 
 import { sideBars } from "./bars.js";
 import { button, element, fill, titled } from "./dom.js";
-import { changeFigure, figure, figures } from "./figures.js";
+import { changeOrNoise, figure, figures } from "./figures.js";
 import { sideColumns } from "./parts.js";
 import { plainTable } from "./table.js";
 
@@ -62,8 +62,7 @@ export function callerTree({ sides, callers, change }) {
     sides.length > 1 && {
       title: "Change",
       classes: "number",
-      cell: (caller) =>
-        caller.change?.value ? changeFigure(caller.change) : figure(caller.change),
+      cell: changeOrNoise,
     },
   ];
 

@@ -26,5 +26,12 @@ export function changeFigure({ value, text }) {
   return element("span", `change ${value > 0 ? "slower" : "faster"}`, text);
 }
 
+/** @param {{change: Figure?, changed: boolean}} item */
+export function changeOrNoise({ change, changed }) {
+  if (change === null) return figure(null);
+  if (changed) return changeFigure(change);
+  return titled(element("span", "muted", `(${change.text})`), "not significant");
+}
+
 /** A change that is too small to be told from noise. */
 export const noChange = () => titled(element("span", "muted", "~"), "within the noise");

@@ -1,7 +1,7 @@
 // The table of kernels, and beneath it the one that was picked.
 
 import { button, element, fill, titled } from "./dom.js";
-import { changeFigure, figure, figures } from "./figures.js";
+import { changeOrNoise, figures } from "./figures.js";
 import { kernelDetail } from "./kernel_detail.js";
 import { sortableTable } from "./table.js";
 
@@ -28,13 +28,6 @@ function buildColumn(title, of) {
       return known.length > 0 ? Math.max(...known) : null;
     },
   };
-}
-
-/** @param {KernelRow} row */
-function kernelChange({ kernel: { change, changed } }) {
-  if (change === null) return figure(null);
-  if (changed) return changeFigure(change);
-  return titled(element("span", "muted", `(${change.text})`), "not significant");
 }
 
 /** @param {KernelRow} row */
@@ -80,7 +73,7 @@ export function kernelBrowser(tests, report) {
       report.paths.length > 1 && {
         title: "Change",
         classes: "number",
-        cell: kernelChange,
+        cell: ({ kernel }) => changeOrNoise(kernel),
         key: ({ kernel }) => kernel.change?.value,
       },
       total,

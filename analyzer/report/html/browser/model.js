@@ -67,6 +67,7 @@
  * @property {Figure[]} launches By side, as are the times.
  * @property {(Figure | null)[]} times
  * @property {Figure?} change
+ * @property {boolean} changed By more than the GPU's times vary.
  *
  * @typedef {object} Experiments
  * @property {string} headline
