@@ -297,6 +297,16 @@ TEST(CallerLines, AWaitWithoutACopyHasItsSampledLine) {
   EXPECT_THAT(cause["advice"], HasSubstr("torch.cuda.synchronize()"));
 }
 
+TEST(CallerLines, AddedLaunchesInNativeCodeHaveTheirFunction) {
+  const auto script = [](bool checks) {
+    return Stepping([=](MadeUpScript& s) {
+      s.Run({.symbols = {"_Z4Stepv", "main"}}, "step", 100);
+      if (checks) s.Run({.symbols = {"_Z5Checkv", "main"}}, "check", 100);
+    });
+  };
+  EXPECT_EQ(Compare(script(false), script(true))["causes"][0]["evidence"][0], "from Check");
+}
+
 TEST(CallerLines, ACopyHasItsLine) {
   const auto script = [](bool copies) {
     return Stepping([=](MadeUpScript& s) {

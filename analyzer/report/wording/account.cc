@@ -25,11 +25,13 @@ const KernelProfile* ProfileOn(const Analysis& analysis, std::optional<size_t> k
 }
 
 // Where a kernel of the program's own is at fault, its own lines come before its callers.
-void TellCallers(std::span<const Caller> callers, bool is_own_kernel, Account& account) {
+void TellCallers(const Diagnosis& diagnosis, bool is_own_kernel, Account& account) {
+  const std::vector<Caller>& callers = diagnosis.callers;
   if (callers.empty()) return;
-  // In C++, a kernel's name is all that it takes to find its launch, and a call has its line.
-  if (!IsFromPython(callers) && (is_own_kernel || !account.source.empty() || !LineToSee(callers)))
-    return;
+  // In C++, a kernel's name is all that it takes to find its launch, and a call has told its site.
+  const bool has_site = !account.source.empty() ||
+                        std::ranges::count(diagnosis.facts, Metric::kCaller, &Fact::metric) > 0;
+  if (!IsFromPython(callers) && (is_own_kernel || has_site)) return;
   if (is_own_kernel) {
     account.evidence.push_back("launched " + DescribeCallers(callers));
   } else {
@@ -53,7 +55,7 @@ Account Tell(const Analysis& analysis, CauseId id, const Diagnosis& diagnosis, T
   if (!effects.empty()) account.evidence.push_back("its effects: " + absl::StrJoin(effects, "; "));
   const CallPath* path = diagnosis.callers.empty() ? nullptr : diagnosis.callers[0].path;
   const bool in_operator = path != nullptr && path->in_operator;
-  TellCallers(diagnosis.callers,
+  TellCallers(diagnosis,
               profile != nullptr && !in_operator && OwnerOf(profile->kernel()) != Owner::kLibrary,
               account);
   if (telling == Telling::kGain) return account;

@@ -41,8 +41,9 @@ std::string FormatFunction(const CallStep& step) {
 }
 
 std::string FormatStep(const CallStep& step) {
-  if (step.line == 0 || step.file.empty()) return FormatFunction(step);
-  const std::string line = absl::StrCat(Readable(step.FileName()), ":", step.line);
+  if (step.file.empty()) return FormatFunction(step);
+  const std::string line =
+      absl::StrCat(Readable(step.FileName()), ":", step.line != 0 ? absl::StrCat(step.line) : "?");
   return step.function == kTopLevel || step.function.empty()
              ? line
              : absl::StrCat(line, " in ", FormatFunction(step));
