@@ -22,10 +22,6 @@ struct MathOperation {
   Precision precision = Precision::kApproximate;
   std::string_view name;
 
-  // In FP32, and slower than the hardware's approximation.
-  bool IsPrecise() const {
-    return precision == Precision::kIeee || precision == Precision::kLibrary;
-  }
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>.
   friend auto operator<=>(const MathOperation&, const MathOperation&) = default;
 };
