@@ -99,10 +99,10 @@ TEST(TraceFormats, VersionTwoOpensWhole) {
 // A sample is named after its cause, unless it is listed here.
 std::vector<SampleAnswer> AllSamples() {
   const std::map<std::string, std::string> causes = {
-      {"branchless", "extra-work"},     {"fp64-literal", "fp64-promotion"},
-      {"ftz", "subnormal-slow-path"},   {"host-only", "host-code"},
-      {"spills", "local-memory"},       {"sqrt-same", ""},
-      {"sqrt-variants", "precise-math"}};
+      {"branchless", "extra-work"},      {"fp64-literal", "fp64-promotion"},
+      {"ftz", "subnormal-slow-path"},    {"host-only", "host-code"},
+      {"spills", "local-memory"},        {"sqrt-same", ""},
+      {"sqrt-variants", "precise-math"}, {"python-line", "launch-count"}};
   std::vector<SampleAnswer> samples;
   for (const auto& entry :
        std::filesystem::directory_iterator(FPPROBE_SOURCE_DIR "/samples/traces")) {
