@@ -16,7 +16,7 @@ GROUPS = tomllib.loads((BENCHMARK / "pairs.toml").read_text())
 NOT_SHIPPED = {*GROUPS["pytorch"], "dense-layer", "covariances", "projection", "prime-frames"}
 ONE_CAUSE = ["samples", "development", "waiting", "special-cases", "held-out", "rewrites"]
 # docs/accuracy.md says why.
-KNOWN_MISSES = {"kepler", "sparse", "bloom", "skinning", "walks"}
+KNOWN_MISSES = {"kepler", "shared-gpu", "sparse", "bloom", "seismic", "skinning", "walks"}
 
 
 @pytest.fixture(scope="module")

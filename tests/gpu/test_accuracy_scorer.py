@@ -42,8 +42,8 @@ def test_every_pair_has_its_program():
             if "source" in pair:
                 source = (BENCHMARK / "programs" / f"{pair['source']}.cu").read_text()
                 assert re.search(rf'PROGRAM\(\w+, "{pair.get("program", name)}"\)', source), name
-    untimed = {"sqrt-same", "nonfinite-values", "flushed-values"}
-    assert {*GROUPS["samples"], *untimed} == {folder.name for folder in RECORDINGS.iterdir()}
+    others = {"sqrt-same", "nonfinite-values", "flushed-values", "python-line"}
+    assert {*GROUPS["samples"], *others} == {folder.name for folder in RECORDINGS.iterdir()}
 
 
 @pytest.mark.parametrize(
