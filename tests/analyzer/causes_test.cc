@@ -434,6 +434,18 @@ TEST(MemoryPattern, AMisalignedPointerMayDoubleTheTimeAndNoMore) {
   EXPECT_LE(misaligned(1'500'000)["causes"].at(0)["delta_ns"], 10 * 150'000);
 }
 
+TEST(MemoryPattern, MisalignmentIsOnlyAGuessWhereTheFastSideWasNotProbed) {
+  const MadeUpKernel kernel{.source = "Coalesced", .blocks = 264};
+  const auto causes = [&](int sectors) {
+    return Compare(MadeUpTrace(kernel.Taking(150'000)),
+                   WithSpread(kernel.Taking(240'000), sass::Opcode::kLdg, sectors))["causes"];
+  };
+  const Report guess = causes(5).at(0);
+  EXPECT_EQ(guess["confidence"], "low");
+  EXPECT_THAT(Told(guess), AllOf(HasSubstr("unknown → "), HasSubstr("base pointer")));
+  EXPECT_THAT(causes(4), IsEmpty());
+}
+
 TEST(MemoryPattern, ShowsWhatBothSidesNeedWhenRequestsGotSmaller) {
   const MadeUpKernel full{.source = "Coalesced", .blocks = 264};
   const MadeUpKernel sparse{.source = "Strided", .blocks = 264};

@@ -35,8 +35,47 @@ Diagnosis DiagnosePattern(const Builds& builds, Memory memory, const LineWeights
           HeaviestLines(lines)};
 }
 
+// Contiguous lanes that start within a sector end in one more.
+bool Straddles(const Tuning& tuning, const Accesses& aligned, const Accesses& slow) {
+  return !tuning.ClearlyMore(aligned.Waste(), 1) &&
+         tuning.ClearlyMore(slow.Waste(), aligned.Waste()) &&
+         slow.PerRequest() <= aligned.PerRequest() + 1.01;
+}
+
+// Such requests also span two cache lines in place of one, and write sectors in part. The model
+// counts neither, and at worst each is served twice.
+void BlameAlignment(const KernelChange& change, Claim& claim) {
+  claim.diagnosis.symptom = Symptom::kMisaligned;
+  claim.diagnosis.remedies = {Remedy::kAlignPointers};
+  claim.bound_ns =
+      std::min(change.fast_ns, MostNs(change, (*change.slow.work)[Purpose::kGlobalAccess]));
+}
+
+// The faster launches of a kernel may be too short to probe when the slower ones aren't. Its code
+// tells what aligned pointers would take, but not whether the fast side's were aligned.
+std::optional<Claim> GuessMisalignment(const KernelChange& change) {
+  const Build probed = BuildOf(*change.slow.profile);
+  const Accesses aligned = change.fast.work->GlobalAccesses();
+  const Accesses slow = probed.work->GlobalAccesses();
+  if (!change.SameCode() || change.fast.shape != change.slow.shape || !slow.Measured() ||
+      !aligned.Certain() || !Straddles(change.tuning, aligned, slow)) {
+    return std::nullopt;
+  }
+  Claim claim{.diagnosis = DiagnosePattern({probed}, Memory::kGlobal,
+                                           (*probed.work)[Purpose::kScatter].line_cycles),
+              .confidence = Confidence::kLow};
+  claim.diagnosis.facts.front().values[0] = Value();
+  AddIfSameCode(change, claim.diagnosis.facts);
+  BlameAlignment(change, claim);
+  return claim;
+}
+
 template <Memory kMemory>
 std::optional<Claim> ClaimPattern(const KernelChange& change) {
+  if (kMemory == Memory::kGlobal &&
+      !BuildOf(*change.fast.profile).work->GlobalAccesses().Measured()) {
+    if (std::optional<Claim> guess = GuessMisalignment(change)) return guess;
+  }
   const Tuning& tuning = change.tuning;
   const Accesses fast = AccessesIn(*change.fast.work, kMemory);
   const Accesses slow = AccessesIn(*change.slow.work, kMemory);
@@ -65,15 +104,9 @@ std::optional<Claim> ClaimPattern(const KernelChange& change) {
     claim->confidence = slow.gathers > fast.gathers ? Confidence::kLow : Confidence::kMedium;
   }
   AddIfSameCode(change, claim->diagnosis.facts);
-  // Contiguous lanes that start within a sector end in one more.
   if (kMemory == Memory::kGlobal && measured && change.SameCode() &&
-      !tuning.ClearlyMore(fast.Waste(), 1) && slow.PerRequest() <= fast.PerRequest() + 1.01) {
-    claim->diagnosis.symptom = Symptom::kMisaligned;
-    claim->diagnosis.remedies = {Remedy::kAlignPointers};
-    // They also span two cache lines in place of one, and write sectors in part. The model counts
-    // neither, and at worst each request is served twice.
-    claim->bound_ns =
-        std::min(change.fast_ns, MostNs(change, (*change.slow.work)[Purpose::kGlobalAccess]));
+      Straddles(tuning, fast, slow)) {
+    BlameAlignment(change, *claim);
     claim->confidence = Confidence::kMedium;
   }
   return claim;
