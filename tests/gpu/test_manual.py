@@ -50,13 +50,14 @@ def test_the_tutorial():
     assert output_of(said, "--fail-if-slower").endswith("fp64-promotion\nstatus 1\n")
 
 
-@pytest.mark.usefixtures("folder")
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="torch is not installed")
-def test_the_pytorch_example():
-    said = run_all(manual.usage(machine.ROOT / "docs/python.md", "train.py --by-hand"))
+def test_the_pytorch_example(folder):
+    (folder / "tests").symlink_to(machine.ROOT / "tests")
+    said = run_all(manual.usage(machine.ROOT / "docs/python.md", "torch_mistakes.py"))
     report = output_of(said, "fpprobe-analyze")
     assert "slower than a per step" in report
-    assert "attention" in report
+    assert "eager attention in place of a fused kernel in Attention.forward" in report
+    assert "torch_mistakes.py:29" in report
 
 
 def test_the_readme(folder):

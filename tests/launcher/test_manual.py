@@ -10,7 +10,7 @@ import pytest
 sys.path.append(str(Path(__file__).resolve().parents[1] / "gpu"))
 from rig import manual
 
-READERS_PROGRAMS = ["./app", "python train"]
+READERS_PROGRAMS = ["./app", "-- python "]
 TUTORIAL = manual.ROOT / "docs/tutorial.md"
 # Stands in for the tutorial's program. Each run hands over the next of its real recordings.
 PLAYBACK = """
@@ -73,7 +73,7 @@ def test_the_output_on_shipped_traces_is_the_real_one(user, page):
 )
 def test_the_commands_run_on_the_made_up_driver(user, page):
     for name in ["app", "app-fast", "app-slow", "python"]:
-        slow = 'case "$0 $*" in *-slow*|*_new.py|*--by-hand) export SLOW=x;; esac'
+        slow = 'case "$0 $*" in *-slow*|*_new.py|*" b") export SLOW=x;; esac'
         write_program(user.folder / name, f"{slow}; exec '{user.program}' x")
     # This machine's other work decides host time, and so a gate's outcome. The doctor fails, as
     # the made-up driver computes nothing.

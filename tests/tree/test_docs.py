@@ -57,3 +57,10 @@ def test_the_manual_has_each_cause():
     listed = re.findall(r"^\| \[`([\w-]+)`\]", (ROOT / "docs/causes.md").read_text(), re.MULTILINE)
     assert len(listed) > 30
     assert set(ids) - {"id"} == set(listed)
+
+
+def test_the_python_page_quotes_the_lines_that_it_numbers():
+    source = (ROOT / "tests/gpu/workloads/torch_mistakes.py").read_text().splitlines()
+    quoted = re.findall(r"^(.*?) +# line (\d+)$", (ROOT / "docs/python.md").read_text(), re.M)
+    assert quoted != []
+    assert [code for code, line in quoted if code not in source[int(line) - 1]] == []
