@@ -30,10 +30,14 @@ Site SiteReader::Read() {
   PythonReader* const python = python_;
   Autograd* const autograd = autograd_;
   Site site{.ranges = RangeLog::OfProcess().Enclosing(kRangesPerSite)};
-  if (python != nullptr) site.python = python->Read();
+  const LoadedObject* interpreter = nullptr;
+  if (python != nullptr) {
+    site.python = python->Read();
+    if (!site.python.empty()) interpreter = &python->interpreter();
+  }
   if (autograd != nullptr) site.backward = autograd->RunningStep();
-  site.native = TakeCallStack(autograd != nullptr ? kNativeFramesWithTorch : kNativeFrames,
-                              site.python.empty() ? nullptr : &python->interpreter());
+  site.native =
+      TakeCallStack(autograd != nullptr ? kNativeFramesWithTorch : kNativeFrames, interpreter);
   return site;
 }
 

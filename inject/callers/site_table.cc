@@ -29,12 +29,13 @@ bool IsLinkedRuntime(std::string_view symbol, std::string_view function) {
 
 std::vector<std::string> SiteTable::OperatorsOf(const Site& site) const {
   std::vector<std::string> operators;
-  for (auto address = site.native.rbegin(); address != site.native.rend(); ++address) {
-    std::string name = OperatorOfSymbol(frames_.At(*address).symbol);
+  for (const uintptr_t address : site.native) {
+    std::string name = OperatorOfSymbol(frames_.At(address).symbol);
     if (!name.empty() && (operators.empty() || operators.back() != name)) {
       operators.push_back(std::move(name));
     }
   }
+  std::ranges::reverse(operators);
   return operators;
 }
 
