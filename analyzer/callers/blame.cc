@@ -39,7 +39,9 @@ class Blamer {
       }
     }
     growth_[CallerTree::kRoot] = whole_ - unknown;
-    if (2 * unknown >= whole_) cells_by_leaf_.clear();
+    is_partial_ = 2 * unknown >= whole_;
+    if (is_partial_ && !HasOneLineThatGrew()) cells_by_leaf_.clear();
+    if (is_partial_) whole_ -= unknown;
   }
 
   // The functions that each hold nearly all of the growth in the one before, from the root.
@@ -69,13 +71,23 @@ class Blamer {
       if (node != top || growth_.at(leaf) <= 0) continue;
       const CallPath& path = PathThatGrew(cells);
       lines.push_back({Caller::Role::kLine, path.steps.empty() ? CallStep() : path.steps.back(),
-                       &path, growth_.at(leaf) / whole_});
+                       &path, growth_.at(leaf) / whole_, is_partial_});
     }
     std::ranges::stable_sort(lines, std::greater(), &Caller::share);
     return lines;
   }
 
  private:
+  bool HasOneLineThatGrew() const {
+    return std::ranges::any_of(cells_by_leaf_, [&](const auto& entry) {
+      double own = 0;
+      for (const CallerCell* cell : entry.second) own += std::max(0.0, GrowthIn(*cell));
+      const double growth = growth_.at(entry.first);
+      const double known = growth_.at(CallerTree::kRoot);
+      return known > 0 && growth > kWorthNaming * own && growth >= kNearlyAll * known;
+    });
+  }
+
   bool MayHaveMoved(const CallerCell& cell) const {
     return cell.kernel && cell.path->known() && !tree_[cell.leaf].is_shared();
   }
@@ -120,6 +132,7 @@ class Blamer {
   const CallerTree& tree_;
   std::map<size_t, Sides<double>> unmatched_;  // By kernel.
   double whole_ = 0;
+  bool is_partial_ = false;
   std::map<size_t, double> growth_;  // By node, of the cells whose callers are known.
   std::map<size_t, std::vector<const CallerCell*>> cells_by_leaf_;
 };
@@ -130,7 +143,7 @@ std::optional<Caller> CallerWithin(const CallerNode& function, const Caller& lin
   for (const CallStep& step : line.path->steps | std::views::reverse) {
     const CallStep* own = function.steps[side];
     if (own != nullptr && step.function == own->function && step.file == own->file) {
-      return Caller{role, step, line.path};
+      return Caller{role, step, line.path, 0, line.is_partial};
     }
   }
   return std::nullopt;
@@ -206,7 +219,7 @@ std::vector<Caller> Blame(const Suspects& suspects) {
   const auto outwards = first.path->steps | std::views::reverse;
   const auto users = std::ranges::find_if(outwards, &CallStep::is_users);
   if (users != outwards.begin() && users != outwards.end()) {
-    callers.push_back({Caller::Role::kUser, *users, first.path});
+    callers.push_back({Caller::Role::kUser, *users, first.path, 0, first.is_partial});
   }
   return callers;
 }

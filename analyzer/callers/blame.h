@@ -35,8 +35,8 @@ struct Suspects {
   double Growth() const;
 };
 
-// Up to three lines that added most, largest first, and then the module and the user's line. None
-// if most of the work's callers are unknown.
+// Up to three lines that added most, largest first, and then the module and the user's line. If
+// most of the work's callers are unknown there are none, unless the rest grew too, all in one line.
 std::vector<Caller> Blame(const Suspects& suspects);
 
 // The innermost of the user's own functions, short of a model's, that holds nearly all of the work,

@@ -20,6 +20,8 @@ struct Caller {
   CallStep step;                   // Its function is empty if it is unknown.
   const CallPath* path = nullptr;  // That has the step, and the operator. Never null.
   double share = 0;                // Of the work in question. 0 unless it is a kLine.
+  // Most of the work has no known caller, and this is the caller of the rest.
+  bool is_partial = false;
 };
 
 }  // namespace fpprobe::analyzer

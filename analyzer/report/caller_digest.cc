@@ -167,7 +167,8 @@ CallerTotals::CallerTotals(const Analysis& analysis) : analysis_(analysis) {
         in_operators.contains(index) || OwnerOf(kernel.any().kernel()) == Owner::kLibrary;
     lead += is_picked ? weight(kernel) : -weight(kernel);
   }
-  leads_ = lead > 0;
+  const Sides<double>& all_ns = analysis.callers[CallerTree::kRoot].ns;
+  leads_ = lead > 0 && 2 * (unknown_.ns[0] + unknown_.ns[1]) < all_ns[0] + all_ns[1];
 }
 
 size_t CallerTotals::RowsFor(size_t most) const {

@@ -35,10 +35,12 @@ class CallerTotals {
   explicit CallerTotals(const Analysis& analysis);
 
   // Whether it tells more than the kernels' table: most of the time is in kernels that a framework
-  // picked, whose names mean little to its user.
+  // picked, whose names mean little to its user, and most callers are known.
   bool leads() const { return leads_; }
   // Whether there are several callers.
-  bool is_worth_telling() const { return rows_.size() > 1 || leads_; }
+  bool is_worth_telling() const {
+    return rows_.size() + (unknown_.caller.path != nullptr ? 1 : 0) > 1 || leads_;
+  }
   // How many callers have a row of their own, where about `most` should.
   size_t RowsFor(size_t most) const;
   // A heading, the first callers, the rest in one row, the unknown ones, and their total.

@@ -46,7 +46,8 @@ Json CallerRowJson(const Analysis& analysis, const CallerRow& row) {
 Json CallersJson(std::span<const Caller> callers) {
   static constexpr std::array kRoles = {"line", "module", "user"};
   return ArrayOf(callers, [](const Caller& caller) {
-    return Merged(CallerJson(caller), {{"role", kRoles[static_cast<size_t>(caller.role)]}});
+    return Merged(CallerJson(caller), {{"role", kRoles[static_cast<size_t>(caller.role)]},
+                                       {"partial", caller.is_partial}});
   });
 }
 

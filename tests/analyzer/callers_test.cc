@@ -122,7 +122,7 @@ TEST(Callers, AnOriginWithoutASampleIsUnknownAndCounted) {
   EXPECT_EQ(callers[0]["a"]["total_ns"], 6 * kMilli);
   EXPECT_EQ(callers[1]["a"]["total_ns"], 2 * kMilli);
   EXPECT_THAT(
-      InvokeOn({PartlySampled().Bytes()}).out,
+      InvokeOn({PartlySampled().Bytes()}, {"--verbose"}).out,
       testing::ContainsRegex("\\[caller unknown\\] +20 +6.00 ms\n +all kernels +40 +8.00 ms"));
 }
 
@@ -136,6 +136,17 @@ TEST(Callers, AnUnknownCallerIsNeverGuessed) {
   const Report report = Compare(script(100), script(900));
   ASSERT_THAT(Ids(report["causes"]), ElementsAre("launch-count"));
   EXPECT_THAT(report["causes"][0]["callers"], IsEmpty());
+}
+
+TEST(Callers, AFewSampledLaunchesThatGrewAreToldAsSuch) {
+  const auto script = [](int64_t micros) {
+    MadeUpScript s;
+    s.Run({{"run.py 3 go"}, "aten::mul"}, "at::native::mul", micros).From({});
+    return s.Repeat(20,
+                    [&](auto& p) { p.Launch({.name = "at::native::mul", .ns = micros * kMicro}); });
+  };
+  const Report notes = Compare(script(100), script(900))["unexplained_notes"];
+  EXPECT_THAT(notes.at(0), HasSubstr("from run.py:3 in go (mul), as far as callers were sampled"));
 }
 
 TEST(Callers, UntracedLaunchesKeepTheirOrigin) {

@@ -71,6 +71,7 @@ std::string DescribeCallers(std::span<const Caller> callers) {
       : first.share < kNearlyAll || (callers.size() > 1 && callers[1].role == first.role)
           ? "chiefly from " + FormatCaller(first)
           : "from " + FormatCaller(first);
+  if (first.is_partial) text += ", as far as callers were sampled";
   const char* lead = ", then ";
   for (const Caller& next : callers.subspan(1)) {
     if (next.role != Caller::Role::kLine) break;

@@ -34,6 +34,8 @@ consteval auto AdviceByFramework() {
     {kSixteenBitData, kJax, "make the arrays with dtype=jnp.bfloat16, which keeps 7 bits of mantissa in place of 23"},
     {kCallFusedAttention, kJax, "call jax.nn.dot_product_attention(implementation=\"cudnn\"), whose fused kernels never store the matrix of scores"},
     {kChannelsLast, kPyTorch, "convert the model and its inputs with .to(memory_format=torch.channels_last), the layout in which tensor cores convolve"},
+    {kBalanceWork, kPyTorch, "a few items of this operator's input hold most of its work: look for an index that repeats very often, or for very uneven sizes"},
+    {kAlignPointers, kPyTorch, "look for a slice that starts at an odd offset or has an odd row length, and make it contiguous or pad it"},
     {kCompareArguments, kPyTorch, "PyTorch and its libraries pick by data type, strides, sizes and version, and by torch.use_deterministic_algorithms and torch.backends.cudnn.benchmark: compare those at this line, and pad sizes to a multiple of 8"},
     {kUseGraph, kPyTorch, "capture the step in a CUDA graph with torch.cuda.graph and replay it, or use torch.compile(mode=\"reduce-overhead\")"},
     {kUseGraph, kCuPy, "capture the loop's body in a CUDA graph with stream.begin_capture() and end_capture(), and launch that"},
