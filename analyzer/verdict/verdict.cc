@@ -58,12 +58,24 @@ bool IsUnsettled(Scope scope, Analysis& analysis) {
   return true;
 }
 
+// Where a trace ends early, its lack of a kernel means nothing. But if each side has kernels of its
+// own, the launches that they share can't stand for the whole.
+bool EachSideHasOwnKernels(const Analysis& analysis) {
+  const auto lacks_some = [&](size_t side) {
+    return std::ranges::any_of(analysis.kernels,
+                               [&](const KernelEntry& kernel) { return !kernel.sides[side]; });
+  };
+  return lacks_some(0) && lacks_some(1);
+}
+
 void SayWhyUnsettled(Analysis& analysis) {
   if (!analysis.timed) {
     analysis.why_inconclusive = "no process was timed on both sides (a count trace has no times)";
   } else if (!analysis.parts[Part::kGpuWork].judged ||
              (analysis.parts.shared_launches_only && analysis.kernels.empty())) {
     analysis.why_inconclusive = "the traces have no timed launch in common";
+  } else if (analysis.parts.shared_launches_only && EachSideHasOwnKernels(analysis)) {
+    analysis.why_inconclusive = "a trace is incomplete, and the sides ran different kernels";
   } else if (!IsUnsettled(Scope::kSteadyParts, analysis)) {
     IsUnsettled(Scope::kWholeRun, analysis);
   }

@@ -178,6 +178,16 @@ TEST(Verdict, ATraceThatEndsEarlyIsNotFaster) {
   EXPECT_EQ(ReportOn({Repeats({kMs}), MadeUpTrace().Bytes(false)})["verdict"], "inconclusive");
 }
 
+TEST(Verdict, ATraceThatEndsEarlyIsNotTheSameAsOneOfOtherKernels) {
+  const MadeUpKernel first{.source = "NativeAtomic", .name = "first"};
+  const MadeUpKernel second{.source = "Promoted", .name = "second"};
+  const MadeUpKernel third{.source = "Coalesced", .name = "third", .blocks = 7};
+  const std::string whole = MadeUpTrace(first).Run(second).Bytes();
+  EXPECT_EQ(ReportOn({whole, MadeUpTrace(first).Bytes(false)})["verdict"], "same");
+  EXPECT_EQ(ReportOn({whole, MadeUpTrace(third).Run(first).Bytes(false)})["verdict"],
+            "inconclusive");
+}
+
 TEST(Verdict, MoreLaunchesAreNotBlamedOnTheCode) {
   const Report report =
       Compare(MadeUpKernel{}, {.source = "Promoted", .launch_ns = std::vector<uint64_t>(20, kMs)});
