@@ -322,6 +322,9 @@ Workload MeasureWorkload(const Program& program, const std::vector<Purpose>& pur
       demand[Resource::kLatency] +=
           kSharedLatency * std::exchange(demand[Resource::kRoundTrips], 0);
       demand[Resource::kSectors] = 0;
+      if (instruction.access == sass::MemoryAccess::kAtomic) {
+        work.tallies.unplaced_atomics += ran.threads;
+      }
     } else if (const std::optional<AccessKind> kind = AccessKindOf(instruction)) {
       const Accesses accesses = AccessesOf(program, i, ran);
       const bool shared = instruction.space == sass::MemorySpace::kShared;

@@ -48,6 +48,7 @@ struct Tallies {
   double fp32_operations = 0;
   double fp64_operations = 0;
   double unsized_accesses = 0;  // Bulk copies and textures, whose bytes the code doesn't tell.
+  double unplaced_atomics = 0;  // On generic addresses, which may be global or shared.
   double half_pairs = 0;        // FP16 or BF16 instructions that work on two values.
   double indexed_local_accesses = 0;  // Whose address is no fixed place in the stack frame.
   double other_steps = 0;             // Its other computation, less copies.

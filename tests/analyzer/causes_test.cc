@@ -497,6 +497,15 @@ TEST(Atomics, RetriedSwapsProveThatWarpsQueueForAnAddress) {
   }
 }
 
+TEST(Atomics, ThoseOnGenericAddressesAreNotToldAsNone) {
+  const auto kernel = [](const char* source) {
+    return MadeUpKernel{.source = source}.Probed({.trips = 40});
+  };
+  const Report report =
+      Compare(kernel("AddTotalsAnywhere").Taking(100'000), kernel("SwapTotals").Taking(5'000'000));
+  EXPECT_THAT(Told(report["causes"].at(0)), HasSubstr("global atomics per thread: unknown → "));
+}
+
 TEST(Atomics, ContentionBetweenWarpsIsOnlyAGuessThatMustFitTheTime) {
   const MadeUpKernel kernel =
       MadeUpKernel{.source = "NativeAtomic", .blocks = 264}.Probed({.trips = 10});

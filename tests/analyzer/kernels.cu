@@ -252,6 +252,10 @@ __device__ int BlockTotal(const float* in, int n) {
 KERNEL AddTotals(const float* in, int* totals, int n) {
   atomicAdd(totals + threadIdx.x, BlockTotal(in, n));
 }
+KERNEL AddTotalsAnywhere(const float* in, int* totals, int n) {
+  __shared__ int own[1024];
+  atomicAdd((n > 7 ? totals : own) + threadIdx.x, BlockTotal(in, n));
+}
 KERNEL SwapTotals(const float* in, int* totals, int n) {
   const int total = BlockTotal(in, n);
   for (int seen = 0, old = 1; seen != old;) {

@@ -89,6 +89,8 @@ std::optional<Claim> ClaimAtomics(const KernelChange& change) {
       facts.push_back(RateFact(Both(change),
                                shared ? Metric::kSharedAtomics : Metric::kGlobalAtomics,
                                [&](const Workload& work) { return work[kind].threads; }));
+      if (fast.tallies.unplaced_atomics > 0) facts.back().values[0] = Value();
+      if (slow.tallies.unplaced_atomics > 0) facts.back().values[1] = Value();
     }
     if (fast[kind].requests > 0 && fast[kind].Measured() == slow[kind].Measured() &&
         tuning.MuchMore(Crowding(slow, kind), Crowding(fast, kind))) {
