@@ -17,6 +17,7 @@ struct OriginFacts {
   uint32_t launches = 0;     // Of the origin, with this one.
   uint32_t next_sample = 0;  // From NextSampleAfter, or 0 if it has had none.
   uint32_t in_a_row = 0;     // The thread's launches since it waited or recorded an event.
+  // It may seem so at every launch of a kernel that the recorder can't look up.
   bool loads_kernel = false;
   bool builds_graph = false;
 };
@@ -25,11 +26,11 @@ struct OriginFacts {
 class OriginPolicy {
  public:
   bool IsDue(const OriginFacts& launch) {
-    if (launch.loads_kernel) {
+    const bool is_new = launch.next_sample == 0;
+    if (is_new && launch.loads_kernel) {
       credit_ns_ = std::min(credit_ns_ + kCreditPerKernelNs, kMostCreditNs);
       return true;
     }
-    const bool is_new = launch.next_sample == 0;
     if (is_new && (launch.builds_graph || credit_ns_ > 0)) return true;
     if (launch.launches < std::max(launch.next_sample, 2U)) return false;
     if (launch.in_a_row < kLongRow && launch.launches < kManyLaunches) return false;
@@ -37,9 +38,9 @@ class OriginPolicy {
   }
 
   void NoteSample(uint64_t start_ns, uint64_t end_ns) {
-    const uint64_t cost_ns = end_ns - std::min(start_ns, end_ns);
+    const uint64_t cost_ns = std::min(end_ns - std::min(start_ns, end_ns), kColdSampleNs);
     credit_ns_ = std::max<int64_t>(credit_ns_ - static_cast<int64_t>(cost_ns), 0);
-    last_cost_ns_ = std::min(cost_ns, kColdSampleNs);
+    last_cost_ns_ = cost_ns;
     last_end_ns_ = end_ns;
   }
 

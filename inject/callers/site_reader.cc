@@ -1,5 +1,6 @@
 #include "inject/callers/site_reader.h"
 
+#include "inject/host/process.h"
 #include "inject/nvtx/range_log.h"
 
 namespace fpprobe::inject {
@@ -22,6 +23,11 @@ void FindOnce(std::atomic<Framework*>& known) {
 }  // namespace
 
 void SiteReader::LookForFrameworks() {
+  // Looking for an absent library searches the disk. Loading PyTorch takes longer than this.
+  constexpr uint64_t kLeastGapNs = 100'000'000;
+  const uint64_t now_ns = NowNs();
+  if (now_ns < next_look_ns_) return;
+  next_look_ns_ = now_ns + kLeastGapNs;
   FindOnce(python_);
   FindOnce(autograd_);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,7 @@ class SiteReader {
   Site Read();
 
  private:
+  std::atomic<uint64_t> next_look_ns_ = 0;
   // Never destroyed.
   std::atomic<PythonReader*> python_ = nullptr;
   std::atomic<Autograd*> autograd_ = nullptr;

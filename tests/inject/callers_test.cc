@@ -104,6 +104,12 @@ TEST(OriginPolicy, ATimedLaunchAfterAWarmUpIsLeftAlone) {
   EXPECT_TRUE(policy.IsDue({.launches = 1, .in_a_row = 1, .builds_graph = true}));
 }
 
+TEST(OriginPolicy, AKernelThatAlwaysSeemsNewIsNotAlwaysSampled) {
+  OriginPolicy policy;
+  EXPECT_TRUE(policy.IsDue({.launches = 1, .loads_kernel = true}));
+  EXPECT_FALSE(policy.IsDue({.launches = 2, .next_sample = 3, .loads_kernel = true}));
+}
+
 TEST(OriginPolicy, EverNewOriginsTakeABoundedShareOfTheTime) {
   constexpr uint64_t kSampleNs = 200'000;
   OriginPolicy policy;
