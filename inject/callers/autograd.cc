@@ -1,12 +1,11 @@
 #include "inject/callers/autograd.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "inject/callers/origin_table.h"
+#include "inject/host/loaded_objects.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -64,19 +63,12 @@ thread_local ForwardThread forward_thread;
 }  // namespace
 
 std::unique_ptr<Autograd> Autograd::Find() {
-  void* const torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
-  const auto find = [&](const char* name) {
-    return torch != nullptr ? dlsym(torch, name) : nullptr;
-  };
-  void* const next_step_number = find("_ZN2at15sequence_number4peekEv");
-  void* const thread_number = find("_ZN2at14RecordFunction15currentThreadIdEv");
-  void* const running_step = find("_ZN5torch8autograd16get_current_nodeEv");
-  const bool is_intrusive = find(kTakesIntrusiveStep) != nullptr;
-  const bool is_known = is_intrusive || find(kTakesSharedStep) != nullptr;
-  // The host must not find an error of ours.
-  dlerror();
-  if (!is_known || next_step_number == nullptr || thread_number == nullptr ||
-      running_step == nullptr) {
+  const bool is_intrusive = FindInTorch(kTakesIntrusiveStep) != nullptr;
+  if (!is_intrusive && FindInTorch(kTakesSharedStep) == nullptr) return nullptr;
+  void* const next_step_number = FindInTorch("_ZN2at15sequence_number4peekEv");
+  void* const thread_number = FindInTorch("_ZN2at14RecordFunction15currentThreadIdEv");
+  void* const running_step = FindInTorch("_ZN5torch8autograd16get_current_nodeEv");
+  if (next_step_number == nullptr || thread_number == nullptr || running_step == nullptr) {
     return nullptr;
   }
   auto autograd = std::make_unique<Autograd>();

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "inject/cuda/call_kinds.h"
 #include "inject/host/process.h"
 
 #define XXH_INLINE_ALL
@@ -25,14 +26,8 @@ struct OriginThread {
 };
 thread_local OriginThread origin_thread;
 
-bool GivesOtherWork(std::string_view function) {
-  return function == "cuGraphLaunch" || function.starts_with("cuMemcpy") ||
-         function.starts_with("cuMemset");
-}
-
 bool WaitsForGpu(std::string_view function) {
-  return function.ends_with("Synchronize") ||
-         (function.starts_with("cuMemcpy") && !function.ends_with("Async"));
+  return IsSynchronization(function) || IsBlockingCopy(function);
 }
 
 const CUpti_GraphData& GraphDataOf(const CUpti_ResourceData& resource) {
@@ -43,11 +38,11 @@ const CUpti_GraphData& GraphDataOf(const CUpti_ResourceData& resource) {
 
 void OriginWatch::Watch(CallRouter& router) {
   using Call = const CUpti_CallbackData&;
-  watching_ = true;
+  recent_calls_ = std::make_unique<CorrelationRing>();
   reader_.LookForFrameworks();
-  router.OnEnterIf(GivesOtherWork,
+  router.OnEnterIf(IsGraphOrTransfer,
                    [this](CUpti_CallbackId id, Call call) { Begin(call.correlationId, id, 0); });
-  router.OnExitIf(GivesOtherWork, [this](CUpti_CallbackId id, Call call) {
+  router.OnExitIf(IsGraphOrTransfer, [this](CUpti_CallbackId id, Call call) {
     EndCall(id, CallRouter::Succeeded(call), NowNs());
   });
   WatchTimingMarks(router);
@@ -100,7 +95,7 @@ void OriginWatch::NoteTimingMark() {
 }
 
 void OriginWatch::BeginLaunch(const LaunchCall& call, bool loads_kernel) {
-  if (!watching_) return;
+  if (!recent_calls_) return;
   if (loads_kernel) reader_.LookForFrameworks();
   Begin(call.correlation, reinterpret_cast<uintptr_t>(*call.function),
         std::bit_width(call.shape.Threads()));
@@ -122,7 +117,7 @@ void OriginWatch::Begin(uint32_t correlation, uint64_t work, uint64_t size) {
   thread.origin = table_.Find(thread.key);
   thread.loads_kernel = thread.builds_graph = false;
   const uint32_t id = thread.origin != nullptr ? thread.origin->id() : 0;
-  recent_calls_.Note(correlation, id);
+  recent_calls_->Note(correlation, id);
   if (autograd != nullptr) autograd->NoteLaunch(id);
 }
 
@@ -151,8 +146,9 @@ void OriginWatch::EndCall(CUpti_CallbackId id, bool succeeded, uint64_t start_ns
 }
 
 uint32_t OriginWatch::Of(uint32_t correlation, uint64_t graph_node) {
+  if (!recent_calls_) return 0;
   const uint32_t of_node = graph_node != 0 ? graphs_.Of(graph_node) : 0;
-  return of_node != 0 ? of_node : recent_calls_.Find(correlation).value_or(0);
+  return of_node != 0 ? of_node : recent_calls_->Find(correlation).value_or(0);
 }
 
 }  // namespace fpprobe::inject

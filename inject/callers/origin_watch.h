@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "inject/callers/graph_origins.h"
 #include "inject/callers/origin_policy.h"
@@ -51,10 +52,9 @@ class OriginWatch {
   const CuptiApi& cupti_;
   SiteReader& reader_;
   TraceWriter& writer_;
-  bool watching_ = false;
   OriginTable table_;
   OriginPolicy policy_;
-  CorrelationRing recent_calls_;
+  std::unique_ptr<CorrelationRing> recent_calls_;  // Null until Watch.
   GrowingMap<Event, bool> is_untimed_;
   GraphOrigins graphs_{cupti_};
   OriginSamples samples_{writer_};

@@ -1,5 +1,6 @@
 #include "inject/host/loaded_objects.h"
 
+#include <dlfcn.h>
 #include <link.h>
 
 #include <algorithm>
@@ -83,6 +84,14 @@ std::vector<LoadedObject> LoadedObjects() {
       },
       &objects);
   return objects;
+}
+
+void* FindInTorch(const char* symbol) {
+  void* const torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  void* const found = torch != nullptr ? dlsym(torch, symbol) : nullptr;
+  // The host must not find an error of ours.
+  dlerror();
+  return found;
 }
 
 }  // namespace fpprobe::inject

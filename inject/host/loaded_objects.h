@@ -31,4 +31,7 @@ std::string BuildIdIn(std::string_view notes);
 // The executable comes first.
 std::vector<LoadedObject> LoadedObjects();
 
+// Null if PyTorch isn't loaded, or has no such symbol.
+void* FindInTorch(const char* symbol);
+
 }  // namespace fpprobe::inject

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "inject/cuda/call_kinds.h"
+
 namespace fpprobe::inject {
 namespace {
 

@@ -1,7 +1,7 @@
 #include "inject/record/green_contexts.h"
 
+#include "inject/cuda/call_kinds.h"
 #include "inject/cuda/launch_call.h"
-#include "inject/record/launch_calls.h"
 
 namespace fpprobe::inject {
 

@@ -1,5 +1,6 @@
 #include "inject/record/launch_calls.h"
 
+#include "inject/cuda/call_kinds.h"
 #include "inject/host/process.h"
 
 namespace fpprobe::inject {
@@ -8,13 +9,6 @@ namespace {
 thread_local LaunchCalls::Call open_launch_call;
 
 }  // namespace
-
-bool IsKernelLaunch(std::string_view function) {
-  return function == "cuLaunchKernel" || function == "cuLaunchKernelEx" ||
-         function == "cuLaunchCooperativeKernel" || function == "cudaLaunchKernel" ||
-         function == "cudaLaunchKernelExC" || function == "cudaLaunchCooperativeKernel" ||
-         function == "__cudaLaunchKernel";
-}
 
 void LaunchCalls::WatchEntries(CallRouter& router) {
   router.OnEnterIf(IsKernelLaunch, [](CUpti_CallbackId id, const CUpti_CallbackData& call) {

@@ -5,15 +5,11 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <string_view>
 #include <vector>
 
 #include "inject/cuda/call_router.h"
 
 namespace fpprobe::inject {
-
-// Whether the function, of the driver or the runtime, launches one kernel.
-bool IsKernelLaunch(std::string_view function);
 
 // What stands in the trace for a launch that has no record.
 struct UntracedLaunch {

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "inject/cuda/call_kinds.h"
 #include "inject/host/process.h"
 #include "inject/record/launch_calls.h"
 

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <utility>
 
+#include "inject/cuda/call_kinds.h"
 #include "inject/cuda/launch_call.h"
 #include "inject/record/api_log.h"
-#include "inject/record/launch_calls.h"
 
 namespace fpprobe::inject {
 namespace {

@@ -1,8 +1,8 @@
 #include "inject/record/rival_watch.h"
 
-#include <dlfcn.h>
-
 #include <string>
+
+#include "inject/host/loaded_objects.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -14,12 +14,8 @@ constexpr const char* kOfferToSkip =
 
 RivalWatch::RivalWatch(TraceWriter& writer) : writer_(writer) {
   // torch::profiler::impl::profilerType(), which only reads a thread-local variable.
-  if (void* torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD)) {
-    torch_profiler_type_ =
-        reinterpret_cast<ProfilerType>(dlsym(torch, "_ZN5torch8profiler4impl12profilerTypeEv"));
-  }
-  // The host must not find an error of ours.
-  dlerror();
+  torch_profiler_type_ =
+      reinterpret_cast<ProfilerType>(FindInTorch("_ZN5torch8profiler4impl12profilerTypeEv"));
 }
 
 void RivalWatch::Check() {

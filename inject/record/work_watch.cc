@@ -3,8 +3,8 @@
 #include <string_view>
 #include <utility>
 
+#include "inject/cuda/call_kinds.h"
 #include "inject/host/process.h"
-#include "inject/record/launch_calls.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -14,14 +14,12 @@ constexpr uint64_t kLongWaitNs = 1'000'000;
 thread_local uint64_t wait_start_ns = 0;
 
 bool GivesWork(std::string_view function) {
-  return IsKernelLaunch(function) || function == "cuGraphLaunch" ||
-         function.starts_with("cuMemcpy") || function.starts_with("cuMemset") ||
+  return IsKernelLaunch(function) || IsGraphOrTransfer(function) ||
          function.starts_with("cuMemPrefetch");
 }
 
 bool WaitsImplicitly(std::string_view function) {
-  return function == "cuMemFree" ||
-         (function.starts_with("cuMemcpy") && !function.ends_with("Async"));
+  return function == "cuMemFree" || IsBlockingCopy(function);
 }
 
 }  // namespace
@@ -30,12 +28,11 @@ void WorkWatch::Watch(CallRouter& router, const CaptureWatch& captures, Events e
   using Call = const CUpti_CallbackData&;
   events_ = std::move(events);
   router.OnEnterIf(GivesWork, [this](CUpti_CallbackId, Call) { NoteWork(); });
-  const std::initializer_list<std::string_view> waits = {"cuCtxSynchronize", "cuStreamSynchronize",
-                                                         "cuEventSynchronize"};
   const auto begin = [this](CUpti_CallbackId, Call) { BeginWait(); };
-  router.OnEnter(waits, begin);
+  router.OnEnterIf(IsSynchronization, begin);
   router.OnEnterIf(WaitsImplicitly, begin);
-  router.OnExit(waits, [this](CUpti_CallbackId, Call) { EndWait(/*is_explicit=*/true); });
+  router.OnExitIf(IsSynchronization,
+                  [this](CUpti_CallbackId, Call) { EndWait(/*is_explicit=*/true); });
   router.OnExitIf(WaitsImplicitly,
                   [this](CUpti_CallbackId, Call) { EndWait(/*is_explicit=*/false); });
 
