@@ -16,6 +16,8 @@ constexpr double kBound = 0.15;
 constexpr double kColdStartNs = 1'400;
 // Where warps hand work on through mbarriers, each kind meets its cold code in turn.
 constexpr double kPipelineStartNs = 3'300;
+// In a grid so small that every warp is followed, nothing hides a slow fetch or store.
+constexpr double kLoneStartNs = 12'000;
 constexpr double kConstantCopyNs = 5'000;
 constexpr double kSwapNs = 8'000;
 // From a launch call's end until the host sees an empty kernel's.
@@ -67,26 +69,27 @@ double Slowdown(const SampleFacts& launch, std::span<const sass::SampleMap::Loop
 }
 
 // An SM runs both copies of a loop at once. Where they pass 32 KB together, as in cuBLAS's FP32
-// products, a block with a followed warp takes up to twice as long.
-constexpr double kUncachedSlowdown = 1;
-bool OverflowsCache(const sass::SampleMap::Loop& loop) {
-  constexpr uint32_t kCachedInstructions = (32 << 10) / sass::kInstructionBytes;
-  return 2 * loop.instructions + loop.added_instructions > kCachedInstructions;
+// products, a block with a followed warp takes over twice as long.
+constexpr uint32_t kCachedInstructions = (32 << 10) / sass::kInstructionBytes;
+constexpr double kUncachedSlowdown = 1.25;
+
+double CacheSlowdown(const sass::SampleMap& map, uint32_t copies) {
+  const bool overflows = std::ranges::any_of(map.hot_loops, [&](const sass::SampleMap::Loop& loop) {
+    return copies * loop.instructions + loop.added_instructions > kCachedInstructions;
+  });
+  // Around loops that never fit, all warps share each fetch, and a followed one fetches alone.
+  const double fills = 1.0 * map.longest_loop / kCachedInstructions;
+  return std::max(overflows ? kUncachedSlowdown : 0, fills > 1 ? fills : 0);
 }
 
 // Timed warps run a third copy, which must fit beside the others.
 bool CanTime(const SampleFacts& launch) {
-  const bool overflows = std::ranges::any_of(launch.map.hot_loops, [](sass::SampleMap::Loop loop) {
-    loop.added_instructions += loop.instructions;
-    return OverflowsCache(loop);
-  });
   // A warp jumps over each assert's code, and one in a copy of its own must fetch it all alone.
   constexpr double kJumpingSlowdown = 0.2;
   const auto& loops = launch.map.timed_loops;
   const bool jumps = std::ranges::any_of(loops, &sass::SampleMap::Loop::has_asserts);
-  const double slowdown = overflows
-                              ? kUncachedSlowdown
-                              : std::max(Slowdown(launch, loops), jumps ? kJumpingSlowdown : 0);
+  const double slowdown = std::max({CacheSlowdown(launch.map, /*copies=*/3),
+                                    Slowdown(launch, loops), jumps ? kJumpingSlowdown : 0});
   return slowdown / launch.Waves() <= kBound;
 }
 
@@ -148,6 +151,11 @@ double ChoiceNs(const SampleFacts& launch) {
                   launch.Waves() * (1 + candidates) * kDelayNs);
 }
 
+double TwinStartNs(const SampleFacts& launch) {
+  if (launch.shape.Blocks() * BlockWarps(launch.shape) <= kFewWarps) return kLoneStartNs;
+  return launch.map.has_mbarriers ? kPipelineStartNs : kColdStartNs;
+}
+
 uint64_t StartingNs(const LaunchShape& shape) {
   return static_cast<uint64_t>(static_cast<double>(shape.Blocks()) * kBlockStartNs);
 }
@@ -179,8 +187,7 @@ const char* WhyTooSlow(const SampleFacts& launch) {
   if (Slowdown(launch, launch.map.hot_loops) / launch.Waves() > kBound) {
     return "it has a loop too tight for a sampling twin, and too few warps to hide that";
   }
-  if (std::ranges::any_of(launch.map.hot_loops, OverflowsCache) &&
-      kUncachedSlowdown / launch.Waves() > kBound) {
+  if (CacheSlowdown(launch.map, /*copies=*/2) / launch.Waves() > kBound) {
     return "it has a loop too long for a sampling twin, and too few blocks to hide that";
   }
   return nullptr;
@@ -194,20 +201,20 @@ uint64_t ShortestNs(size_t constant_copies, bool stream_is_busy) {
 
 uint64_t ShortestNs(const SampleFacts& launch, bool stream_is_busy) {
   // The cold start allows for that of a small grid, and a large one hides half of it.
-  const double more_ns = std::max(ChoiceNs(launch) - kColdStartNs / 2, 0.0) +
-                         (launch.map.has_mbarriers ? kPipelineStartNs - kColdStartNs : 0);
+  const double more_ns =
+      std::max(ChoiceNs(launch) - kColdStartNs / 2, 0.0) + TwinStartNs(launch) - kColdStartNs;
   return ShortestNs(launch.constant_copies, stream_is_busy) +
          static_cast<uint64_t>(more_ns / kBound);
 }
 
 uint64_t WatchNsToSee(uint64_t needed_ns) {
-  constexpr uint64_t kLongestWatchNs = 300'000;
+  constexpr uint64_t kLongestWatchNs = 1'000'000;
   return std::clamp(needed_ns, kLongNs, kLongestWatchNs) + kLaunchLatencyNs;
 }
 
 uint64_t WatchNs(const SampleFacts& launch) {
   // One wave without a loop is over in a few microseconds.
-  if (!launch.map.has_loops && launch.Waves() == 1) return 0;
+  if (!launch.map.HasLoops() && launch.Waves() == 1) return 0;
   const uint64_t needed_ns = ShortestNs(launch, /*stream_is_busy=*/false);
   return WatchNsToSee(StartingNs(launch.shape) < needed_ns ? needed_ns : 0);
 }

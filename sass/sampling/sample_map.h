@@ -142,6 +142,7 @@ struct SampleMap {
     bool has_asserts = false;  // Known only of a timed loop.
   };
 
+  bool HasLoops() const { return longest_loop != 0; }
   uint32_t PageBytes() const { return log_page::RowOffset(rows); }
 
   std::vector<Run> runs;
@@ -149,9 +150,9 @@ struct SampleMap {
   uint32_t rows = 1;         // Of the longest snapshot.
   uint32_t first_ticks = 0;  // Added to the countdown before the first instruction.
   uint32_t most_ticks = 1;   // Of any addition. With a shorter period, a warp would stop sampling.
-  bool has_loops = false;
   bool has_mbarriers = false;  // Its warps hand work on, and one that is late holds up the others.
   std::vector<Loop> hot_loops;
+  uint32_t longest_loop = 0;      // In instructions, with those of its inner loops.
   std::vector<Sum> sums;          // None if timed warps only tell when they start and end.
   std::vector<Loop> timed_loops;  // The same loops in the timed copy.
 

@@ -176,7 +176,11 @@ SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> ins
     if (region.checks != 0) map.most_ticks = std::max(map.most_ticks, region.Ticks());
   }
   map.most_ticks = std::max(map.most_ticks, map.first_ticks);
-  map.has_loops = !flow.loops.empty();
+  for (const Loop& loop : flow.loops) {
+    uint32_t length = 0;
+    for (const uint32_t b : loop.blocks) length += flow.blocks[b].end - flow.blocks[b].begin;
+    map.longest_loop = std::max(map.longest_loop, length);
+  }
   std::vector<size_t>& hot_loops = plan.hot_loops;
   for (size_t loop = 0; loop < flow.loops.size(); ++loop) {
     if (MayBeHot(instructions, flow, regions, loop)) hot_loops.push_back(loop);

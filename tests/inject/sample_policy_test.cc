@@ -64,6 +64,27 @@ TEST_F(SamplePolicy, RefusesALoopWhoseTwoCopiesOverflowTheCacheUnlessManyWavesHi
   EXPECT_EQ(WhyTooSlow(FactsOf(1'000'000)), nullptr);
 }
 
+TEST_F(SamplePolicy, RefusesAnOuterLoopThatNeverFitsTheCacheUnlessManyWavesHideIt) {
+  map.longest_loop = 1500;
+  EXPECT_EQ(WhyTooSlow(FactsOf(kSms)), nullptr);
+  map.longest_loop = 8000;
+  EXPECT_THAT(WhyTooSlow(FactsOf(10 * 8 * kSms)), testing::HasSubstr("too long"));
+  EXPECT_EQ(WhyTooSlow(FactsOf(100 * 8 * kSms)), nullptr);
+}
+
+TEST_F(SamplePolicy, AsksForLongerLaunchesWhereEveryWarpIsFollowed) {
+  const LengthEvidence brief = {.known_ns = 20'000, .stream_is_busy = true};
+  EXPECT_TRUE(HidesTwin(FactsOf(kSms, 512), brief));
+  EXPECT_FALSE(HidesTwin(FactsOf(1, 512), brief));
+  EXPECT_TRUE(HidesTwin(FactsOf(1, 512), {.known_ns = kLongLaunchNs}));
+}
+
+TEST_F(SamplePolicy, WatchesAGridOfMillionsOfWarpsUntilItsChoiceIsHidden) {
+  map.tested_axes = map.grid_axes = 2;
+  const SampleFacts launch = FactsOf(500'000, 256);
+  EXPECT_TRUE(HidesTwin(launch, {.watched = {.ns = static_cast<uint32_t>(WatchNs(launch))}}));
+}
+
 TEST_F(SamplePolicy, TimesNoWarpsWhereTheirClocksWouldShow) {
   const auto times = [&](uint32_t blocks) {
     return !ChooseSamples(FactsOf(blocks, 32), kLongLaunchNs, 2, 0).front().TimedPages().empty();
@@ -84,7 +105,7 @@ TEST_F(SamplePolicy, AsksForLongerLaunchesWhereATwinCostsMore) {
 TEST_F(SamplePolicy, WatchesLongEnoughToDecideButNotForEver) {
   EXPECT_EQ(WatchNs(FactsOf(kSms)), 0U);
   EXPECT_GT(WatchNs(FactsOf(100 * kSms)), 0U);
-  map.has_loops = true;
+  map.longest_loop = 10;
   SampleFacts launch = FactsOf(1);
   for (const size_t copies : {0, 1, 2}) {
     launch.constant_copies = copies;
@@ -187,7 +208,7 @@ TEST_F(SamplePolicy, RisksOneLargeLaunchBehindAQueue) {
 }
 
 TEST_F(SamplePolicy, GuessesThatOnlyALargeGraphNodeIsLong) {
-  map.has_loops = true;
+  map.longest_loop = 10;
   EXPECT_EQ(GuessNodeNs(FactsOf(1), /*is_one_of_few=*/true), 0U);
   const SampleFacts large = FactsOf(100 * kSms);
   EXPECT_GT(GuessNodeNs(large, /*is_one_of_few=*/false), 0U);

@@ -136,7 +136,7 @@ TEST(SamplingTwins, TakeTheirRequestAfterTheKernelsParameters) {
   const SampleMap map = SamplingTwinOf(HopperBytes("structure"), "NestedLoops").map;
   EXPECT_EQ(map.parameter_ordinal, 3U);
   EXPECT_EQ(map.parameter_offset, sizeof(float*) + 2 * sizeof(int));
-  EXPECT_TRUE(map.has_loops);
+  EXPECT_TRUE(map.HasLoops());
 }
 
 TEST(SamplingTwins, SeeTheArithmeticAndTheAccessesOfAPlainKernel) {
@@ -173,6 +173,13 @@ TEST(SamplingTwins, ReadNoClockInALoopThatWaitsOnlyInItsFirstTrip) {
   EXPECT_THAT(map.timed_loops,
               testing::ElementsAre(testing::Field(&SampleMap::Loop::added_cycles, 0U)));
   EXPECT_THAT(map.sums, testing::Contains(testing::Field(&SampleMap::Sum::wait, Wait::kMemory)));
+}
+
+TEST(SamplingTwins, MeasureALoopWithThoseInsideIt) {
+  const SampleMap nested = SamplingTwinOf(HopperBytes("structure"), "NestedLoops").map;
+  ASSERT_FALSE(nested.hot_loops.empty());
+  for (const auto& inner : nested.hot_loops) EXPECT_GT(nested.longest_loop, inner.instructions);
+  EXPECT_FALSE(SamplingTwinOf(HopperBytes("structure"), "Straight").map.HasLoops());
 }
 
 TEST(SamplingTwins, HaveANameThatTellsThemFromExactOnes) {
