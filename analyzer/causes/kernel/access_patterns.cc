@@ -54,11 +54,14 @@ void BlameAlignment(const KernelChange& change, Claim& claim) {
 // The faster launches of a kernel may be too short to probe when the slower ones aren't. Its code
 // tells what aligned pointers would take, but not whether the fast side's were aligned.
 std::optional<Claim> GuessMisalignment(const KernelChange& change) {
+  if (!change.SameCode() || change.fast.shape != change.slow.shape ||
+      BuildOf(*change.fast.profile).work->GlobalAccesses().Measured()) {
+    return std::nullopt;
+  }
   const Build probed = BuildOf(*change.slow.profile);
   const Accesses aligned = change.fast.work->GlobalAccesses();
   const Accesses slow = probed.work->GlobalAccesses();
-  if (!change.SameCode() || change.fast.shape != change.slow.shape || !slow.Measured() ||
-      !aligned.Certain() || !Straddles(change.tuning, aligned, slow)) {
+  if (!slow.Measured() || !aligned.Certain() || !Straddles(change.tuning, aligned, slow)) {
     return std::nullopt;
   }
   Claim claim{.diagnosis = DiagnosePattern({probed}, Memory::kGlobal,
@@ -72,8 +75,7 @@ std::optional<Claim> GuessMisalignment(const KernelChange& change) {
 
 template <Memory kMemory>
 std::optional<Claim> ClaimPattern(const KernelChange& change) {
-  if (kMemory == Memory::kGlobal &&
-      !BuildOf(*change.fast.profile).work->GlobalAccesses().Measured()) {
+  if (kMemory == Memory::kGlobal) {
     if (std::optional<Claim> guess = GuessMisalignment(change)) return guess;
   }
   const Tuning& tuning = change.tuning;

@@ -61,6 +61,9 @@ std::string SubnormalsMet(const KernelProfile& profile) {
   const ValueProfile& values = *profile.code->values;
   const std::optional<Sampling>& sampling = profile.run.counts->sampling;
   const UncheckedValues& unchecked = profile.code->unchecked;
+  if (sampling && sampling->operations == 0 && !unchecked.Any()) {
+    return "No floating-point operation was sampled.";
+  }
   if (!values.own.AnySubnormal()) {
     const char* lead = values.doubtful.AnySubnormal()
                            ? "Subnormals only in lanes that may have discarded them, in "
