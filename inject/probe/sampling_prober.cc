@@ -18,6 +18,9 @@ struct SampleOnThread {
   void** pointers;
   void** extra;
 
+  // If it is too short for one. That is noted once the GPU has its work.
+  const Kernel* too_short;
+
   // If it is to be watched.
   Kernel* watched;
   Schedule::Turn turn;
@@ -87,7 +90,10 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel*& kernel) {
   const bool length_unknown =
       !evidence.known_ns && (turn.first_of_shape || evidence.watched.behind_other_work);
   // Even asking the driver would show in a short launch's time.
-  if (!length_unknown && !MayBeLongEnough(call, evidence)) return Refuse(*kernel, turn, kTooShort);
+  if (!length_unknown && !MayBeLongEnough(call, evidence)) {
+    sample_on_thread.too_short = kernel;
+    return schedule.BackOff(turn);
+  }
   if (driver.IsBeingCaptured(call.stream)) return;
 
   const RelaxedCapture relaxed(driver);
@@ -176,6 +182,8 @@ void SamplingProber::AfterLaunch(const LaunchCall& call, bool succeeded) {
     *call.extra = sample.extra;
     delete sample.parameters;
     if (!succeeded) samples_.Cancel(call.correlation);
+  } else if (sample.too_short != nullptr) {
+    log_.AddRefusal(sample.too_short->function_id, kTooShort);
   } else if (sample.watched != nullptr && succeeded) {
     Watch(call, *sample.watched, sample.turn, sample.stream_was_busy);
   }

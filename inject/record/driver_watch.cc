@@ -111,6 +111,7 @@ void WatchLaunches(CallRouter& router, Services& services, LaunchHook* hook) {
     const TimedSpan span(services.writer, field::SpanKind::SPAN_KIND_TOOL);
     if (const Kernel* kernel = services.kernels.Resolve(call)) {
       services.functions.NoteLaunch(call.correlation, kernel->function_id);
+      services.stretches.Expect(call, *kernel);
     }
     // A program times a kernel's next launches more often than its first, and they allocate too.
     TouchHeapAhead();

@@ -84,6 +84,10 @@ void Stretches::BeginLaunch(const LaunchCall& call, const Kernel* kernel) {
   if (traced) switch_.Hold();
 }
 
+void Stretches::Expect(const LaunchCall& call, const Kernel& kernel) {
+  if (enabled_) kinds_.NumberOf(call, kernel);
+}
+
 void Stretches::TraceThisLaunch() {
   OpenLaunch& launch = open_launch;
   if (launch.state != OpenLaunch::kLeftOut) return;

@@ -28,6 +28,8 @@ class Stretches {
   // At the two ends of a launch call. `kernel` is null if it is unknown.
   void BeginLaunch(const LaunchCall& call, const Kernel* kernel);
   void EndLaunch(bool succeeded);
+  // After a kernel's first launch. It saves the second, which may be timed, an allocation.
+  void Expect(const LaunchCall& call, const Kernel& kernel);
   // Before the driver gets this thread's launch: it will have a record, as will a few after it.
   // Takes a few microseconds between stretches, and no time within one.
   void TraceThisLaunch();
