@@ -2,6 +2,7 @@
 
 Importing PyTorch takes longer, and varies more, than any tool's cost. So it is done first, without
 touching CUDA, and the script begins when stdin ends. TORCH_PROFILE names a file for torch.profiler.
+With TURN_STEPS, it waits for a line of stdin before each so many steps, and prints their time.
 """
 
 import importlib
@@ -20,13 +21,29 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 
+def take_turns(steps: int) -> None:
+    ends: list[float] = []
+
+    def end_step(*_: object) -> None:
+        ends.append(time.monotonic())
+        # The step after a wait finds the caches cold, and is left out.
+        if len(ends) > steps:
+            print(f"turn {(ends[-1] - ends[0]) / steps * 1e3:.4f} ms", flush=True)
+            ends.clear()
+            sys.stdin.readline()
+
+    register_optimizer_step_post_hook(end_step)
+
+
 def main() -> None:
     for module in ["torch._dynamo", "torch._inductor.config", "torchvision"]:
         importlib.import_module(module)
     print("ready", flush=True)
-    sys.stdin.read()
+    sys.stdin.readline()
     print(f"began {time.monotonic():.6f} s", flush=True)
 
+    if turn_steps := os.environ.get("TURN_STEPS"):
+        take_turns(int(turn_steps))
     ends: list[float] = []
     register_optimizer_step_post_hook(lambda *_: ends.append(time.monotonic()))
     sys.argv = sys.argv[1:]

@@ -15,6 +15,9 @@ class CorrelationRing {
  public:
   void Note(uint32_t correlation, uint32_t value) {
     SlotOf(correlation).store(Pack(correlation, value), std::memory_order_relaxed);
+    // A framework makes some ten calls for each launch, so the next one noted has a cold slot.
+    constexpr uint32_t kSlotsAhead = 24;
+    __builtin_prefetch(&SlotOf(correlation + kSlotsAhead), /*rw=*/1);
   }
 
   std::optional<uint32_t> Find(uint32_t correlation) {

@@ -30,9 +30,12 @@ struct OpenCall {
 };
 thread_local OpenCall open_call;
 
+// cuDNN and cuBLAS ask for a kernel's attributes, or set them, before each of their launches.
 bool IsWorthSampling(std::string_view function) {
-  return !IsTrivialCall(function) && function.find("Launch") == std::string_view::npos &&
-         function != "cuInit" && !function.starts_with("__") && !function.ends_with("GetFunction");
+  return !IsTrivialCall(function) && !function.starts_with("cudaFunc") &&
+         !function.starts_with("cuFunc") && !function.starts_with("cuKernel") &&
+         function.find("Launch") == std::string_view::npos && function != "cuInit" &&
+         !function.starts_with("__") && !function.ends_with("GetFunction");
 }
 
 }  // namespace
