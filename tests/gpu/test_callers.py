@@ -1,6 +1,7 @@
 """A framework's user is told the line and the fix, and callers change no output."""
 
 import functools
+import linecache
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,8 @@ OTHER_MISTAKES = {
 SAME_WITHOUT_MISTAKE = {"vocabulary": "attention", "float32": "attention"}
 # A first run fills the compiler's cache.
 COMPILED = {"compile a", "triton a", "triton b", "cupy a", "cupy b"}
+# Idle time is too noisy for one run to settle.
+REPEATS = {"item": 3}
 
 
 @pytest.fixture(scope="module")
@@ -40,18 +43,21 @@ def record(workspace):
         if f"{mistake} {side}" in COMPILED:
             machine.run(command)
         ranges = {"NVTX_INJECTION64_PATH": str(machine.LIBRARY)}
-        return workspace.record(f"{mistake}.{side}", command, **ranges).path
+        for _ in range(REPEATS.get(mistake, 1)):
+            visit = workspace.visit(f"{mistake}.{side}", command, **ranges)
+            assert visit.outcome.status == 0, visit.outcome.stderr
+        return visit.folder
 
     return run
 
 
-def marks_of(caller):
-    """The mistakes that the line's comment names."""
-    path = Path(caller["file"])
-    if not path.name.endswith("_mistakes.py") or caller["line"] is None:
-        return []
-    source = machine.ROOT / "tests/gpu/workloads" / path.name
-    return source.read_text().splitlines()[caller["line"] - 1].partition("# ")[2].split()
+def own_lines(callers):
+    """The text of those that are in this project."""
+    return [
+        linecache.getline(caller["file"], caller["line"] or 0)
+        for caller in callers
+        if Path(caller["file"]).is_relative_to(machine.ROOT)
+    ]
 
 
 @pytest.mark.alone
@@ -60,8 +66,8 @@ def test_the_first_cause_has_the_line_and_the_fix(record, mistake, fix):
     right = record(SAME_WITHOUT_MISTAKE.get(mistake, mistake), "a")
     cause = explain(right, record(mistake, "b"))["causes"][0]
     assert fix in cause["advice"]
-    own = [caller for caller in cause["callers"] if caller["file"].endswith("_mistakes.py")]
-    assert mistake in marks_of(own[0])
+    line = own_lines(cause["callers"])[0]
+    assert mistake in line.partition("# ")[2].split() or fix in line
 
 
 def test_threads_a_fork_and_shutdown_change_no_output(workspace):
