@@ -9,7 +9,7 @@ namespace fpprobe::analyzer {
 std::string StableName(const KernelName& name) {
   static const RE2 kPrivateScope(
       R"((?:\(anonymous namespace\)|\b(?:_GLOBAL__N_|_INTERNAL_|_NV_ANON_NAMESPACE)\w*|)"
-      R"(\b(?:CUB|THRUST|_V)_\d+\w*|\b__\d+)::|\[abi:\w+\])");
+      R"(\b(?:CUB|THRUST|_V)_\d+\w*|\b__\d+)::)");
   static const RE2 kLambdaNumber(R"(#\d+\}|\$_\d+)");
   // An extended lambda's tag ends in its number within the enclosing function.
   static const RE2 kLambdaTag(R"((__nv_\w*dl_\w*tag<.*?), \d+u>)");

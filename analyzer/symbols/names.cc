@@ -32,6 +32,10 @@ KernelName Demangle(std::string_view symbol) {
   const std::optional<Demangled> demangled = DemangleWithinLimits(plain);
   name.full = demangled ? Printable(demangled->with_signature) : plain;
   name.qualified = demangled ? Printable(demangled->name_only) : plain;
+  // Numba's tags are longer than the line that a report has for a name.
+  static const RE2 kAbiTag(R"(\[abi:\w+\])");
+  RE2::GlobalReplace(&name.full, kAbiTag, "");
+  RE2::GlobalReplace(&name.qualified, kAbiTag, "");
   name.bare = WithoutTemplateArguments(name.qualified);
   return name;
 }

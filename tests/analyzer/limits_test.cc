@@ -163,6 +163,7 @@ TEST_F(Limits, ASymbolPastThoseOfDemanglingStaysMangled) {
   ASSERT_EQ(longest.size(), kMaxSymbolBytes);
   EXPECT_THAT(Demangle(longest).full, testing::EndsWith("ff(int)"));
   EXPECT_THAT(Demangle("_Z1f" + std::string(990, 'P') + "i").full, testing::EndsWith("**)"));
+  EXPECT_EQ(Demangle("_Z1fB2v1B90" + std::string(90, 'x') + "i").full, "f(int)");
   EXPECT_EQ(Demangle("_Z1f" + DoublingType(1, 0)).full, "f(p<p<int, int>, p<int, int> >)");
   EXPECT_THAT(Demangle("_Z1fDp" + DoublingType(1, 0)).full, testing::EndsWith("...)"));
 
