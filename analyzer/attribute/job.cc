@@ -33,6 +33,7 @@ std::vector<Attribution> MergeAcrossParts(std::vector<Attribution> causes) {
       continue;
     }
     merged[place->second].delta_ns += cause.delta_ns;
+    merged[place->second].in_steps |= cause.in_steps;
     Diagnosis& first = merged[place->second].diagnosis;
     if (first.source.empty()) first.source = cause.diagnosis.source;
     if (first.callers.empty()) first.callers = cause.diagnosis.callers;
@@ -131,7 +132,11 @@ void ExplainJob(const JobCase& job, const Parts& whole, Explanation& result) {
   std::vector<Attribution> others = std::exchange(result.causes, {});
   for (const PartKind& kind : PartKinds()) {
     if (whole[kind.part].Counts() && (*job.comparison.parts)[kind.part].Changed()) {
+      const size_t first = result.causes.size();
       ExplainPart(job, kind.part, result);
+      for (Attribution& cause : std::span(result.causes).subspan(first)) {
+        cause.in_steps = whole[kind.part].steady;
+      }
     }
   }
   std::ranges::move(MergeAcrossParts(std::move(result.causes)), std::back_inserter(others));

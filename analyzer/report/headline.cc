@@ -200,7 +200,7 @@ std::string PartTitle(const Analysis& analysis, const PartKind& kind) {
 
 std::string Setting(const Analysis& analysis) {
   const std::string interval = analysis.delta_ns != 0 && analysis.spread_ns > 0
-                                   ? absl::StrFormat("±%s, ", FormatTime(analysis.spread_ns))
+                                   ? absl::StrFormat("±%s in all, ", FormatTime(analysis.spread_ns))
                                    : "";
   if (analysis.kernels.empty()) return interval + "no launches";
   double launches = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analyzer/attribute/job.h"
 #include "analyzer/compare/resolution.h"
@@ -11,6 +12,12 @@
 
 namespace fpprobe::analyzer {
 namespace {
+
+bool StepsChangedMuch(const Parts& parts) {
+  if (!parts.step) return false;
+  const auto [fast_ns, slow_ns] = std::ranges::minmax(parts.step->EvenNs());
+  return slow_ns > (1 + kLargestUnseenShare) * fast_ns;
+}
 
 void ExplainJobs(const Comparisons& comparisons, const Rules& rules, Analysis& analysis) {
   std::vector<Attribution>& causes = analysis.explanation.causes;
@@ -33,8 +40,11 @@ void ExplainJobs(const Comparisons& comparisons, const Rules& rules, Analysis& a
     cause.delta_ns = std::round(cause.delta_ns);
     analysis.unexplained_ns -= cause.delta_ns;
   }
-  std::ranges::stable_sort(causes, std::greater(),
-                           [](const Attribution& cause) { return std::abs(cause.delta_ns); });
+  // In a short run, one miss in a compiler's cache can outweigh steps that are five times slower.
+  const bool steps_lead = StepsChangedMuch(analysis.parts);
+  std::ranges::stable_sort(causes, std::greater(), [&](const Attribution& cause) {
+    return std::pair(steps_lead && cause.in_steps, std::abs(cause.delta_ns));
+  });
 }
 
 std::string WhyUnsettled(const Parts& parts, const Reach& reach, size_t runs) {

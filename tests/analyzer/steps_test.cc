@@ -133,6 +133,17 @@ TEST(SetUp, ALongerCompilationDoesNotMakeUpForSlowerSteps) {
   EXPECT_EQ(Gated(eager, compiled).status, 1);
 }
 
+TEST(SetUp, ItsCausesFollowThoseOfMuchSlowerSteps) {
+  const MadeUpProgram late = MadeUpProgram().Compute(3000 * kMilli);
+  const auto causes = [&](int layers) {
+    MadeUpProgram slow = late;
+    slow.Repeat(20, [&](MadeUpProgram& p) { ModelStep(p, 150 * kMicro, layers); }).Wait();
+    return Ids(Compare(Train({}, 20), slow)["causes"]);
+  };
+  EXPECT_THAT(causes(8), testing::ElementsAre("launch-count", "host-code"));
+  EXPECT_THAT(causes(4), testing::ElementsAre("host-code"));
+}
+
 TEST(SetUp, NorDoesAnAutotuner) {
   MadeUpProgram tuned;
   tuned.Repeat(300, [](MadeUpProgram& p) {
