@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Measures what fpprobe and other tools cost a program, side by side, and prints Markdown tables.
+"""Measures what fpprobe and other tools cost a program, side by side, and prints a Markdown table.
 
 It needs the GPU to itself, and the build in FPPROBE_BUILD_DIR. Each run is printed on stderr as it
-ends, and an interrupted benchmark still prints its tables. Traces and logs stay in the build's
+ends, and an interrupted benchmark still prints its table. Traces and logs stay in the build's
 gpu-output/overhead.
 """
 
@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/gpu"))
 
 from rig import machine
 from rig.workspace import Workspace
-from tables import Results, print_tables
+from table import Results, print_table
 from trials import TOOLS, TRAININGS, USUAL_TOOLS, WRAPPERS, Trial, build
 
 USUAL_REPEATS = 3
@@ -102,7 +102,7 @@ def main() -> int:
         measure(Workspace("overhead"), plan, results)
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
-    print_tables(results)
+    print_table(results)
     return 0 if sum(map(len, results.values())) == len(plan) else 1
 
 
