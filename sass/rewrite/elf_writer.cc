@@ -9,10 +9,6 @@ namespace {
 constexpr uint32_t kSectionNames = 1;
 constexpr uint64_t kTableAlignment = 8;
 
-uint64_t AlignedUp(uint64_t offset, uint64_t alignment) {
-  return alignment <= 1 ? offset : (offset + alignment - 1) / alignment * alignment;
-}
-
 // One for each run of sections with the same permissions.
 std::vector<Elf64_Phdr> LoadSegments(const std::vector<NewSection>& sections) {
   std::vector<Elf64_Phdr> segments;

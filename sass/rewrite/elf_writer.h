@@ -27,6 +27,10 @@ class StringTable {
   std::string bytes_ = std::string(1, '\0');
 };
 
+inline uint64_t AlignedUp(uint64_t offset, uint64_t alignment) {
+  return alignment <= 1 ? offset : (offset + alignment - 1) / alignment * alignment;
+}
+
 template <typename T>
 void AppendBytes(std::string& bytes, const T& value) {
   bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));

@@ -1,5 +1,4 @@
-// Builds the twin's cubin from the relocated code and the parts of the original module that the
-// kernel needs, and points it at the original's variables.
+// Builds the twin's cubin, and points it at the original's variables.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +6,6 @@
 #include <vector>
 
 #include "sass/elf/cubin.h"
-#include "sass/isa/hardware.h"
 #include "sass/rewrite/eligibility.h"
 #include "sass/rewrite/target.h"
 #include "sass/rewrite/twin_code.h"
