@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "sass/isa/hardware.h"
@@ -177,11 +176,7 @@ void AccessProbes::AddOutOfLine() {
 }  // namespace
 
 constinit const ProbePass kAccessPass = {
-    .needs = {.registers = ScratchRegisters::kAll,
-              .predicates = 1,
-              .counters_per_block = 0,
-              .counters_per_site = CounterMap::Access::kCounters,
-              .is_site = IsAccessSite},
+    .needs = {.registers = ScratchRegisters::kAll, .is_site = IsAccessSite},
     .make_writer = MakeWriter<AccessProbes>};
 
 }  // namespace fpprobe::sass

@@ -167,9 +167,6 @@ class CountProbes : public ProbeWriter {
 
 constinit const ProbePass kCountPass = {
     .needs = {.registers = ScratchRegisters::kBasic,
-              .predicates = 1,
-              .counters_per_block = 2,
-              .counters_per_site = 1,
               .is_site = [](const Instruction& instruction) { return instruction.Guarded(); }},
     .make_writer = MakeWriter<CountProbes>};
 

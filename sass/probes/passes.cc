@@ -25,9 +25,7 @@ std::vector<PassSet> PassSets() {
   for (const uint32_t registers : sizes) {
     PassSet& set = sets.emplace_back(PassSet{registers});
     for (const ProbePass* pass : AllPasses()) {
-      if (pass->needs.registers <= registers && pass->needs.predicates <= kScratchPredicates) {
-        set.passes.push_back(pass);
-      }
+      if (pass->needs.registers <= registers) set.passes.push_back(pass);
     }
   }
   return sets;

@@ -15,9 +15,6 @@
 
 namespace fpprobe::sass {
 
-// Probes share one predicate, which they borrow from the kernel if it uses all seven.
-inline constexpr uint32_t kScratchPredicates = 1;
-
 // The order of TwinCode::variables.
 enum class ProbeVariable : uint8_t { kCounters, kEventTable };
 
@@ -40,7 +37,8 @@ struct SpareRegisters {
 };
 
 struct ProbeContext {
-  // Between these two, probes may use the scratch predicate.
+  // Probes share one predicate, which is the kernel's too if that uses all seven. They may use it
+  // between these two.
   void BorrowPredicate();
   void ReturnPredicate();
   ops::Predicate Flag() const { return {predicate.number}; }

@@ -38,10 +38,6 @@ class ProbeWriter {
 struct ProbeNeeds {
   // The first so many of ScratchRegisters. A twin that has fewer goes without the pass.
   uint32_t registers;
-  uint32_t predicates;
-  // At most, but for the accumulators of wgmma, which take four counters each at every wait.
-  uint32_t counters_per_block;
-  uint32_t counters_per_site;
   bool (*is_site)(const Instruction&);
 };
 

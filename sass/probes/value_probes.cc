@@ -24,8 +24,6 @@ using Kind = ValueCheck::Kind;
 constexpr size_t kSitesPerSegment = 16;
 // Making several checks together hides the latency of each.
 constexpr size_t kChecksPerBatch = 3;
-// Four results of HMMA with five events each, and its factors.
-constexpr uint32_t kMostEventsPerSite = 21;
 
 // In a loop with no other inside it, or in a function that a loop may call.
 bool IsHot(const ControlFlow& flow, const Block& block) {
@@ -345,11 +343,8 @@ void ValueProbes::AddOutOfLine() {
 
 }  // namespace
 
-constinit const ProbePass kValuePass = {.needs = {.registers = ScratchRegisters::kAll,
-                                                  .predicates = 1,
-                                                  .counters_per_block = 0,
-                                                  .counters_per_site = kMostEventsPerSite,
-                                                  .is_site = IsValueSite},
-                                        .make_writer = MakeWriter<ValueProbes>};
+constinit const ProbePass kValuePass = {
+    .needs = {.registers = ScratchRegisters::kAll, .is_site = IsValueSite},
+    .make_writer = MakeWriter<ValueProbes>};
 
 }  // namespace fpprobe::sass
