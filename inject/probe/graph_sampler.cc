@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "inject/probe/sample_policy.h"
 #include "inject/probe/stream_watch.h"
 #include "inject/probe/twin_parameters.h"
 #include "inject/trace/timed_span.h"

@@ -37,6 +37,13 @@ void PutOnGpu(const DriverApi& driver, const std::string& name, LoadedTwin& twin
 
 }  // namespace
 
+uint32_t ResidentBlocks(const DriverApi& driver, CUfunction function, const LaunchShape& shape) {
+  int blocks = 0;
+  driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+      &blocks, function, static_cast<int>(shape.ThreadsPerBlock()), shape.dynamic_shared_bytes);
+  return blocks;
+}
+
 std::shared_ptr<LoadedTwin> LoadedTwin::Load(Services& services,
                                              const std::shared_ptr<const Module>& module,
                                              CUmodule original, const std::string& kernel,
@@ -80,15 +87,9 @@ std::shared_ptr<LoadedTwin> LoadedTwin::Load(Services& services,
 std::string LoadedTwin::Prepare(const DriverApi& driver, CUfunction original,
                                 const LaunchShape& shape) const {
   if (!CopyAttributes(driver, original, function)) return kAttributesRefused;
-  const auto resident_blocks = [&](CUfunction of) {
-    int blocks = 0;
-    driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
-        &blocks, of, static_cast<int>(shape.ThreadsPerBlock()), shape.dynamic_shared_bytes);
-    return static_cast<uint64_t>(blocks);
-  };
-  const uint64_t resident = resident_blocks(function);
+  const uint64_t resident = ResidentBlocks(driver, function, shape);
   if (resident == 0) return "it has no spare registers at its block size";
-  if (resident >= resident_blocks(original)) return "";
+  if (resident >= ResidentBlocks(driver, original, shape)) return "";
   // Any GPU or partition of one has room for a cluster of two, with a block on each multiprocessor.
   uint32_t required_cluster = 1;
   for (const CUfunction_attribute axis : kRequiredClusterAttributes) {

@@ -9,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include "inject/code/kernel_directory.h"
 #include "inject/probe/count_log.h"
 #include "inject/probe/idle_watch.h"
 #include "inject/record/services.h"
@@ -19,6 +18,9 @@
 namespace fpprobe::inject {
 
 inline constexpr const char* kAttributesRefused = "its twin can't be given its attributes";
+
+// On each SM. 0 too if the driver won't say.
+uint32_t ResidentBlocks(const DriverApi& driver, CUfunction function, const LaunchShape& shape);
 
 struct LoadedTwin {
   // Rewrites the kernel of that name and loads the result into the current context, which must

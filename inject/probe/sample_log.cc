@@ -3,10 +3,9 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 #include <span>
 
-#include "inject/probe/sample_policy.h"
+#include "inject/probe/twin_cost.h"
 #include "sass/sampling/log_reader.h"
 
 namespace fpprobe::inject {

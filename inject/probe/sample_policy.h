@@ -1,6 +1,5 @@
-// Whether a sampling twin can take a launch without the program's clocks telling, and how much it
-// may sample. It decides from what it is told: it calls no driver, reads no clock and takes no
-// lock.
+// Whether a launch is known to be long enough to hide a sampling twin, and how much the twin may
+// sample. It decides from what it is told: it calls no driver, reads no clock and takes no lock.
 #pragma once
 
 #include <cstdint>
@@ -9,37 +8,15 @@
 
 #include "inject/cuda/launch_call.h"
 #include "inject/probe/schedule.h"
-#include "sass/sampling/sample_map.h"
+#include "inject/probe/twin_cost.h"
 #include "sass/sampling/sample_request.h"
 
 namespace fpprobe::inject {
 
 inline constexpr const char* kTooShort =
     "its launches were not seen to be long enough to hide a sampling twin's cost";
-inline constexpr const char* kTwinTooSlow = "its sampling twin took over 15% longer than it does";
 
-// One launch, as its twin would find it.
-struct SampleFacts {
-  const sass::SampleMap& map;
-  size_t constant_copies = 0;
-  LaunchShape shape;
-  uint32_t multiprocessors = 0;
-  uint32_t resident_blocks = 0;  // On each.
-
-  double Waves() const;
-};
-
-// Why the twin can't take such a launch, or nothing. The rest are only for those that it can.
-const char* WhyUnfit(const SampleFacts& launch);
-// Why it would be too slow, however long the launch runs, or nothing.
-const char* WhyTooSlow(const SampleFacts& launch);
-
-// How long a launch must take for a twin's fixed costs to be lost in it. The recorder's own work
-// before the launch is hidden only if the stream is busy.
-uint64_t ShortestNs(size_t constant_copies, bool stream_is_busy);
-// The same with what every warp pays to learn whether it is chosen.
-uint64_t ShortestNs(const SampleFacts& launch, bool stream_is_busy);
-// How long to watch the first launch of a shape, to learn whether it takes that long.
+// How long to watch the first launch of a shape, to learn whether it takes its ShortestNs.
 uint64_t WatchNs(const SampleFacts& launch);
 uint64_t WatchNsToSee(uint64_t needed_ns);
 
@@ -62,7 +39,5 @@ std::vector<sass::SampledLaunch> ChooseSamples(const SampleFacts& launch, uint64
                                                uint64_t number, uint64_t earlier_samples);
 // As many snapshots as there can be, whatever they cost.
 std::vector<sass::SampledLaunch> ChooseStressSamples(const SampleFacts& launch, uint64_t number);
-
-bool TookTooLong(uint64_t twin_ns, uint64_t known_ns);
 
 }  // namespace fpprobe::inject

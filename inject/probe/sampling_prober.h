@@ -6,6 +6,7 @@
 
 #include "inject/probe/graph_sampler.h"
 #include "inject/probe/sample_log.h"
+#include "inject/probe/sample_policy.h"
 #include "inject/probe/twin_fitter.h"
 #include "inject/probe/twin_prober.h"
 

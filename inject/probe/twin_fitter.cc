@@ -13,12 +13,9 @@ TwinFitter::Fit TwinFitter::For(Kernel& kernel, CUfunction handle, const LaunchS
   const LoadedTwin& twin = *fit.twin;
   if (!settings_.Copy(kernel, handle, twin.function)) return {kAttributesRefused};
 
-  int resident_blocks = 0;
-  driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&resident_blocks, twin.function,
-                                                     static_cast<int>(shape.ThreadsPerBlock()),
-                                                     shape.dynamic_shared_bytes);
   fit.facts.emplace(SampleFacts{twin.samples.value(), twin.code.constant_copies.size(), shape,
-                                twin.multiprocessors, static_cast<uint32_t>(resident_blocks)});
+                                twin.multiprocessors,
+                                ResidentBlocks(driver, twin.function, shape)});
   if (const char* reason = WhyUnfit(*fit.facts)) return {reason};
   if (const char* reason = WhyTooSlow(*fit.facts); reason && !services_.settings.stress_twins) {
     return {reason};

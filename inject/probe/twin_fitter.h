@@ -9,8 +9,8 @@
 
 #include "inject/code/function_settings.h"
 #include "inject/cuda/call_router.h"
-#include "inject/probe/sample_policy.h"
 #include "inject/probe/twin_cache.h"
+#include "inject/probe/twin_cost.h"
 
 namespace fpprobe::inject {
 

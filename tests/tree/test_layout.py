@@ -106,7 +106,8 @@ def test_the_probe_policy_has_no_driver_clock_or_lock():
         return [line for line in found if line.startswith(f"inject/probe/{name}.")]
 
     assert impure("twin_cache")
-    assert impure("probe_policy") == impure("sample_policy") == impure("schedule") == []
+    for name in ["probe_policy", "sample_policy", "schedule", "twin_cost"]:
+        assert impure(name) == []
 
 
 def test_a_detector_names_no_cause():
