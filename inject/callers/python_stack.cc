@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "inject/callers/python_lines.h"
+#include "inject/host/utf8.h"
 
 namespace fpprobe::inject {
 namespace {
@@ -42,17 +43,14 @@ std::optional<uint64_t> WordAt(uintptr_t address) {
   return word ? std::optional(FieldOf(*word, 0)) : std::nullopt;
 }
 
-void AppendAsUtf8(uint32_t character, std::string& text) {
+void AppendPythonCharacter(uint32_t character, std::string& text) {
   // Python stands for each byte of a file's name that is not UTF-8 by one of these.
   constexpr uint32_t kEscapedBytes = 0xdc80;
-  if (character < 0x80 || character - kEscapedBytes < 0x80) {
+  if (character - kEscapedBytes < 0x80) {
     text += static_cast<char>(character);
-    return;
+  } else {
+    AppendAsUtf8(character, text);
   }
-  int more = character < 0x800 ? 1 : 2;
-  if (character >= 0x10000) more = 3;
-  text += static_cast<char>(0xff80 >> more | character >> 6 * more);
-  while (more-- > 0) text += static_cast<char>(0x80 | (character >> 6 * more & 0x3f));
 }
 
 }  // namespace
@@ -99,7 +97,7 @@ std::optional<std::string> PythonReader::StringAt(uintptr_t address) const {
   if (!wide) return std::nullopt;
   std::string text;
   for (size_t at = 0; at < wide->size(); at += width) {
-    AppendAsUtf8(FieldOf<uint32_t>(std::string_view{*wide}.substr(at, width), 0), text);
+    AppendPythonCharacter(FieldOf<uint32_t>(std::string_view{*wide}.substr(at, width), 0), text);
   }
   return text;
 }

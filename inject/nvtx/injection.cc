@@ -9,6 +9,7 @@
 #include "inject/host/guarded.h"
 #include "inject/host/loaded_objects.h"
 #include "inject/host/symbol_table.h"
+#include "inject/host/utf8.h"
 #include "inject/nvtx/range_log.h"
 
 namespace fpprobe::inject {
@@ -24,15 +25,10 @@ Label LabelOf(const char* text) {
   return {text != nullptr ? std::string(text, strnlen(text, kLongestRangeName)) : ""};
 }
 
-// In UTF-8, whatever the host's locale.
 Label LabelOf(const wchar_t* text) {
   std::string bytes;
   for (; text != nullptr && *text != 0 && bytes.size() < kLongestRangeName; ++text) {
-    const auto code = std::bit_cast<uint32_t>(*text);
-    const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    const uint32_t lead = trailing == 0 ? 0 : 0xff80 >> trailing;
-    bytes += static_cast<char>(lead | code >> 6 * trailing);
-    for (int i = trailing - 1; i >= 0; --i) bytes += static_cast<char>(0x80 | (code >> 6 * i & 63));
+    AppendAsUtf8(std::bit_cast<uint32_t>(*text), bytes);
   }
   return {bytes};
 }
