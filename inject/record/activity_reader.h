@@ -33,8 +33,8 @@ class ActivityReader {
   // can't be called.
   bool mismatched() const { return mismatched_; }
 
-  // Has CUPTI deliver what is finished, or with `forced` everything. Never call it from a CUPTI
-  // callback or while holding a lock.
+  // Has CUPTI deliver what is finished, or with `forced` everything. It can deadlock under a lock
+  // or inside a CUPTI callback. Only a forked worker risks the latter, at the end of a wait.
   void Flush(bool forced);
   // Takes what records there are, and leaves CUPTI with none asked for and with no buffer of
   // fpprobe's, which the next client would take for its own. Does nothing the second time. Throws

@@ -28,7 +28,8 @@ class LaunchHook {
   virtual void ForgetModule(CUmodule module) = 0;
   virtual void ForgetContext(CUcontext context) = 0;
 
-  // Writes what has come back from the GPU. Called now and then, by the recorder's thread.
+  // Writes what has come back from the GPU. Called now and then by the recorder's thread, and
+  // in a forked worker also after its waits for the GPU.
   virtual void Poll() = 0;
   // Called once, at exit.
   virtual void Finish() = 0;
