@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
-#include <optional>
 
 #include "ptx/text/scanner.h"
 #include "sass/elf/byte_reader.h"

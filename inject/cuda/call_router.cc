@@ -1,7 +1,6 @@
 #include "inject/cuda/call_router.h"
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
 #include <utility>
 

@@ -3,11 +3,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <ctime>
-#include <string_view>
 
 #include "inject/host/loaded_objects.h"
 #include "inject/host/proc_files.h"

@@ -1,6 +1,5 @@
 #include "inject/probe/graph_twins.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 

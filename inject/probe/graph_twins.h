@@ -10,7 +10,6 @@
 #include <memory>
 #include <mutex>
 #include <string_view>
-#include <vector>
 
 #include "inject/cuda/call_router.h"
 #include "inject/probe/graph_nodes.h"

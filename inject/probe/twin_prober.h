@@ -3,10 +3,8 @@
 #pragma once
 
 #include <deque>
-#include <initializer_list>
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include "inject/probe/count_log.h"
 #include "inject/probe/idle_watch.h"

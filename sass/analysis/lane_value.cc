@@ -20,6 +20,12 @@ Knowledge Worst(const Operands& operands) {
   return std::ranges::max(operands, {}, &Value::knowledge).knowledge;
 }
 
+// What an instruction that isn't followed makes of its operands.
+Value Opaque(const Operands& operands) {
+  if (std::ranges::all_of(operands, &Value::IsUniform)) return Value::Argument();
+  return {.knowledge = std::max(Worst(operands), Knowledge::kUnmodelled)};
+}
+
 bool IsArgument(const Value& value) {
   return value.knowledge != Knowledge::kExact && value.IsUniform();
 }
@@ -131,11 +137,6 @@ Value Value::Argument() { return {Knowledge::kOffset, Exact(kStandIn).lanes}; }
 
 bool Value::IsUniform() const {
   return HasLanes() && std::ranges::count(lanes, lanes[0]) == std::ssize(lanes);
-}
-
-Value Opaque(const Operands& operands) {
-  if (std::ranges::all_of(operands, &Value::IsUniform)) return Value::Argument();
-  return {.knowledge = std::max(Worst(operands), Knowledge::kUnmodelled)};
 }
 
 Value Evaluate(const Instruction& instruction, Operands operands, bool high,

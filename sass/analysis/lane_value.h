@@ -36,9 +36,6 @@ struct Value {
 
 using Operands = std::array<Value, 3>;
 
-// What an instruction that isn't followed makes of its operands.
-Value Opaque(const Operands& operands);
-
 // The instruction's result, or with `high` the second register of a 64-bit one. `condition` is the
 // predicate that it selects by, if that differs between lanes.
 Value Evaluate(const Instruction& instruction, Operands operands, bool high,

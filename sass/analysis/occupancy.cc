@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <span>
 
 #include "sass/isa/architecture.h"
 #include "sass/isa/hardware.h"

@@ -1,6 +1,5 @@
 #include "sass/elf/attributes.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "sass/elf/byte_reader.h"

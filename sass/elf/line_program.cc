@@ -1,6 +1,5 @@
 #include "sass/elf/line_program.h"
 
-#include <algorithm>
 #include <map>
 #include <tuple>
 

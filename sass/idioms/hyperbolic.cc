@@ -1,7 +1,6 @@
 // tanhf, erff, expm1f and log1pf are each a polynomial beside or around a few other steps, with no
 // slow path. Each is known by constants that nothing else uses, and ends in a step of its own kind.
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "sass/idioms/recognisers.h"

@@ -1,6 +1,5 @@
 #include "sass/sampling/sampling_code.h"
 
-#include <algorithm>
 #include <numeric>
 #include <optional>
 #include <utility>

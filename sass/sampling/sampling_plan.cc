@@ -1,7 +1,6 @@
 #include "sass/sampling/sampling_plan.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "sass/isa/modifiers.h"
 #include "sass/isa/traits.h"

@@ -7,10 +7,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
 #include <vector>
 
-#include "sass/analysis/control_flow.h"
 #include "sass/analysis/stalls.h"
 #include "sass/rewrite/twin_source.h"
 #include "sass/sampling/sample_map.h"
