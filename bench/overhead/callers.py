@@ -42,9 +42,9 @@ def start(workspace: Workspace, kind: str, number: int) -> subprocess.Popen[str]
 
 
 def await_line(process: subprocess.Popen[str], first_word: str) -> list[str]:
-    for line in process.stdout or []:
-        if (words := line.split())[:1] == [first_word]:
-            return words
+    while process.stdout and (line := process.stdout.readline()):
+        if line.startswith(first_word):
+            return str(line).split()
     raise machine.CommandError(f"the workload ended before it printed {first_word!r}")
 
 
