@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from trials import TOOLS, USUAL_TOOLS, Result
 
 Results = dict[tuple[str, str], list[Result]]
+FIELDS = ("process_ms", "peak_mb", "untraced", "probed", "bytes_a_launch")
 
 
 def median(results: Results, workload: str, tool: str, field: str) -> float:
@@ -30,10 +31,7 @@ def tool_rows(results: Results) -> Iterator[list[str]]:
                     f"{statistics.median(timed):,.2f}",
                     f"{min(timed):,.2f} to {max(timed):,.2f}" if len(runs) > 1 else "",
                     cell(statistics.median(timed) / bare_ms, "{:,.2f}"),
-                    *(
-                        cell(median(results, workload, tool, field), "{:,.0f}")
-                        for field in ("process_ms", "peak_mb", "untraced", "probed", "bytes_a_launch")
-                    ),
+                    *(cell(median(results, workload, tool, field), "{:,.0f}") for field in FIELDS),
                 ]
 
 
