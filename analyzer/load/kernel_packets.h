@@ -1,8 +1,7 @@
-// Reads and checks the packets that describe one kernel. Everything here throws InvalidTrace.
+// Reads and checks a kernel's code and its launch shapes. Everything here throws InvalidTrace.
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -25,13 +24,9 @@ class KernelPool {
 
 Shape ReadShape(const LaunchConfig& config);
 Shape ReadShape(const Replay& replay);
+Shape ReadShape(const ProbeCounts& counts);
 
-// Both take a packet of ProbeCounts or of SampledCounts.
-const ProbeCounts& CountsIn(const Packet& packet);
-void AddCounts(const Packet& either, const sass::KernelCode& code, Counts& counts);
-
-// `name_of` resolves an interned name.
-void AddSamples(const PcSamples& packet, const sass::KernelCode& code,
-                const std::function<std::string(uint32_t)>& name_of, Samples& samples);
+// The index of the first of `count` instructions at `address`, all of which must exist.
+size_t InstructionAt(const sass::KernelCode& code, uint64_t address, uint64_t count = 1);
 
 }  // namespace fpprobe::analyzer

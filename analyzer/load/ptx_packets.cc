@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/input/invalid_trace.h"
-#include "analyzer/load/kernel_packets.h"
+#include "analyzer/load/count_packets.h"
 #include "base/printable.h"
 
 namespace fpprobe::analyzer {

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "analyzer/load/kernel_packets.h"
+#include "analyzer/load/count_packets.h"
 #include "analyzer/load/launch_times.h"
 #include "analyzer/load/slices.h"
 #include "analyzer/load/tally.h"

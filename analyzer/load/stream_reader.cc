@@ -9,6 +9,7 @@
 #include <iterator>
 
 #include "analyzer/input/invalid_trace.h"
+#include "analyzer/load/count_packets.h"
 #include "analyzer/load/ptx_packets.h"
 #include "analyzer/load/replay_packets.h"
 #include "base/command_title.h"
@@ -370,11 +371,7 @@ void StreamReader::AddProbe(const Packet& packet) {
   recording_.probes.push_back(
       {kernel, CheckedTime(counts.first_launch_ns()), packet.SerializeAsString()});
   if (counts.launches() != 1) return;
-  double issues = 0;
-  for (int i = 0; i < counts.run_warps_size(); ++i) {
-    issues += static_cast<double>(counts.run_warps(i)) * counts.run_instructions(i);
-  }
-  recording_.issues_by_probe[kernel].emplace(recording_.probes.back().time_ns, issues);
+  recording_.issues_by_probe[kernel].emplace(recording_.probes.back().time_ns, IssuesIn(counts));
 }
 
 void StreamReader::AddPcSamples(const PcSamples& samples) {
