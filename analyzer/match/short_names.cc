@@ -14,6 +14,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/figures.h"
 #include "base/printable.h"
 
 namespace fpprobe::analyzer {
@@ -172,6 +173,11 @@ std::vector<std::string> DistinctShortNames(std::span<const KernelName* const> n
   short_names.reserve(names.size());
   for (const KernelName* name : names) short_names.push_back(by_full_name[name->full]);
   return short_names;
+}
+
+std::string AndOtherKernels(const std::string& name, size_t others) {
+  return others == 0 ? name
+                     : name + " and " + FormatCountOf(others, "other kernel", "other kernels");
 }
 
 }  // namespace fpprobe::analyzer

@@ -23,4 +23,7 @@ std::string ShortName(const KernelName& name);
 // brackets, or else a number: "reduce_kernel<…sum_functor…> [double]".
 std::vector<std::string> DistinctShortNames(std::span<const KernelName* const> names);
 
+// "scale and 2 other kernels", or with no others "scale".
+std::string AndOtherKernels(const std::string& name, size_t others);
+
 }  // namespace fpprobe::analyzer

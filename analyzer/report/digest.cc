@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "analyzer/attribute/findings.h"
+#include "analyzer/match/short_names.h"
 #include "analyzer/report/headline.h"
 #include "analyzer/report/wording/callers.h"
 #include "analyzer/report/wording/places.h"
@@ -41,10 +42,7 @@ std::string TitleOf(const Analysis& analysis, const std::vector<const Item*>& gr
   others.erase(*first.kernel);
   const KernelEntry& kernel = analysis.kernels[*first.kernel];
   const KernelProfile& profile = of_a && kernel.sides[0] ? *kernel.sides[0] : kernel.any();
-  absl::StrAppend(&title, " in ", profile.short_name);
-  if (others.empty()) return title;
-  return absl::StrCat(title, " and ",
-                      FormatCountOf(others.size(), "other kernel", "other kernels"));
+  return absl::StrCat(title, " in ", AndOtherKernels(profile.short_name, others.size()));
 }
 
 // Groups are in the order of their first items. An item whose key is empty is left out.

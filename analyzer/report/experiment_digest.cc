@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "analyzer/match/owner.h"
+#include "analyzer/match/short_names.h"
 #include "analyzer/report/wording/edits.h"
 #include "analyzer/report/wording/kernels.h"
 #include "analyzer/verdict/experiment_caveats.h"
@@ -139,11 +140,8 @@ ExperimentDigest DigestExperiments(const Analysis& analysis, bool expected) {
     }
   }
   for (const auto& [reason, names] : kernels_by_reason) {
-    const std::string others =
-        names.size() == 1
-            ? ""
-            : " and " + FormatCountOf(names.size() - 1, "other kernel", "other kernels");
-    digest.not_replayed.push_back(absl::StrCat(names.front(), others, ": ", reason));
+    digest.not_replayed.push_back(
+        absl::StrCat(AndOtherKernels(names.front(), names.size() - 1), ": ", reason));
   }
   // An edit that harms outputs leads only if no other gains.
   std::ranges::stable_sort(digest.tables, std::greater(), [](const ExperimentTable& table) {
