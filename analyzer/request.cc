@@ -139,8 +139,7 @@ bool HasOnlyExperiments(const Run& run) {
          });
 }
 
-}  // namespace
-
+// The one that was named, or else the one that the output file's name ends in, or else text.
 const Format& FormatOf(const Request& request) {
   // From the back, as a later extension may end in an earlier one.
   const auto format = std::find_if(kFormats.rbegin(), kFormats.rend(), [&](const Format& one) {
@@ -149,6 +148,8 @@ const Format& FormatOf(const Request& request) {
   });
   return format == kFormats.rend() ? kFormats.front() : *format;
 }
+
+}  // namespace
 
 absl::Status CheckRequest(const Request& request) {
   const absl::Status status = ParseRequest(request).status();

@@ -36,9 +36,6 @@ struct Request {
   size_t looks = 1;               // See SuiteOptions.
 };
 
-// The one that was named, or else the one that the output file's name ends in, or else text.
-const Format& FormatOf(const Request& request);
-
 // Reads no trace, so that a slip is found before anything is recorded.
 absl::Status CheckRequest(const Request& request);
 

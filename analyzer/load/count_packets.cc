@@ -79,7 +79,7 @@ void AddValues(const ProbeCounts& packet, const sass::KernelCode& code, Counts& 
   const uint64_t launch = packet.first_launch_number();
   const auto add = [launch](uint64_t count, double& sum, uint64_t& first) {
     sum += static_cast<double>(count);
-    if (count > 0 && launch > 0 && (first == 0 || launch < first)) first = launch;
+    if (count > 0) KeepEarlier(first, launch);
   };
   for (int i = 0; i < packet.value_address_size(); ++i) {
     const size_t index = InstructionAt(code, packet.value_address(i));

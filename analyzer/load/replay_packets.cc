@@ -9,6 +9,7 @@
 #include "analyzer/input/invalid_trace.h"
 #include "analyzer/input/limits.h"
 #include "analyzer/load/kernel_packets.h"
+#include "analyzer/load/order_statistics.h"
 #include "base/printable.h"
 
 namespace fpprobe::analyzer {
@@ -21,18 +22,13 @@ void RequireAtMost(size_t count, size_t most, const char* things) {
     throw InvalidTrace(absl::StrFormat("it is over the limit of %d %s", most, things));
 }
 
-double MiddleOf(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 void ReadTimes(const Variant& packet, ReplayedVariant& variant) {
   // For normal noise: sigmas in a median deviation, times a median's error over a mean's.
   constexpr double kErrorsInDeviation = 1.4826 * 1.2533;
   std::vector<double> ns(packet.duration_ns().begin(), packet.duration_ns().end());
-  variant.median_ns = MiddleOf(ns);
+  variant.median_ns = Median(ns).value_or(0);
   for (double& one : ns) one = std::abs(one - variant.median_ns);
-  variant.error_ns = kErrorsInDeviation * MiddleOf(ns) / std::sqrt(ns.size());
+  variant.error_ns = kErrorsInDeviation * Median(ns).value_or(0) / std::sqrt(ns.size());
 }
 
 OutputDifference ReadOutputs(const OutputChange& packet) {

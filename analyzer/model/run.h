@@ -124,6 +124,11 @@ struct InstructionCounts {
   double unseen_warps = 0;
 };
 
+// For launch numbers such as those above, of which 0 is none.
+inline void KeepEarlier(uint64_t& first, uint64_t launch) {
+  if (launch != 0 && (first == 0 || launch < first)) first = launch;
+}
+
 // The rest of what ProbeCounts says of the values of an instruction that met an unusual one.
 struct ValueEvents {
   double nans = 0;

@@ -154,9 +154,7 @@ Program::Program(const sass::KernelCode& code, const Shape::Extent& block)
     if (sequences.roles[i].slow_path) continue;
     weights[i] = of_routine[home.routine] * of_block[flow.block_of[i]];
     in_loop[i] = home.loop || of_routine[home.routine] > 1;
-    if (!home.loop || weights[i] == 0) continue;
-    has_loops = true;
-    has_guessed_loops |= trips[*home.loop].guessed;
+    if (home.loop && weights[i] != 0) has_guessed_loops |= trips[*home.loop].guessed;
   }
 }
 

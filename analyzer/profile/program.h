@@ -38,10 +38,8 @@ struct Program {
   std::vector<Scaffold> scaffolding;
   // A guess at how often a warp runs each instruction, from the loops and branches around it.
   std::vector<double> weights;
-  std::vector<bool> in_loop;  // Or in a function that a loop calls.
-  // Outside slow paths.
-  bool has_loops = false;
-  bool has_guessed_loops = false;
+  std::vector<bool> in_loop;       // Or in a function that a loop calls.
+  bool has_guessed_loops = false;  // Outside slow paths.
 };
 
 }  // namespace fpprobe::analyzer

@@ -10,10 +10,6 @@
 namespace fpprobe::analyzer {
 namespace {
 
-void KeepEarlier(uint64_t& first, uint64_t launch) {
-  if (launch != 0 && (first == 0 || launch < first)) first = launch;
-}
-
 // Gives each operation's values to one instruction.
 class ValuePlacer {
  public:

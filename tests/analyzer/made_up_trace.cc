@@ -72,13 +72,14 @@ sass::KernelCode WriteFunction(const MadeUpKernel& kernel, Function& function) {
 void WriteCounts(const Program& program, uint64_t warps, const MadeUpCounts& made_up,
                  ProbeCounts& counts) {
   constexpr uint64_t kAll = 100;
+  const bool has_loops = std::ranges::max(program.weights) > 1;
   counts.set_launches(1);
   counts.set_first_launch_number(made_up.launch_number);
   counts.set_values_checked(made_up.values_checked);
   for (uint32_t i = 0; i < program.size(); ++i) {
     if (!program.Reachable(i)) continue;
     const sass::Role& role = program.sequences.roles[i];
-    const bool repeats = program.weights[i] > 1 || (role.slow_path && program.has_loops);
+    const bool repeats = program.weights[i] > 1 || (role.slow_path && has_loops);
     const uint64_t threads = warps * 32 * (repeats ? made_up.trips : 1) *
                              (role.slow_path ? made_up.slow_percent : kAll) / kAll;
     counts.add_run_address(i * sass::kInstructionBytes);

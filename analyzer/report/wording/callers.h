@@ -24,7 +24,7 @@ std::string FormatCaller(const Caller& line);
 std::string InRange(const CallPath& path);
 
 // These take what Blame gave.
-// "at model.py:41 in attend (softmax); called from train.py:9 in step". Empty without callers.
+// "from model.py:41 in attend (softmax); your line is train.py:9 in step". Empty without callers.
 std::string DescribeCallers(std::span<const Caller> callers);
 // " in Attention.forward", or nothing.
 std::string InModule(std::span<const Caller> callers);

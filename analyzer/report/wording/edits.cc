@@ -20,7 +20,8 @@ using Kind = KernelEdit::Kind;
 
 struct Recipe {
   Kind kind;
-  bool is_specific;  // For one line, or with an amount, which stands for #.
+  // For one line, or with an amount, which stands for #. It follows its kind's other row.
+  bool is_specific;
   const char* cuda;
   const char* triton;
   const char* numba;
@@ -55,7 +56,7 @@ std::string HowToGet(const KernelEdit& edit, const Kernel& kernel) {
   const Owner owner = OwnerOf(kernel);
   const auto* recipe = std::ranges::find(kRecipes, edit.kind, &Recipe::kind);
   const auto* next = recipe + 1;
-  if ((edit.line != 0 || edit.amount) && next != kRecipes.end() && next->kind == edit.kind) {
+  if ((edit.line != 0 || edit.amount) && next != kRecipes.end() && next->is_specific) {
     recipe = next;
   }
   const char* text = owner == Owner::kTriton  ? recipe->triton
