@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <utility>
+
+#include "analyzer/attribute/findings.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -42,7 +45,9 @@ void TestFindings(std::span<const KernelEntry> kernels, std::vector<Finding>& fi
     std::erase_if(finding.diagnosis.facts,
                   [](const Fact& fact) { return fact.metric == Metric::kEstimatedGain; });
   }
-  std::ranges::stable_sort(findings, std::greater(), &Finding::weight_ns);
+  std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
+    return std::pair(IsAboutResults(finding), finding.weight_ns);
+  });
 }
 
 }  // namespace fpprobe::analyzer

@@ -9,7 +9,7 @@
 
 namespace fpprobe::analyzer {
 
-// For an analysis of one side. Keeps the weightiest first.
+// For an analysis of one side. Keeps the order that CollectFindings gives.
 void TestFindings(std::span<const KernelEntry> kernels, std::vector<Finding>& findings);
 
 }  // namespace fpprobe::analyzer

@@ -52,7 +52,7 @@ struct Analysis {
   double spread_ns = 0;  // Half the width of the change's 95% interval; 0 without repeats.
   Explanation explanation;
 
-  std::vector<Finding> findings;     // Weightiest first.
+  std::vector<Finding> findings;     // See CollectFindings.
   std::vector<KernelEntry> kernels;  // Longest first.
   // With the times that reports give the kernels. Empty unless every side has callers.
   CallerTree callers;

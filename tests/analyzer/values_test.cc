@@ -108,5 +108,14 @@ TEST(UncheckedValues, IncludeTheFlushesThatAnOldTraceDoesNotCount) {
   EXPECT_EQ(GateStatusOf({flushing}, "flushed-values"), 3);
 }
 
+TEST(FindingsAboutResults, ComeBeforeThoseAboutTimeWithOneSideToo) {
+  const MadeUpKernel flushing =
+      MadeUpKernel{"Polynomial", "ftz"}.Probed({.subnormal_input_percent = 50});
+  const std::string trace =
+      MadeUpTrace(flushing).Run({.source = "Promoted", .name = "other"}).Bytes();
+  EXPECT_THAT(Ids(ReportOn({trace})["findings"]),
+              ElementsAre("flushed-values", "fp64-promotion", "loop-unrolling"));
+}
+
 }  // namespace
 }  // namespace fpprobe::analyzer
