@@ -27,6 +27,7 @@ struct Attribution {
   std::optional<CauseTest> test;
   bool is_tested = false;  // The test measured most of its share.
   bool in_steps = false;   // Some of it grows with the number of steps.
+  bool leads = false;      // It does, and they changed much.
 };
 
 // A kernel on one side whose replays would test a cause.
@@ -64,7 +65,7 @@ struct Ruling {
 };
 
 struct Explanation {
-  std::vector<Attribution> causes;  // Largest first.
+  std::vector<Attribution> causes;  // Those that lead first, and then the largest.
   std::vector<Remainder> remainders;
   std::vector<KernelDifference> differences;
   std::vector<Ruling> rulings;

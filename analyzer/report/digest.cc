@@ -102,8 +102,9 @@ std::vector<ToldCause> FoldCauses(const Analysis& analysis) {
     for (const Attribution* member : group) cause.delta_ns += member->delta_ns;
     told.push_back(std::move(cause));
   }
-  std::ranges::stable_sort(told, std::greater(),
-                           [](const ToldCause& cause) { return std::abs(cause.delta_ns); });
+  std::ranges::stable_sort(told, std::greater(), [](const ToldCause& cause) {
+    return std::pair(cause.largest->leads, std::abs(cause.delta_ns));
+  });
   return told;
 }
 

@@ -26,7 +26,7 @@ struct ToldFinding {
 // What follows its title: " (tested)", " (likely)", or nothing if it is sure.
 const char* DoubtAbout(const Attribution& cause);
 
-// Largest first.
+// In the order of Explanation::causes, by their sums.
 std::vector<ToldCause> FoldCauses(const Analysis& analysis);
 
 // The warnings that cast doubt on the verdict, and then the others.

@@ -42,8 +42,9 @@ void ExplainJobs(const Comparisons& comparisons, const Rules& rules, Analysis& a
   }
   // In a short run, one miss in a compiler's cache can outweigh steps that are five times slower.
   const bool steps_lead = StepsChangedMuch(analysis.parts);
-  std::ranges::stable_sort(causes, std::greater(), [&](const Attribution& cause) {
-    return std::pair(steps_lead && cause.in_steps, std::abs(cause.delta_ns));
+  for (Attribution& cause : causes) cause.leads = steps_lead && cause.in_steps;
+  std::ranges::stable_sort(causes, std::greater(), [](const Attribution& cause) {
+    return std::pair(cause.leads, std::abs(cause.delta_ns));
   });
 }
 

@@ -199,6 +199,24 @@ TEST(ApiCalls, APoolThatGivesItsMemoryBackTakesTheLongerWaits) {
                   "cudaMemPoolAttrReleaseThreshold", "medium");
 }
 
+TEST(SideCauses, ThoseOfMuchSlowerStepsLeadInEveryFormat) {
+  const std::string slow = Steps()
+                               .Compute(900 * kMilli)
+                               .Repeat(500,
+                                       [](Steps& p) {
+                                         PipelinedStep(p);
+                                         p.Wait();
+                                       })
+                               .Bytes();
+  const std::vector<std::string> sides = {Loop(500, PipelinedStep).Bytes(), slow};
+  EXPECT_THAT(Ids(ReportOn(sides)["causes"]), ElementsAre("synchronization", "host-code"));
+  for (const char* format : {"--format=text", "--format=markdown"}) {
+    const std::string text = InvokeOn(sides, {format}).out;
+    EXPECT_THAT(text.substr(0, text.find("slower host code")), HasSubstr("waiting for the GPU"))
+        << text;
+  }
+}
+
 TEST(SideCauses, TwoAtOnceEachGetTheirOwn) {
   const Report report =
       Compare(Loop(200, PipelinedStep), Loop(200, [](Steps& p) {

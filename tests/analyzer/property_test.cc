@@ -145,13 +145,16 @@ TEST_F(Property, CausesAddUpAndComeLargestFirst) {
     if (report["delta_ns"].is_null()) return;
     int64_t sum_ns = report["unexplained_ns"];
     int64_t last_ns = INT64_MAX;
+    int rises = 0;
     for (const Report& cause : report["causes"]) {
       const int64_t delta_ns = cause["delta_ns"];
       sum_ns += delta_ns;
-      EXPECT_LE(std::abs(delta_ns), std::exchange(last_ns, std::abs(delta_ns)));
+      rises += std::abs(delta_ns) > std::exchange(last_ns, std::abs(delta_ns)) ? 1 : 0;
       ids.insert(cause["id"].get<std::string>());
     }
     EXPECT_EQ(report["delta_ns"], sum_ns);
+    // The causes in the steps may lead the others.
+    EXPECT_LE(rises, report["step"].is_null() ? 0 : 1);
   });
   EXPECT_GT(ids.size(), 10U) << "the pairs are too alike to show much";
 }
