@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "analyzer/attribute/losses.h"
+#include "analyzer/profile/sampled_counts.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -27,7 +28,7 @@ void CompareCounts(const KernelEntry& kernel, const Detector& detector, Seen& se
   const std::optional<KernelProfile>& other = kernel.sides[1 - side];
   if (!seen[side] || !other) return;
   const bool was_checked = other->code && other->code->values && !other->code->unchecked.Any() &&
-                           other->run.counts->has_all_events &&
+                           other->run.counts->has_all_events && ShowsAbsence(*other->run.counts) &&
                            !(*other->code->values.*detector.fault).has_doubtful;
   const std::vector<Fact> others =
       seen[1 - side] ? seen[1 - side]->diagnosis.facts : std::vector<Fact>();

@@ -117,5 +117,28 @@ TEST(FindingsAboutResults, ComeBeforeThoseAboutTimeWithOneSideToo) {
               ElementsAre("flushed-values", "fp64-promotion", "loop-unrolling"));
 }
 
+TEST(FindingsAboutResults, AreUnknownOnASideWithTooFewSamples) {
+  const auto in_a = [](uint64_t snapshots) {
+    const auto with_all_events = [](Packet& packet) {
+      ProbeCounts& counts = *packet.mutable_sampled_counts()->mutable_estimate();
+      counts.add_checked_types(CHECKED_TYPE_FP32);
+      for (auto* column : {counts.mutable_new_nans(), counts.mutable_new_negative_infinities(),
+                           counts.mutable_flushed_results(), counts.mutable_underflows(),
+                           counts.mutable_saturations()}) {
+        column->Resize(counts.value_address_size(), 0);
+      }
+      counts.mutable_kept_only()->Resize(counts.value_address_size(), true);
+    };
+    const MadeUpKernel kernel{"Polynomial", "ftz"};
+    const MadeUpTrace a =
+        MadeUpTrace(kernel.Probed({.sample = MadeUpSample{.snapshots = snapshots}}))
+            .Edit(Packet::kSampledCounts, with_all_events);
+    const MadeUpTrace b(kernel.Probed({.subnormal_input_percent = 50}));
+    return ReportOn({a.Bytes(), b.Bytes()})["findings"].at(0)["facts"].at(0).at("a");
+  };
+  EXPECT_EQ(in_a(30), 0);
+  EXPECT_EQ(in_a(29), nullptr);
+}
+
 }  // namespace
 }  // namespace fpprobe::analyzer
