@@ -47,7 +47,10 @@ bool Loss::InUnchangedKernel() const {
   if (where != Where::kKernel) return false;
   const KernelProfile& before = *fast.kernels[0].profile;
   const KernelProfile& after = *slow.kernels[0].profile;
-  return before.kernel().code_hash == after.kernel().code_hash &&
+  const bool same_module =
+      before.run.module_hash != 0 && before.run.module_hash == after.run.module_hash;
+  return (before.kernel().code || same_module) &&
+         before.kernel().code_hash == after.kernel().code_hash &&
          before.main_shape == after.main_shape && !slow.kernels[0].alone;
 }
 

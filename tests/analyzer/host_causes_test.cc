@@ -9,6 +9,7 @@
 namespace fpprobe::analyzer::run_causes {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 Steps CpuOnly(int64_t wall_ms, int64_t user_ms, int64_t system_ms, uint64_t faults,
@@ -76,6 +77,26 @@ TEST(Environment, ALowerClockExplainsOnlyTheSameCodeAndOnlyItsShare) {
   EXPECT_TRUE(Compare(base, AtClock(1600, 1250 * kMicro, 1))["causes"].empty());
   const Report tripled = Compare(base, AtClock(1800, 3 * kMilli));
   EXPECT_GT(tripled["unexplained_ns"], 150 * kMilli);
+}
+
+TEST(Environment, CodeThatWasNotRecordedIsTheSameOnlyInTheSameModule) {
+  const auto without_code = [](const Steps& program, uint64_t module_hash) {
+    Trace trace;
+    EXPECT_TRUE(trace.ParseFromString(program.Bytes()));
+    for (Packet& packet : *trace.mutable_packet()) {
+      if (!packet.has_function()) continue;
+      packet.mutable_function()->clear_code();
+      packet.mutable_function()->set_module_hash(module_hash);
+    }
+    return trace.SerializeAsString();
+  };
+  const auto causes = [&](uint64_t a_hash, uint64_t b_hash) {
+    return Ids(ReportOn({without_code(AtClock(2000, kMilli), a_hash),
+                         without_code(AtClock(1600, 1250 * kMicro), b_hash)})["causes"]);
+  };
+  EXPECT_THAT(causes(1, 1), ElementsAre("environment"));
+  EXPECT_THAT(causes(1, 2), ElementsAre());
+  EXPECT_THAT(causes(0, 0), ElementsAre());
 }
 
 TEST(Environment, AHostOnWhichEverythingIsSlower) {
