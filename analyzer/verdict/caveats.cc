@@ -72,7 +72,9 @@ void WarnOfOtherWork(Analysis& analysis) {
 void WarnOfOtherGpus(Analysis& analysis) {
   for (const KernelEntry& kernel : analysis.kernels) {
     const auto& [a, b] = kernel.sides;
-    if (!a || !b || a->run.gpu.name == b->run.gpu.name) continue;
+    if (!a || !b || a->run.gpu.name.empty() || b->run.gpu.name.empty() ||
+        a->run.gpu.name == b->run.gpu.name)
+      continue;
     analysis.other_hardware = true;
     analysis.warnings.push_back(
         absl::StrFormat("the sides ran on different GPUs (%s and %s), which may be the whole cause",

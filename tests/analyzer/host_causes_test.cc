@@ -128,6 +128,9 @@ TEST(Environment, AnotherGpu) {
   const Report report = Compare(Loop(100, [](Steps& p) { p.Launch(); }), other);
   ExpectSoleCause(report, "environment", "another GPU");
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("different GPUs"));
+  other.device().clear_name();
+  EXPECT_THAT(Compare(Loop(100, [](Steps& p) { p.Launch(); }), other).dump(),
+              testing::Not(HasSubstr("different GPUs")));
 }
 
 }  // namespace
