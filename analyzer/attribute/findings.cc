@@ -42,10 +42,6 @@ void CompareCounts(const KernelEntry& kernel, const Detector& detector, Seen& se
   }
 }
 
-bool RestsOnIdleTime(CauseId id) {
-  return id == CauseId::kLaunchCount || id == CauseId::kSynchronization || id == CauseId::kApiCalls;
-}
-
 void InspectKernel(const KernelEntry& kernel, size_t index, const Rules& rules,
                    std::vector<Finding>& findings) {
   for (const CauseId id : rules.causes) {
@@ -70,6 +66,10 @@ void InspectKernel(const KernelEntry& kernel, size_t index, const Rules& rules,
 }
 
 }  // namespace
+
+bool RestsOnIdleTime(CauseId id) {
+  return id == CauseId::kLaunchCount || id == CauseId::kSynchronization || id == CauseId::kApiCalls;
+}
 
 bool IsAboutResults(const Finding& finding) { return DetectorOf(finding.id).fault != nullptr; }
 

@@ -10,6 +10,9 @@
 
 namespace fpprobe::analyzer {
 
+// Such a finding is not looked for where the gaps may hold unreported work.
+bool RestsOnIdleTime(CauseId id);
+
 // As against time. It matters however little time its kernel takes.
 bool IsAboutResults(const Finding& finding);
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "analyzer/attribute/findings.h"
 #include "analyzer/gate/gate.h"
 #include "analyzer/profile/sampled_counts.h"
 #include "base/figures.h"
@@ -156,6 +157,12 @@ Gate JudgeCause(const Suite& suite, const std::string& id) {
     if (!test.ran[newer] || (sight == Sight::kTimes && !analysis.comparing)) continue;
     if (sight != Sight::kTimes) ObjectToFindings(suite, test, cause, sight, gate);
     ObjectToCauses(test, cause, sight, gate);
+    if (analysis.parts.has_unreported_work &&
+        (RestsOnIdleTime(cause) || cause == CauseId::kHostCode)) {
+      gate.objections.push_back(
+          {GateStatus::kUnjudged, test.name,
+           "the gaps between kernels may hold GPU work that the trace lacks"});
+    }
     if (test.incomplete[newer]) {
       gate.objections.push_back({GateStatus::kUnjudged, test.name, "the trace is incomplete"});
     }

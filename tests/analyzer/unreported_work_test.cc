@@ -71,5 +71,20 @@ TEST(GreenContext, SynchronizingItIsAWait) {
   EXPECT_EQ(TraitsOfCall("cuStreamBeginRecaptureToGraph").kind, CallKind::kOther);
 }
 
+TEST(UnreportedWork, LeavesAGateOnTheGapsUnjudged) {
+  const auto status = [](bool from_device, const char* id) {
+    const auto mark = [&](Packet& packet) {
+      packet.mutable_function()->set_launches_from_device(from_device);
+    };
+    const std::string trace = MadeUpTrace(MadeUpKernel()).Edit(Packet::kFunction, mark).Bytes();
+    return InvokeOn({trace, trace}, {"--fail-on", id}).status;
+  };
+  for (const char* id : {"synchronization", "launch-count", "api-calls", "host-code"}) {
+    EXPECT_EQ(status(false, id), 0) << id;
+    EXPECT_EQ(status(true, id), 3) << id;
+  }
+  EXPECT_EQ(status(true, "fp64-promotion"), 0);
+}
+
 }  // namespace
 }  // namespace fpprobe::analyzer
