@@ -66,7 +66,9 @@ void PutOnItsSide(const TestResult& test, Json& report) {
   for (Json& kernel : report["kernels"]) {
     for (const char* field : {"identical_code", "delta_ns", "significant"}) kernel[field] = nullptr;
     place(kernel, "a", "b");
+    for (Json& caller : kernel["callers"]) place(caller, "a", "b");
   }
+  for (Json& caller : report["callers"]) place(caller, "a", "b");
 }
 
 void AddTest(const Suite& suite, const TestResult& test, Json& joined) {

@@ -368,5 +368,23 @@ TEST(CallerInput, TextsAreMadePrintableAndShort) {
   EXPECT_LE(std::ranges::count(text, '\n'), kMostReportLines);
 }
 
+TEST(Callers, OfATestThatOnlyBRanAreOnThatSide) {
+  const auto running = [](const char* test) {
+    MadeUpScript script;
+    script.MarkTest(test);
+    return script.Run({{"test.py 3 test"}}, "scale", 100).Wait().Bytes();
+  };
+  const Report report = ReportOn({running("old"), running("new")});
+  ASSERT_EQ(report["tests"].size(), 2U);
+  for (const Report& test : report["tests"]) {
+    const std::string side = test["only_in"];
+    const Report& kernel = report["kernels"].at(test["kernels"].at(0).get<size_t>());
+    for (const Report& caller : {test["callers"].at(0), kernel["callers"].at(0)}) {
+      EXPECT_EQ(caller.at(side).at("launches"), 1);
+      EXPECT_EQ(caller.at(side == "a" ? "b" : "a"), nullptr);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace fpprobe::analyzer
