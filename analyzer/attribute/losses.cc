@@ -33,6 +33,26 @@ bool RestsOnPtxEstimates(const Bid& bid, const KernelChange& change) {
          bid.id != CauseId::kMathSlowPath;
 }
 
+// The slow build's sampled launches were heavier ones than the fast build's, or the change lies
+// mostly in them. Either way their counts may show what the other launches never did.
+bool RestsOnUnlikeLaunches(const Bid& bid, const KernelChange& change) {
+  return change.tuning.MuchMore(change.counted_excess, 1) && !bid.is_tested && !bid.claim.rewrites;
+}
+
+// Counts explain the time of the launches that they are from. So where those were longer or shorter
+// than the average, the loss is taken as fewer or more launches of their kind.
+void FitToCountedLaunches(KernelChange& change) {
+  if (change.slow.work == nullptr || !change.slow.work->executed()) return;
+  const KernelProfile& fast = *change.fast.profile;
+  change.counted_excess =
+      change.slow.profile->SampledFactor(change.slow_ns / change.slow.launches) /
+      fast.SampledFactor(change.fast_ns);
+  const double factor = fast.UnevenFactor(change.fast_ns);
+  change.fast_ns *= factor;
+  change.slow_ns *= factor;
+  change.launches /= factor;
+}
+
 // Kernels that were launched a different number of times are compared by the work of one launch of
 // the fast one. `scaled` then holds the slow one's workload.
 KernelChange ChangeOf(const Loss& loss, const Sides<Shape>& shapes,
@@ -83,10 +103,12 @@ std::vector<Acquittal> Acquit(const Loss& loss, const KernelChange* change,
       acquittals.push_back(
           {bid->claim.diagnosis.symptom, bid->test->most_ns == 0 ? kNoGain : kLittleGain});
     } else if (claimed && bid->own_price_ns > 0 && !bid->claim.forecast_ns) {
-      // The price may be why time is left unexplained, so it must be slight at its very worst.
+      // The price may be why time is left unexplained, so it must be slight at its very worst,
+      // and be of launches that show the change.
       const Spending& spending = bid->claim.spending;
       if (!is_explained &&
-          (spending.cycles <= 0 || !change->slow.work->IsAmount(spending) ||
+          (change->tuning.MuchMore(1, change->counted_excess) || spending.cycles <= 0 ||
+           !change->slow.work->IsAmount(spending) ||
            MostNs(*change, spending) * change->launches > loss.tuning.minor_share * loss.ns)) {
         continue;
       }
@@ -155,6 +177,7 @@ void LossSettler::Settle(Where where, double delta_ns, double whole_ns, Shares k
   if (pair) {
     change = ChangeOf(loss, {pair->shapes[1 - slow], pair->shapes[slow]}, scaled);
     change->launches = loss.fast.kernels[0].launches * pair->weight;
+    FitToCountedLaunches(*change);
     kernel = loss.slow.kernels[0].entry;
   }
 
@@ -207,6 +230,7 @@ void LossSettler::Settle(Where where, double delta_ns, double whole_ns, Shares k
     if (in_code && RestsOnPtxEstimates(bid, *change)) {
       bid.claim.confidence = std::min(bid.claim.confidence, Confidence::kMedium);
     }
+    if (in_code && RestsOnUnlikeLaunches(bid, *change)) bid.claim.confidence = Confidence::kLow;
     if (bid.id != CauseId::kEnvironment) callers_.Name(loss, slow, diagnosis);
     Orient(slow, diagnosis.facts);
     result_.causes.push_back({bid.id, sign * bid.given_ns, bid.claim.confidence,

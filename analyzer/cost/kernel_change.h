@@ -32,6 +32,8 @@ struct KernelChange {
   std::map<SourceLine, SourceLine> former_lines;
   double launches = 1;  // The fast build's in the loss, counting overlapped time once.
   double slow_ns = 0;   // For the work of one of them.
+  // How many times as much the counted launches slowed down as all launches did.
+  double counted_excess = 1;
 
   bool SameCode() const {
     return slow.profile->kernel().code &&

@@ -20,6 +20,28 @@ std::span<const Item> ItemsWithin(const std::vector<Item>& items, const Interval
           std::ranges::lower_bound(items, time.end_ns(), {}, &Item::time_ns)};
 }
 
+// The counts must be those of the run's own probed launches.
+void NoteSampledTime(KernelRun& run) {
+  const LaunchTimes& times = run.times;
+  const double sampled = times.launches - times.timed_launches - times.untraced_launches;
+  if (!run.counts || !run.counts->sampling || sampled < 1) return;
+  Counts counts = *run.counts;
+  counts.sampling->launch_ns = times.estimated_ns / sampled;
+  run.counts = std::make_shared<Counts>(std::move(counts));
+}
+
+// A test that had no launch of a kernel sampled goes by the process's counts, and so by their time.
+void ShareSampledCounts(Run& process) {
+  std::map<const Kernel*, std::shared_ptr<const Counts>> counts;
+  for (const KernelRun& run : process.kernels) counts[run.kernel.get()] = run.counts;
+  for (Run& test : process.tests) {
+    for (KernelRun& run : test.kernels) {
+      if (!run.counts || !run.counts->sampling || run.counts->sampling->launch_ns > 0) continue;
+      if (const auto& shared = counts[run.kernel.get()]) run.counts = shared;
+    }
+  }
+}
+
 class Reducer {
  public:
   Reducer(const Recording& recording, const KernelFilter& filter)
@@ -154,6 +176,7 @@ class Reducer {
       if (const auto own = own_counts.find(index); own != own_counts.end()) {
         run.counts = std::make_shared<Counts>(std::move(own->second));
       }
+      if (whole || own_counts.contains(index)) NoteSampledTime(run);
       if (whole && run.counts) {
         run.times.launches = std::max(run.times.launches, run.counts->launches);
       }
@@ -219,6 +242,7 @@ Run Reduce(const Recording& recording, const KernelFilter& filter) {
   const Reducer reducer(recording, filter);
   Run run = reducer.Process();
   run.tests = reducer.Tests();
+  ShareSampledCounts(run);
   return run;
 }
 

@@ -172,6 +172,7 @@ struct Sampling {
 
   double issues = 0;
   double issues_error = 0;
+  double launch_ns = 0;   // What one of the launches took on average. 0 if that is unknown.
   double operations = 0;  // By thread: the floating-point operations whose values were seen.
   Snapshots snapshots;
   std::map<uint64_t, Snapshots> by_launch;  // Outside graphs.

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "analyzer/load/parallel.h"
+#include "analyzer/profile/experiments.h"
 #include "analyzer/profile/loops.h"
 #include "analyzer/profile/program.h"
 #include "analyzer/profile/promotion.h"
@@ -117,6 +118,20 @@ const KernelMix* CodeProfile::MixOn(Basis basis) const {
   if (basis == Basis::kStatic) return &static_mix;
   const std::optional<KernelMix>& found = basis == Basis::kExecuted ? executed_mix : sampled_mix;
   return found ? &*found : nullptr;
+}
+
+double KernelProfile::SampledFactor(double mean_ns) const {
+  if (!code || !run.counts || !run.counts->sampling) return 1;
+  const double threads = run.counts->launched_threads.value_or(0) / run.counts->launches;
+  // The counts have been scaled to the average launch's threads.
+  const double ns =
+      threads > 0 ? run.counts->sampling->launch_ns * code->work().threads / threads : 0;
+  return ns > 0 && mean_ns > 0 ? ns / mean_ns : 1;
+}
+
+double KernelProfile::UnevenFactor(double mean_ns) const {
+  const double factor = SampledFactor(mean_ns);
+  return IsAlike(factor, 1) ? 1 : factor;
 }
 
 bool KernelProfile::IsBuiltWithoutFma() const {

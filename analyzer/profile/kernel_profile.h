@@ -67,6 +67,12 @@ struct KernelProfile {
   bool HasPtxCounts() const { return run.counts && run.counts->is_scaled; }
   const WarpTime* warp_time() const { return code ? code->warp_time.get() : nullptr; }
   bool HasSourceLines() const { return code && !code->static_mix.by_line.empty(); }
+  // Launches of one shape may do very different work, as the levels of a search do, and the few
+  // that were sampled then don't stand for the average. This is what the executed workload took,
+  // over `mean_ns`. It is 1 where that is unknown.
+  double SampledFactor(double mean_ns) const;
+  // The same, but 1 where the two are alike.
+  double UnevenFactor(double mean_ns) const;
   bool IsBuiltWithoutFma() const;
   bool IsDebugBuild() const;
 };

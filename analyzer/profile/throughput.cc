@@ -1,6 +1,5 @@
 #include "analyzer/profile/throughput.h"
 
-#include "analyzer/profile/experiments.h"
 #include "analyzer/profile/rates.h"
 
 namespace fpprobe::analyzer {
@@ -33,19 +32,6 @@ std::optional<double> RequestedBytes(const Workload& work) {
   all.Add(work[AccessKind::kGlobalAtomic]);
   if (work.tallies.unsized_accesses > 0 || !(all.Certain() || all.Measured())) return std::nullopt;
   return kSectorBytes * work.total.demand[Resource::kSectors];
-}
-
-// What the counted work took. Launches with one grid may do very different work, as those of a
-// persistent kernel do, and the few that were sampled then don't stand for the average.
-double CountedLaunchNs(const KernelRun& run, const Workload& work) {
-  const LaunchTimes& times = run.times;
-  const double sampled = times.launches - times.timed_launches - times.untraced_launches;
-  const double threads = run.counts->launched_threads.value_or(0) / run.counts->launches;
-  if (!run.counts->sampling || sampled < 0.5 || threads <= 0 || times.estimated_ns <= 0)
-    return times.MeanNs();
-  // The counts have been scaled to the average launch's threads.
-  const double ns = times.estimated_ns / sampled * (work.threads / threads);
-  return IsAlike(ns, times.MeanNs()) ? times.MeanNs() : ns;
 }
 
 }  // namespace
@@ -85,7 +71,7 @@ std::optional<Throughput> ThroughputOf(const KernelProfile& profile) {
   const Demand& demand = work.total.demand;
   const Gpu& gpu = profile.run.gpu;
   const Rates& rates = RatesOf(gpu.limits.compute_capability);
-  const double launch_ns = CountedLaunchNs(profile.run, work);
+  const double launch_ns = times.MeanNs() * profile.UnevenFactor(times.MeanNs());
   const double sm_cycles_per_ns = gpu.sm_count * (gpu.sm_clock_khz / 1e6);
 
   Throughput throughput;

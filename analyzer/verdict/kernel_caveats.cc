@@ -118,6 +118,16 @@ void HintAtUnseenFlushes(const Analysis& analysis, KernelRemarks& hints) {
   }
 }
 
+void HintAtUnevenLaunches(const KernelProfile& profile, double work_ns, KernelRemarks& hints) {
+  constexpr double kNotableShare = 0.1;
+  const LaunchTimes& times = profile.run.times;
+  if (times.total_ns < kNotableShare * work_ns || profile.UnevenFactor(times.MeanNs()) == 1) return;
+  hints.Add(
+      "the sampled launches were longer or shorter than its average one, and its counts and rates "
+      "are theirs. FPPROBE_MODE=count counts them all",
+      profile);
+}
+
 void HintAtSourceLines(const Analysis& analysis, KernelRemarks& hints) {
   const auto check = [&](std::optional<size_t> index, size_t side) {
     if (!index) return;
@@ -144,6 +154,7 @@ void HintAtSourceLines(const Analysis& analysis, KernelRemarks& hints) {
 void AddKernelCaveats(Analysis& analysis) {
   KernelRemarks warnings;
   KernelRemarks hints;
+  const double work_ns = std::ranges::max(analysis.parts[Part::kGpuWork].difference.ns);
   WarnOfAccumulators(analysis, warnings);
   HintAtUnseenFlushes(analysis, hints);
   HintAtSourceLines(analysis, hints);
@@ -151,9 +162,9 @@ void AddKernelCaveats(Analysis& analysis) {
     for (const std::optional<KernelProfile>& profile : kernel.sides) {
       if (!profile) continue;
       RemarkOnSide(*profile, warnings, hints);
+      HintAtUnevenLaunches(*profile, work_ns, hints);
       constexpr double kNotableGuess = 0.01;
-      if (profile->run.times.guessed_ns >
-          kNotableGuess * std::ranges::max(analysis.parts[Part::kGpuWork].difference.ns)) {
+      if (profile->run.times.guessed_ns > kNotableGuess * work_ns) {
         warnings.Add(
             "a probed launch did other work than the launches beside it, so its time is a guess. "
             "FPPROBE_MODE=timing measures it",

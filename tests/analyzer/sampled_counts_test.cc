@@ -166,5 +166,51 @@ TEST(SampledLaunches, TakeTheirNeighboursTimeUnlessTheyClearlyDidMore) {
   EXPECT_EQ(total_ns(3'000'000), 12'000'000);
 }
 
+// Launch 2 is sampled, and takes `ns` where the nine others take `others_ns`.
+MadeUpKernel Uneven(const char* source, uint64_t trips, uint64_t ns, uint64_t others_ns) {
+  MadeUpKernel kernel = Sampled({}, {.trips = trips}, MadeUpKernel{source}.Taking(others_ns));
+  kernel.launch_ns[1] = ns;
+  return kernel;
+}
+
+TEST(UnevenLaunches, AreExplainedAsTheSampledOnesAre) {
+  const auto share_of_doubles = [](uint64_t times_longer) {
+    const Report report = Compare(Uneven("Polynomial", 100, 20'000, times_longer * 20'000),
+                                  Uneven("Promoted", 100, 100'000, times_longer * 100'000));
+    EXPECT_THAT(Ids(report["causes"]), ElementsAre("fp64-promotion"));
+    return report["causes"].at(0)["delta_ns"].get<double>() / report["delta_ns"].get<double>();
+  };
+  EXPECT_GT(share_of_doubles(1), 0.9);
+  EXPECT_NEAR(share_of_doubles(40), share_of_doubles(1), 0.01);
+}
+
+TEST(UnevenLaunches, GiveOnlyAGuessWhereTheSlowSidesSampleIsTheHeavierOne) {
+  const MadeUpKernel fast = Uneven("Polynomial", 1000, 250'000, 250'000);
+  const auto confidence = [&](uint64_t others_ns) {
+    return Compare(fast, Uneven("Polynomial", 4000, 1'000'000, others_ns))["causes"].at(
+        0)["confidence"];
+  };
+  EXPECT_EQ(confidence(1'000'000), "high");
+  EXPECT_EQ(confidence(400'000), "low");
+}
+
+TEST(UnevenLaunches, AcquitNothingWhereTheSampleMissedTheChange) {
+  const auto acquitted = [](uint64_t sampled_ns) {
+    return Compare(Uneven("Polynomial", 1, 1'000'000, 1'000'000),
+                   Uneven("Promoted", 1, sampled_ns, 2'000'000))["not_the_cause"]
+        .dump();
+  };
+  EXPECT_THAT(acquitted(2'000'000), HasSubstr("FP64 (too little"));
+  EXPECT_THAT(acquitted(1'000'000), Not(HasSubstr("too little")));
+}
+
+TEST(UnevenLaunches, GetAHint) {
+  const auto hints = [](uint64_t ns) {
+    return Inspect(Uneven("Polynomial", 1000, ns, 1'000'000))["hints"].dump();
+  };
+  EXPECT_THAT(hints(200'000), HasSubstr("its counts and rates are theirs"));
+  EXPECT_THAT(hints(1'100'000), Not(HasSubstr("are theirs")));
+}
+
 }  // namespace
 }  // namespace fpprobe::analyzer

@@ -42,6 +42,17 @@ TEST(Throughput, OfASampledLaunchIsOverThatLaunchsTime) {
       MadeUpKernel{"Polynomial"}.Taking(25'000).Probed({.sample = MadeUpSample()});
   uneven.launch_ns[1] = 250'000;
   EXPECT_NEAR(ThroughputIn(OnGpuWithDram(uneven))["fp32"]["share"], 0.51, 0.01);
+  // The times are then those of a repeat that sampled nothing.
+  const std::string plain = OnGpuWithDram(MadeUpKernel{"Polynomial"}.Taking(25'000));
+  EXPECT_NEAR(ThroughputIn(plain + plain + OnGpuWithDram(uneven))["fp32"]["share"], 0.51, 0.01);
+  // The counts are then the process's, and the times a test's that began after the sample.
+  const auto mark = [](Packet& packet) {
+    packet.mutable_test_mark()->set_name("late");
+    packet.mutable_test_mark()->set_time_ns(1'000'300'000);
+  };
+  const Report suite =
+      ReportOn({MadeUpTrace(uneven).Edit(Packet::kTestMark, mark).Bytes()}, {"--test", "late"});
+  EXPECT_NEAR(suite["kernels"].at(0)["a"]["throughput"]["fp32"]["share"], 0.51, 0.01);
 }
 
 TEST(Throughput, BeyondAPeakIsUnknown) {
