@@ -34,7 +34,8 @@ class OriginPolicy {
     if (is_new && (launch.builds_graph || credit_ns_ > 0)) return true;
     if (launch.launches < std::max(launch.next_sample, 2U)) return false;
     if (launch.in_a_row < kLongRow && launch.launches < kManyLaunches) return false;
-    return launch.now_ns >= last_end_ns_ + last_cost_ns_ * (is_new ? kNewGap : kRepeatGap);
+    const uint64_t new_gap = launch.launches < kManyLaunches ? kNewGap : kLateGap;
+    return launch.now_ns >= last_end_ns_ + last_cost_ns_ * (is_new ? new_gap : kRepeatGap);
   }
 
   void NoteSample(uint64_t start_ns, uint64_t end_ns) {
@@ -61,8 +62,10 @@ class OriginPolicy {
   static constexpr uint32_t kLongRow = 6;
   // One slow launch among so many moves neither their least time nor their median.
   static constexpr uint32_t kManyLaunches = 32;
-  // In lengths of a sample. They take 1.5% of the time until every origin has had one, then 0.25%.
+  // In lengths of a sample. They take 1.5% of the time in a short run, 0.5% in a longer one until
+  // every origin has had one, and then 0.25%.
   static constexpr uint64_t kNewGap = 64;
+  static constexpr uint64_t kLateGap = 200;
   static constexpr uint64_t kRepeatGap = 400;
   // A longer one waited for the unwinder's tables to be read from disk.
   static constexpr uint64_t kColdSampleNs = 250'000;

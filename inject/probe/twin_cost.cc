@@ -57,9 +57,12 @@ constexpr uint32_t kCachedInstructions = (32 << 10) / sass::kInstructionBytes;
 constexpr double kUncachedSlowdown = 1.25;
 
 double CacheSlowdown(const sass::SampleMap& map, uint32_t copies) {
-  const bool overflows = std::ranges::any_of(map.hot_loops, [&](const sass::SampleMap::Loop& loop) {
-    return copies * loop.instructions + loop.added_instructions > kCachedInstructions;
-  });
+  const auto is_too_long = [&](const sass::SampleMap::Loop& loop) {
+    return copies * loop.instructions + (copies - 1) * loop.added_instructions >
+           kCachedInstructions;
+  };
+  const bool overflows =
+      std::ranges::any_of(map.hot_loops, is_too_long) || is_too_long(map.pipeline);
   // Around loops that never fit, all warps share each fetch, and a followed one fetches alone.
   const double fills = 1.0 * map.longest_loop / kCachedInstructions;
   return std::max(overflows ? kUncachedSlowdown : 0, fills > 1 ? fills : 0);

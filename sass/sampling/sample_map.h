@@ -152,6 +152,9 @@ struct SampleMap {
   uint32_t most_ticks = 1;   // Of any addition. With a shorter period, a warp would stop sampling.
   bool has_mbarriers = false;  // Its warps hand work on, and one that is late holds up the others.
   std::vector<Loop> hot_loops;
+  // With mbarriers, different warps run different loops at once. This is all of those together,
+  // without the outer ones. Only its instructions are known.
+  Loop pipeline;
   uint32_t longest_loop = 0;      // In instructions, with those of its inner loops.
   std::vector<Sum> sums;          // None if timed warps only tell when they start and end.
   std::vector<Loop> timed_loops;  // The same loops in the timed copy.

@@ -95,6 +95,22 @@ bool MayBeHot(std::span<const Instruction> instructions, const ControlFlow& flow
   return true;
 }
 
+SampleMap::Loop PipelineOf(const ControlFlow& flow, std::span<const Region> regions) {
+  constexpr uint32_t kLongestSpin = 16;
+  SampleMap::Loop all;
+  std::vector<bool> is_outer(flow.loops.size());
+  // A loop comes after the one around it.
+  for (size_t loop = flow.loops.size(); loop-- > 0;) {
+    const SampleMap::Loop& pass = regions[loop].pass;
+    if (!is_outer[loop] && pass.instructions <= kLongestSpin) continue;
+    if (flow.loops[loop].parent) is_outer[*flow.loops[loop].parent] = true;
+    if (is_outer[loop]) continue;
+    all.instructions += pass.instructions;
+    all.added_instructions += pass.added_instructions;
+  }
+  return all;
+}
+
 // The ticks that no counter explains are as good as a counter, if only one run lacks one. That
 // spares the tightest loop an addition.
 void SpareOneCounter(const ControlFlow& flow, std::span<const size_t> hot_loops,
@@ -180,6 +196,7 @@ SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> ins
     for (const uint32_t b : loop.blocks) length += flow.blocks[b].end - flow.blocks[b].begin;
     map.longest_loop = std::max(map.longest_loop, length);
   }
+  if (map.has_mbarriers) map.pipeline = PipelineOf(flow, regions);
   std::vector<size_t>& hot_loops = plan.hot_loops;
   for (size_t loop = 0; loop < flow.loops.size(); ++loop) {
     if (MayBeHot(instructions, flow, regions, loop)) hot_loops.push_back(loop);

@@ -112,16 +112,18 @@ TEST(OriginPolicy, AKernelThatAlwaysSeemsNewIsNotAlwaysSampled) {
 
 TEST(OriginPolicy, EverNewOriginsTakeABoundedShareOfTheTime) {
   constexpr uint64_t kSampleNs = 200'000;
-  OriginPolicy policy;
-  uint64_t now_ns = 0;
-  uint64_t sampling_ns = 0;
-  for (uint32_t launch = 0; launch < 1'000'000; ++launch, now_ns += 5000) {
-    if (!policy.IsDue({.now_ns = now_ns, .launches = 2, .in_a_row = launch})) continue;
-    policy.NoteSample(now_ns, now_ns + kSampleNs);
-    now_ns += kSampleNs;
-    sampling_ns += kSampleNs;
+  for (const auto& [launches, share] : {std::pair(2U, 0.0154), {100U, 0.005}}) {
+    OriginPolicy policy;
+    uint64_t now_ns = 0;
+    uint64_t sampling_ns = 0;
+    for (uint32_t launch = 0; launch < 1'000'000; ++launch, now_ns += 5000) {
+      if (!policy.IsDue({.now_ns = now_ns, .launches = launches, .in_a_row = launch})) continue;
+      policy.NoteSample(now_ns, now_ns + kSampleNs);
+      now_ns += kSampleNs;
+      sampling_ns += kSampleNs;
+    }
+    EXPECT_NEAR(static_cast<double>(sampling_ns) / now_ns, share, 0.0001);
   }
-  EXPECT_NEAR(static_cast<double>(sampling_ns) / now_ns, 0.0154, 0.0001);
 }
 
 TEST(OriginTable, KeepsFrequentOriginsAmongEverNewOnes) {

@@ -72,6 +72,17 @@ TEST_F(SamplePolicy, RefusesAnOuterLoopThatNeverFitsTheCacheUnlessManyWavesHideI
   EXPECT_EQ(WhyTooSlow(FactsOf(100 * 8 * kSms)), nullptr);
 }
 
+TEST_F(SamplePolicy, HoldsAllStagesOfAPipelineAgainstTheCache) {
+  const SampleFacts launch = FactsOf(kSms, 384);
+  map.pipeline = {.instructions = 200, .added_instructions = 20};
+  EXPECT_TRUE(CanTime(launch));
+  map.pipeline.instructions = 800;
+  EXPECT_FALSE(CanTime(launch));
+  EXPECT_EQ(WhyTooSlow(launch), nullptr);
+  map.pipeline.instructions = 1400;
+  EXPECT_THAT(WhyTooSlow(launch), testing::HasSubstr("too long"));
+}
+
 TEST_F(SamplePolicy, AsksForLongerLaunchesWhereEveryWarpIsFollowed) {
   const LengthEvidence brief = {.known_ns = 20'000, .stream_is_busy = true};
   EXPECT_TRUE(HidesTwin(FactsOf(kSms, 512), brief));
