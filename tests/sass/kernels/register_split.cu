@@ -42,3 +42,38 @@ extern "C" __global__ void MultipliesIntoHalves(uint4* p, size_t matrix) {
   AWAIT(0);
   p[threadIdx.x] = sums;
 }
+
+// Its two kinds of warp wait for each other on an mbarrier, each in a loop of its own.
+extern "C" __global__ void TakesTurns(float* p, int tiles, int steps) {
+  __shared__ unsigned long long barrier;
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(&barrier));
+  const auto await = [&](int step) {
+    asm volatile(
+        "{.reg .pred done; spin: mbarrier.try_wait.parity.shared.b64 done, [%0], %1;"
+        "@!done bra spin;}"
+        :
+        : "r"(address), "r"(step & 1));
+  };
+  float x = p[threadIdx.x];
+#pragma unroll 1
+  for (int tile = 0; tile < tiles; ++tile) {
+    if (__shfl_sync(~0U, threadIdx.x / 128, 0) == 0) {
+#pragma unroll 1
+      for (int step = 0; step < steps; ++step) {
+        await(step);
+#pragma unroll
+        for (int i = 0; i < 50; ++i) x = x * x + 0.25f;
+      }
+    } else {
+#pragma unroll 1
+      for (int step = 0; step < steps; ++step) {
+        await(step);
+#pragma unroll
+        for (int i = 0; i < 100; ++i) x = x * x - 0.5f;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < 200; ++i) x = x * x - 0.75f;
+  }
+  p[threadIdx.x] = x;
+}

@@ -182,6 +182,12 @@ TEST(SamplingTwins, MeasureALoopWithThoseInsideIt) {
   EXPECT_FALSE(SamplingTwinOf(HopperBytes("structure"), "Straight").map.HasLoops());
 }
 
+TEST(SamplingTwins, AddUpAPipelinesInnerLoops) {
+  const SampleMap map = SamplingTwinOf(RegisterSplitBytes(), "TakesTurns").map;
+  EXPECT_THAT(map.pipeline.instructions, testing::AllOf(testing::Gt(150U), testing::Lt(200U)));
+  EXPECT_EQ(SamplingTwinOf(HopperBytes("structure"), "NestedLoops").map.pipeline.instructions, 0U);
+}
+
 TEST(SamplingTwins, HaveANameThatTellsThemFromExactOnes) {
   EXPECT_TRUE(IsSamplingTwin(SamplingTwinName("sums", 42)));
   EXPECT_FALSE(IsSamplingTwin(TwinName("sums", 42)));
