@@ -152,6 +152,14 @@ std::vector<std::string> HeadlineRemarks(const Analysis& analysis) {
             ? " after warm-up, so most of the change lies in the first steps or outside the loop."
             : "."));
   }
+  const auto is_unsettled = [](const PartTimes& part) {
+    return part.Judge() == Outcome::kUnsettled;
+  };
+  if (const std::string changes = PartChanges(analysis, is_unsettled);
+      analysis.delta_ns != 0 && !changes.empty()) {
+    remarks.push_back("A larger change is within its noise, and has no cause below: " + changes +
+                      ". More runs would settle it.");
+  }
   if (analysis.verdict == Verdict::kSame && analysis.resolution) {
     remarks.push_back(ResolutionRemark(analysis));
   }

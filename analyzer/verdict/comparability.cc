@@ -189,6 +189,7 @@ void WithdrawVerdict(std::string reason, Analysis& analysis) {
   for (const PartKind& kind : PartKinds()) {
     PartTimes& part = analysis.parts[kind.part];
     if (part.Changed()) part.judged = false;
+    if (analysis.delta_ns != 0) part.unsettled = false;
   }
   analysis.delta_ns = analysis.unexplained_ns = analysis.spread_ns = 0;
   analysis.explanation = {};

@@ -69,6 +69,18 @@ bool IsUnsettled(Scope scope, Analysis& analysis) {
   return true;
 }
 
+// A small change that is sure must not pass for the whole beside a larger one that isn't.
+void MarkLargerDoubts(Analysis& analysis) {
+  if (!analysis.parts.step) return;
+  const double steps_ns = std::ranges::min(ReachOf(analysis.parts, Scope::kSteadyParts).ns);
+  const double least_ns = std::max(std::abs(analysis.delta_ns), kLargestUnseenShare / 2 * steps_ns);
+  for (const PartKind& kind : PartKinds()) {
+    PartTimes& part = analysis.parts[kind.part];
+    const Difference& time = part.difference;
+    part.unsettled = part.steady && std::abs(time.delta_ns() - time.excused_ns) > least_ns;
+  }
+}
+
 // Where a trace ends early, its lack of a kernel means nothing. But if each side has kernels of its
 // own, the launches that they share can't stand for the whole.
 bool EachSideHasOwnKernels(const Analysis& analysis) {
@@ -124,7 +136,7 @@ void ReachVerdict(const Comparisons& comparisons, const Rules& rules, Analysis& 
   ExplainJobs(comparisons, rules, analysis);
   if (analysis.delta_ns != 0) {
     analysis.verdict = analysis.delta_ns > 0 ? Verdict::kSlower : Verdict::kFaster;
-    return;
+    return MarkLargerDoubts(analysis);
   }
   if (analysis.why_inconclusive.empty()) SayWhyUnsettled(analysis);
   analysis.verdict = analysis.why_inconclusive.empty() ? Verdict::kSame : Verdict::kInconclusive;

@@ -26,6 +26,7 @@ struct HostLoop {
   double clock = 1;
   bool computes = true;  // Otherwise it sleeps.
   bool has_pace = true;
+  int64_t kernel_ns = 20 * kMicro;
   std::function<double(int step)> crowding = [](int) { return 1; };
   std::function<int64_t(int step)> pause_ns = [](int) { return 0; };
 
@@ -37,7 +38,7 @@ struct HostLoop {
       p.Compute(std::llround(kMilli * work * speed / 2));
       if (has_pace) p.NotePace(now, crowding(step));
       p.Compute(std::llround(kMilli * work * speed / 2) + pause_ns(step));
-      p.Launch({.ns = 20 * kMicro}).Wait();
+      p.Launch({.ns = kernel_ns}).Wait();
       ++step;
     });
   }
@@ -103,6 +104,18 @@ TEST(HostNoise, WithoutThePaceOnlyALargeChangeShowsAndNoneIsRuledOut) {
   // Three runs a side may fall into different spells of the host.
   EXPECT_EQ(ExitOfGate(repeated(a, 3), repeated(b, 3)), 3);
   EXPECT_EQ(ExitOfGate(repeated(a, 5), repeated(b, 5)), 1);
+}
+
+TEST(HostNoise, ASureChangeDoesNotHideALargerOneThatIsInDoubt) {
+  const auto report = [](double work) {
+    const HostLoop b{.work = work, .has_pace = false, .kernel_ns = 40 * kMicro};
+    return InvokeOn({HostLoop{.has_pace = false}.Program().Bytes(), b.Program().Bytes()}).out;
+  };
+  EXPECT_THAT(report(1.18), testing::AllOf(HasSubstr("slower"), HasSubstr("A larger change is"),
+                                           HasSubstr(" ms?")));
+  for (const double work : {1.0, 1.5}) {
+    EXPECT_THAT(report(work), testing::Not(HasSubstr("A larger change is"))) << work;
+  }
 }
 
 TEST(HostNoise, APauseIsNeitherAVerdictNorLostUnlessItIsLargeOrRepeats) {
