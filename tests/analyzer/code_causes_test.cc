@@ -60,6 +60,16 @@ TEST(Occupancy, IsAnEffectOfWhatTookTheRegisters) {
   EXPECT_THAT(Told(causes.at(0)), HasSubstr("its effects: occupancy limited by registers"));
 }
 
+TEST(LaunchShape, IsNotLargerBlocksThatFewerRegistersMakeRoomFor) {
+  const MadeUpKernel fast{.blocks = 2640, .threads = 64, .registers = 200};
+  const auto causes = [&](uint32_t registers) {
+    const MadeUpKernel slow{.blocks = 1056, .threads = 160, .registers = registers};
+    return CausesOf(fast.Probed(), slow.Probed());
+  };
+  EXPECT_THAT(causes(200), testing::Contains("launch-shape"));
+  EXPECT_THAT(causes(96), testing::Not(testing::Contains("launch-shape")));
+}
+
 TEST(LaunchShape, IsNotALargerProblem) {
   EXPECT_THAT(CausesOf({}, {.blocks = 16}), ElementsAre("launch-shape"));
   EXPECT_THAT(CausesOf({.blocks = 1056}, {.blocks = 1057}), ElementsAre("launch-shape"));

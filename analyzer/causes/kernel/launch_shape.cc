@@ -34,9 +34,11 @@ std::optional<Claim> ClaimLaunchShape(const KernelChange& change) {
   const Build& fast = change.fast;
   const Build& slow = change.slow;
   if (SameShape(change) || !fast.residency || !slow.residency) return std::nullopt;
-  // As the fast build's kernel would sit, so as to leave out what registers did.
-  const Residency sits = ResidencyOf(fast.profile->kernel(), slow.shape, slow.profile->run.gpu)
-                             .value_or(*slow.residency);
+  // As the fast build's kernel would sit, so as to leave out what more registers did. But with
+  // fewer, the kernel never sat as badly as that.
+  Residency sits = ResidencyOf(fast.profile->kernel(), slow.shape, slow.profile->run.gpu)
+                       .value_or(*slow.residency);
+  if (slow.residency->warps_per_sm > sits.warps_per_sm) sits = *slow.residency;
   const double lanes = LaneFill(fast.shape) / LaneFill(slow.shape);
   // Of the threads at work on the GPU, averaged over the waves.
   const double threads =
