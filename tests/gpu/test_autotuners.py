@@ -36,7 +36,7 @@ def losses(runs):
 @pytest.mark.parametrize("timer", ["clock", "events"])
 def test_the_winner_stays(request, workspace, program, timer, launches, steps):
     if (launches, steps) == (1, STEPS[0]):
-        reason = "the margin is 4 µs, and a process's second launch takes about 8 µs longer"
+        reason = "the margin is 4 µs, and a process's second launch takes about 7 µs longer"
         request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=False))
     command = [program, timer, str(launches), str(steps)]
     bare, recorded = [], []
