@@ -26,8 +26,7 @@ struct Attribution {
   std::optional<size_t> kernel;
   std::optional<CauseTest> test;
   bool is_tested = false;  // The test measured most of its share.
-  bool in_steps = false;   // Some of it grows with the number of steps.
-  bool leads = false;      // It does, and they changed much.
+  bool leads = false;      // Some of it is in the steps, and they changed much.
 };
 
 // A kernel on one side whose replays would test a cause.

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "analyzer/attribute/gpu_work.h"
+#include "analyzer/compare/resolution.h"
 #include "analyzer/match/owner.h"
 
 namespace fpprobe::analyzer {
@@ -18,6 +19,13 @@ void AddMissing(const std::vector<Item>& more, std::vector<Item>& items) {
   for (const Item& item : more) {
     if (std::ranges::count(items, item) == 0) items.push_back(item);
   }
+}
+
+// In a short run, one miss in a compiler's cache can outweigh steps that are five times slower.
+bool StepsChangedMuch(const Parts& parts) {
+  if (!parts.step) return false;
+  const auto [fast_ns, slow_ns] = std::ranges::minmax(parts.step->EvenNs());
+  return slow_ns > (1 + kLargestUnseenShare) * fast_ns;
 }
 
 // A cause that cost time in several parts is told once, as in the part where it cost most.
@@ -33,7 +41,7 @@ std::vector<Attribution> MergeAcrossParts(std::vector<Attribution> causes) {
       continue;
     }
     merged[place->second].delta_ns += cause.delta_ns;
-    merged[place->second].in_steps |= cause.in_steps;
+    merged[place->second].leads |= cause.leads;
     Diagnosis& first = merged[place->second].diagnosis;
     if (first.source.empty()) first.source = cause.diagnosis.source;
     if (first.callers.empty()) first.callers = cause.diagnosis.callers;
@@ -135,7 +143,7 @@ void ExplainJob(const JobCase& job, const Parts& whole, Explanation& result) {
       const size_t first = result.causes.size();
       ExplainPart(job, kind.part, result);
       for (Attribution& cause : std::span(result.causes).subspan(first)) {
-        cause.in_steps = whole[kind.part].steady;
+        cause.leads = whole[kind.part].steady && StepsChangedMuch(whole);
       }
     }
   }

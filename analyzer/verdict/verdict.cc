@@ -13,12 +13,6 @@
 namespace fpprobe::analyzer {
 namespace {
 
-bool StepsChangedMuch(const Parts& parts) {
-  if (!parts.step) return false;
-  const auto [fast_ns, slow_ns] = std::ranges::minmax(parts.step->EvenNs());
-  return slow_ns > (1 + kLargestUnseenShare) * fast_ns;
-}
-
 void ExplainJobs(const Comparisons& comparisons, const Rules& rules, Analysis& analysis) {
   std::vector<Attribution>& causes = analysis.explanation.causes;
   for (const Job& job : comparisons.jobs) {
@@ -40,9 +34,6 @@ void ExplainJobs(const Comparisons& comparisons, const Rules& rules, Analysis& a
     cause.delta_ns = std::round(cause.delta_ns);
     analysis.unexplained_ns -= cause.delta_ns;
   }
-  // In a short run, one miss in a compiler's cache can outweigh steps that are five times slower.
-  const bool steps_lead = StepsChangedMuch(analysis.parts);
-  for (Attribution& cause : causes) cause.leads = steps_lead && cause.in_steps;
   std::ranges::stable_sort(causes, std::greater(), [](const Attribution& cause) {
     return std::pair(cause.leads, std::abs(cause.delta_ns));
   });
