@@ -63,14 +63,14 @@ thread_local ForwardThread forward_thread;
 }  // namespace
 
 std::unique_ptr<Autograd> Autograd::Find() {
+  // Without PyTorch each lookup searches the disk, so there is only one.
+  void* const running_step = FindInTorch("_ZN5torch8autograd16get_current_nodeEv");
+  if (running_step == nullptr) return nullptr;
   const bool is_intrusive = FindInTorch(kTakesIntrusiveStep) != nullptr;
   if (!is_intrusive && FindInTorch(kTakesSharedStep) == nullptr) return nullptr;
   void* const next_step_number = FindInTorch("_ZN2at15sequence_number4peekEv");
   void* const thread_number = FindInTorch("_ZN2at14RecordFunction15currentThreadIdEv");
-  void* const running_step = FindInTorch("_ZN5torch8autograd16get_current_nodeEv");
-  if (next_step_number == nullptr || thread_number == nullptr || running_step == nullptr) {
-    return nullptr;
-  }
+  if (next_step_number == nullptr || thread_number == nullptr) return nullptr;
   auto autograd = std::make_unique<Autograd>();
   autograd->next_step_number_ = reinterpret_cast<uint64_t (*)()>(next_step_number);
   autograd->thread_number_ = reinterpret_cast<uint64_t (*)()>(thread_number);
