@@ -67,7 +67,8 @@ def test_the_first_cause_has_the_line_and_the_fix(record, mistake, fix):
     cause = explain(right, record(mistake, "b"))["causes"][0]
     assert fix in cause["advice"]
     line = own_lines(cause["callers"])[0]
-    assert mistake in line.partition("# ")[2].split() or fix in line
+    # Triton's launch is in the benchmark's program, which has no such comments.
+    assert fix in line if mistake == "triton" else mistake in line.partition("# ")[2].split()
 
 
 def test_threads_a_fork_and_shutdown_change_no_output(workspace):

@@ -4,15 +4,29 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
 #include "sass/elf/cubin.h"
+#include "sass/probes/access_probes.h"
+#include "sass/probes/count_probes.h"
 #include "sass/probes/instrument.h"
+#include "sass/probes/value_probes.h"
 #include "tests/sass/compiled_kernel.h"
 #include "tests/support/shell.h"
 
 namespace fpprobe::sass {
 namespace {
+
+// For each block, and for each site.
+std::pair<uint32_t, uint32_t> MostCounters(const ProbePass* pass) {
+  if (pass == &kCountPass) return {2, 1};
+  if (pass == &kAccessPass) return {0, CounterMap::Access::kCounters};
+  EXPECT_EQ(pass, &kValuePass);
+  // Four results of HMMA with five events each, and its factors.
+  return {0, 21};
+}
 
 // Returns how many counters the pass took.
 uint32_t ExpectPassKeepsToItsNeeds(const ProbePass* pass, const Cubin& cubin, uint32_t kernel) {
@@ -29,6 +43,10 @@ uint32_t ExpectPassKeepsToItsNeeds(const ProbePass* pass, const Cubin& cubin, ui
                                        FindKeepConditions(instructions, flow, code.routines),
                                        {&size, 1}, plan, {&pass, 1});
 
+  const auto [per_block, per_site] = MostCounters(pass);
+  EXPECT_LE(probed.counters.counters,
+            per_block * flow.blocks.size() +
+                per_site * std::ranges::count_if(instructions, needs.is_site));
   const TwinSection& section = probed.code.sections.at(0);
   const std::vector<uint32_t>& moved = section.copies.at(0).new_index;
   const std::set<uint32_t> originals(moved.begin(), moved.end());
