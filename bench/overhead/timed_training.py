@@ -1,8 +1,9 @@
 """timed_training.py SCRIPT ARGUMENT... runs a PyTorch script and prints its steady step's time.
 
 Importing PyTorch takes longer, and varies more, than any tool's cost. So it is done first, without
-touching CUDA, and the script begins when stdin ends. TORCH_PROFILE names a file for torch.profiler.
-With TURN_STEPS, it waits for a line of stdin before each so many steps, and prints their time.
+touching CUDA, and the script begins at stdin's first line or its end. With TURN_STEPS, it waits for
+another line after each so many steps, and prints their time. TORCH_PROFILE names a file for
+torch.profiler.
 """
 
 import importlib
