@@ -1,6 +1,7 @@
 """The benchmark's tests. Each takes the pairs that it is about, and gives a line for each case."""
 
 import functools
+import itertools
 import json
 import re
 import subprocess
@@ -53,7 +54,7 @@ class Scorer:
             "auto": self._first_cause(pair, "auto"),
             "timing": self._first_cause(pair, "timing"),
             "shares": self._shares(pair, "auto"),
-            "decoys": self._decoys(pair, "auto"),
+            "decoys": itertools.chain(self._decoys(pair, "auto"), self._decoy_alone(pair)),
             "replay": self._replays(pair, "replay"),
             "ptx": self._replays(pair, "ptx"),
             "findings": self._findings(pair),
@@ -65,7 +66,7 @@ class Scorer:
         return all(run.trace(self._traces).exists() for run in runs)
 
     def _report(self, *runs: Run) -> Any:
-        """A replay or PTX run is analysed with the `auto` run of its build."""
+        """A replay run goes with its build's `auto` run. So does a PTX run, and with any replay."""
         others = {"replay": ["auto"], "ptx": ["auto", "replay"]}.get(runs[0].mode, [])
         groups = [[run, *(replace(run, mode=mode) for mode in others)] for run in runs]
         traces = (
@@ -124,12 +125,17 @@ class Scorer:
             yield Case("timing: a miss says what evidence is missing", pair.name, said, detail)
 
     def _shares(self, pair: Pair, mode: str) -> Iterator[Case]:
-        """A cause's share lies between what its edit costs alone and what the others' leave."""
+        """A cause's share lies between what its edit costs alone and what the others' leave.
+
+        Where edits interact, that range can hold any share, so they must also add up to the whole.
+        """
         if not pair.edits or not self._timed(pair) or not self._recorded(*sides(pair, mode)):
             return
         alone = {cause: self._cost(pair, cause) for cause in pair.edits}
         report = self._report(*sides(pair, mode))
-        verdicts, details = [], []
+        together = sum(share_of(report, cause) for cause in pair.edits)
+        verdicts = [report["verdict"] == "slower", abs(together - 1) <= SHARE_TOLERANCE]
+        details = [f"together {together:.0%}"]
         for cause, share in alone.items():
             low, high = sorted([share, 1 - (sum(alone.values()) - share)])
             found = share_of(report, cause)
@@ -154,12 +160,20 @@ class Scorer:
             yield Case("decoys: its share is within 5 points of its cost", pair.name, near, detail)
         named = slower and sum(share_of(report, cause) for cause in pair.hidden) > NAMED_SHARE
         yield Case("decoys: the hidden slowdown is named", pair.name, named, detail)
-        others = {cause["id"] for cause in report["causes"]} - {*pair.decoy, *pair.hidden}
-        wrong = max((share_of(report, cause) for cause in others), default=0.0)
+        wrong = largest_share_but(report, pair.decoy + pair.hidden)
         small = slower and wrong <= LARGEST_WRONG_SHARE
         yield Case(
             "decoys: no other wrong cause has a large share", pair.name, small, detail, wrong
         )
+
+    def _decoy_alone(self, pair: Pair) -> Iterator[Case]:
+        """If the little that a decoy costs is seen at all, no other cause may take it."""
+        runs = Run(pair, "a", "auto"), Run(pair, "decoy", "auto")
+        if pair.decoy and self._recorded(*runs):
+            report = self._report(*runs)
+            small = largest_share_but(report, pair.decoy) <= LARGEST_WRONG_SHARE
+            detail = f"expected {'/'.join(pair.decoy)} or nothing; {summary(report)}"
+            yield Case("a decoy alone: no wrong cause has a large share", pair.name, small, detail)
 
     def _findings(self, pair: Pair) -> Iterator[Case]:
         slow = Run(pair, "b", "auto")
@@ -219,6 +233,11 @@ def sides(pair: Pair, mode: str, repeat: int = 1) -> tuple[Run, Run]:
 def share_of(report: Any, cause_id: str) -> float:
     spent = sum(cause["delta_ns"] for cause in report["causes"] if cause["id"] == cause_id)
     return float(spent / report["delta_ns"]) if report["delta_ns"] else 0.0
+
+
+def largest_share_but(report: Any, cause_ids: list[str]) -> float:
+    others = {cause["id"] for cause in report["causes"]}.difference(cause_ids)
+    return max((share_of(report, cause) for cause in others), default=0.0)
 
 
 def summary(report: Any) -> str:
