@@ -234,7 +234,7 @@ std::vector<SampleKernel> ReadSampleKernels(const std::filesystem::path& samples
     if (!std::filesystem::is_directory(folder)) continue;
     if (auto kernel = LastProbedKernel(folder / file_name)) kernels.push_back(*std::move(kernel));
   }
-  if (kernels.empty()) throw std::runtime_error(samples.string() + " holds no probed kernel");
+  if (kernels.empty()) throw std::runtime_error(samples.string() + " holds no exact counts");
   return kernels;
 }
 

@@ -28,7 +28,8 @@ struct SampleKernel {
   ProbeCounts counts;
 };
 
-// The last probed kernel in each of `samples`/*/`file_name`, in order of the samples' names.
+// The last kernel with exact counts in each of `samples`/*/`file_name` that has one, in order of
+// the samples' names.
 std::vector<SampleKernel> ReadSampleKernels(const std::filesystem::path& samples,
                                             const char* file_name);
 

@@ -148,7 +148,9 @@ void Analyze(const std::string& analyzer, const fs::path& folder, Cost& cost) {
       cost);
   std::string headline;
   std::getline(std::ifstream(report), headline);
-  if (headline.find("slower") == std::string::npos) {
+  // The word alone won't do: a suite's headline may be "None of 200 tests is slower in b".
+  if (headline.find("× slower") == std::string::npos &&
+      headline.find("tests are slower") == std::string::npos) {
     throw std::runtime_error("the report misses the slowdown: " + headline);
   }
 }
