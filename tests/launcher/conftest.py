@@ -53,11 +53,12 @@ class User:
         assert process.returncode == status, out + err
         return out, err
 
-    def on_terminal(self, *command, columns=100, stream="stdout", watch=None, **variables):
+    def on_terminal(self, *command, status=0, columns=100, stream="stdout", watch=None, **settings):
         """What `stream` showed. `watch` gets all of that so far, whenever there is more."""
         screen, terminal = pty.openpty()
         termios.tcsetwinsize(terminal, (24, columns))
-        with self.start(*command, variables={"TERM": "xterm"} | variables, **{stream: terminal}):
+        variables = {"TERM": "xterm"} | settings
+        with self.start(*command, variables=variables, **{stream: terminal}) as process:
             os.close(terminal)
             shown = b""
             # Linux ends a terminal's output with an error.
@@ -67,6 +68,7 @@ class User:
                     if watch:
                         watch(shown)
         os.close(screen)
+        assert process.returncode == status, shown
         return shown.decode().replace("\r\n", "\n")
 
     def fpprobe(self, *arguments, **options):
@@ -79,7 +81,7 @@ class User:
         return json.loads(self.run(self.analyzer, *arguments, "--format=json", status=status)[0])
 
     def verdicts(self, *arguments):
-        """Of each test. Host time is left out: this machine's other work would decide it."""
+        """Of each test. Host time is left out: the machine's other work would decide it."""
         tests = self.report(*arguments, "--kernel=.")["tests"]
         return {test["name"]: test["only_in"] or test["verdict"] for test in tests}
 

@@ -2,13 +2,11 @@
 
 import json
 import os
-import pty
-import select
 import signal
 
 import pytest
 
-# Host time is left out: this machine's other work would decide it.
+# Host time is left out: the machine's other work would decide it.
 QUIET = ["--kernel=.", "--format=json"]
 
 
@@ -129,21 +127,15 @@ def test_slips_are_found_before_anything_runs(user, slip):
 
 
 def test_progress_shows_only_on_a_terminal(user):
-    screen, terminal = pty.openpty()
-    waiting = "until [ -e seen ]; do sleep 0.1; done"
-    command = [user.launcher, "compare", "--runs=2", "true", waiting]
-    with user.start(*command, stderr=terminal) as process:
-        shown = b""
-        try:
-            while b"\rtiming b, run 1 of at most 2" not in shown:
-                assert select.select([screen], [], [], 60)[0], shown
-                shown += os.read(screen, 4096)
-        finally:
+    progress = "\rtiming b, run 1 of at most 2"
+    waiting = "timeout 60 sh -c 'until [ -e seen ]; do sleep 0.1; done'"
+
+    def watch(shown):
+        if progress.encode() in shown:
             (user.folder / "seen").touch()
-        process.communicate()
-    os.close(screen)
-    os.close(terminal)
-    assert process.returncode == 0
+
+    command = [user.launcher, "compare", "--runs=2", "true", waiting]
+    assert progress in user.on_terminal(*command, stream="stderr", watch=watch)
     assert "timing b" not in user.fpprobe("compare", "--runs=1", "true", "sleep 0.2")[1]
 
 

@@ -75,7 +75,7 @@ def test_the_commands_run_on_the_made_up_driver(user, page):
     for name in ["app", "app-fast", "app-slow", "python"]:
         slow = 'case "$0 $*" in *-slow*|*_new.py|*" b") export SLOW=x;; esac'
         write_program(user.folder / name, f"{slow}; exec '{user.program}' x")
-    # This machine's other work decides host time, and so a gate's outcome. The doctor fails, as
+    # The machine's other work decides host time, and so a gate's outcome. The doctor fails, as
     # the made-up driver computes nothing.
     endings = {"--fail": "013", "doctor": "01"}
     for line in manual.usage(page, *READERS_PROGRAMS):

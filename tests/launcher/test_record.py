@@ -36,14 +36,6 @@ def test_death_by_a_signal_is_passed_on(user, number):
     assert any("incomplete" in warning for warning in user.report("out")["warnings"])
 
 
-def test_the_command_does_not_outlive_a_killed_launcher(user):
-    with user.start(user.launcher, *RECORD, "sh", "-c", "echo ready; exec sleep 100") as process:
-        assert process.stdout.readline() == "ready\n"
-        process.kill()
-        # The pipe closes only when the command is gone.
-        assert process.communicate(timeout=60)[0] == ""
-
-
 @pytest.mark.parametrize(("command", "status"), [("no-such-program", 127), ("/dev/null", 126)])
 def test_a_command_that_cannot_run_is_named(user, command, status):
     _, err = user.record("out", command, status=status)

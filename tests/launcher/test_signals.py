@@ -172,6 +172,7 @@ def test_a_signal_that_the_command_sends_its_group_leaves_its_status(user):
 def test_nothing_outlives_a_killed_launcher(user, start):
     job = start(user.launcher, *RECORD)
     members = family(job.process.pid)
+    assert job.command in members
     assert len(members) > 2
     job.process.kill()
     for _ in range(6000):

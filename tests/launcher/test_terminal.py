@@ -28,8 +28,8 @@ def test_the_report_fits_and_loses_no_figure(user, analyze, columns):
 
 
 def test_help_and_the_doctor_fit(user):
-    for words in (["--help"], ["compare", "--help"], ["doctor"]):
-        shown = COLOUR.sub("", user.on_terminal(user.launcher, *words, columns=60))
+    for words, status in [(["--help"], 0), (["compare", "--help"], 0), (["doctor"], 1)]:
+        shown = COLOUR.sub("", user.on_terminal(user.launcher, *words, status=status, columns=60))
         assert 50 < max(map(width, shown.splitlines())) <= 60
 
 
