@@ -1,10 +1,10 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# fpprobe_add_test(NAME SOURCES file... [LIBRARIES target...] [LABEL label])
+# fpprobe_add_test(NAME SOURCES file... [LIBRARIES target...])
 # One GoogleTest program, whose cases CTest lists one by one.
 function(fpprobe_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "LABEL" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE
     fpprobe_options GTest::gmock GTest::gtest_main ${ARG_LIBRARIES})
@@ -12,10 +12,7 @@ function(fpprobe_add_test name)
     FPPROBE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FPPROBE_BINARY_DIR="${PROJECT_BINARY_DIR}")
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  if(NOT ARG_LABEL)
-    set(ARG_LABEL cpu)
-  endif()
-  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${ARG_LABEL})
+  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 PROPERTIES LABELS cpu)
 endfunction()
 
 # The first python3 on PATH is the likeliest to have PyTorch; the system's has Debian's pytest.

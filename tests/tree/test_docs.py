@@ -41,9 +41,7 @@ def test_the_readme_lists_every_page():
 
 def test_the_man_page_and_the_docs_have_each_variable_of_the_library():
     settings = (ROOT / "inject/host/settings.cc").read_text()
-    # fpprobe sets these for the library, or reads them itself.
-    others = {"FPPROBE_TEST", "FPPROBE_TESTS", "FPPROBE_CTEST_LIST", "FPPROBE_LIBRARY"}
-    variables = set(re.findall(r'"(FPPROBE_[A-Z_]+)"', settings)) - others
+    variables = set(re.findall(r'"(FPPROBE_[A-Z_]+)"', settings))
     assert "FPPROBE_MODE" in variables
     for page, entry in [
         ("man/libfpprobe.7", r"^\.B (FPPROBE_\w+)$"),

@@ -1,4 +1,4 @@
-"""Folders depend one way, as docs/internals.md says."""
+"""Folders depend one way, and each keeps to its job, as docs/internals.md says."""
 
 import graphlib
 import re
