@@ -55,12 +55,18 @@ void OriginWatch::WatchTimingMarks(CallRouter& router) {
   router.OnExitIf(WaitsForGpu, [this](CUpti_CallbackId, Call) { NoteTimingMark(); });
   router.OnExit({"cuEventCreate"}, [this](CUpti_CallbackId, Call call) {
     const auto& [event, flags] = ParametersOf<cuEventCreate_params>(call);
-    if (CallRouter::Succeeded(call)) is_untimed_[{*event}] = (flags & CU_EVENT_DISABLE_TIMING) != 0;
+    if (!CallRouter::Succeeded(call)) return;
+    SlotOf(*event) = (flags & CU_EVENT_DISABLE_TIMING) != 0 ? *event : nullptr;
   });
   router.OnExit({"cuEventRecord", "cuEventRecordWithFlags"}, [this](CUpti_CallbackId, Call call) {
-    const std::atomic<bool>* untimed = is_untimed_.Find({ParametersOf<CUevent>(call)});
-    if (untimed == nullptr || !*untimed) NoteTimingMark();
+    CUevent event = ParametersOf<CUevent>(call);
+    if (SlotOf(event) != event) NoteTimingMark();
   });
+}
+
+// The table's size is a prime, since handles are aligned addresses.
+std::atomic<CUevent>& OriginWatch::SlotOf(CUevent event) {
+  return untimed_events_[reinterpret_cast<uintptr_t>(event) % untimed_events_.size()];
 }
 
 void OriginWatch::WatchGraphs(CallRouter& router) {

@@ -2,6 +2,8 @@
 // site of a few. That is done as the call returns, while the GPU has its work.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -13,7 +15,6 @@
 #include "inject/cuda/call_router.h"
 #include "inject/cuda/launch_call.h"
 #include "inject/host/correlation_ring.h"
-#include "inject/host/growing_map.h"
 
 namespace fpprobe::inject {
 
@@ -36,16 +37,10 @@ class OriginWatch {
   OriginSamples& samples() { return samples_; }
 
  private:
-  struct Event {
-    CUevent handle;
-
-    bool operator==(const Event&) const = default;
-    uint64_t Hash() const { return reinterpret_cast<uintptr_t>(handle); }
-  };
-
   // `work` is what the call asks of the GPU, and `size` its rough amount.
   void Begin(uint32_t correlation, uint64_t work, uint64_t size);
   void NoteTimingMark();
+  std::atomic<CUevent>& SlotOf(CUevent event);
   void WatchTimingMarks(CallRouter& router);
   void WatchGraphs(CallRouter& router);
 
@@ -55,7 +50,8 @@ class OriginWatch {
   OriginTable table_;
   OriginPolicy policy_;
   std::unique_ptr<CorrelationRing> recent_calls_;  // Null until Watch.
-  GrowingMap<Event, bool> is_untimed_;
+  // Events that can't be timed. One that loses its slot to another is taken for a timed one.
+  std::array<std::atomic<CUevent>, 4093> untimed_events_{};
   GraphOrigins graphs_{cupti_};
   OriginSamples samples_{writer_};
 };
