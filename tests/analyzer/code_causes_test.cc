@@ -60,6 +60,16 @@ TEST(Occupancy, IsAnEffectOfWhatTookTheRegisters) {
   EXPECT_THAT(Told(causes.at(0)), HasSubstr("its effects: occupancy limited by registers"));
 }
 
+TEST(Occupancy, IsNotRuledOutWhereSmallerBlocksLostWarps) {
+  const auto ruled_out = [](const MadeUpKernel& slow) {
+    const Report report = Compare({}, Slow(slow));
+    EXPECT_THAT(Ids(report["causes"]), ElementsAre("launch-shape"));
+    return report["not_the_cause"].dump();
+  };
+  EXPECT_THAT(ruled_out({.blocks = 16}), HasSubstr("occupancy"));
+  EXPECT_THAT(ruled_out({.blocks = 8448 * 16, .threads = 16}), Not(HasSubstr("occupancy")));
+}
+
 TEST(LaunchShape, IsNotLargerBlocksThatFewerRegistersMakeRoomFor) {
   const MadeUpKernel fast{.blocks = 2640, .threads = 64, .registers = 200};
   const auto causes = [&](uint32_t registers) {

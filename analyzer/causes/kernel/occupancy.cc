@@ -78,7 +78,14 @@ std::optional<Observation> InspectOccupancy(const Build& build, const Tuning& tu
 }
 
 std::optional<Acquittal> AcquitOccupancy(const KernelChange& change) {
-  if (!change.fast.residency || !change.slow.residency) return std::nullopt;
+  const std::optional<Residency>& fast = change.fast.residency;
+  const std::optional<Residency>& slow = change.slow.residency;
+  if (!fast || !slow) return std::nullopt;
+  // It may be how another cause works, such as smaller blocks.
+  if (slow->occupancy.fraction < fast->occupancy.fraction &&
+      slow->warps_per_sm < fast->warps_per_sm) {
+    return std::nullopt;
+  }
   return Acquittal{.symptom = Symptom::kRegisterLimit,
                    .facts = {OccupancyFact(Both(change)), RegistersFact(Both(change))}};
 }
