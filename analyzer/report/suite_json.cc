@@ -18,6 +18,10 @@ void AddTime(Json& total, const Json& ns) {
   if (ns.is_number()) total = (total.is_number() ? total.get<int64_t>() : 0) + ns.get<int64_t>();
 }
 
+void AddFlag(Json& any, const Json& flag) {
+  if (any != true && !flag.is_null()) any = flag;
+}
+
 void ShiftKernelIds(Json& account, size_t by) {
   const auto shift = [&](Json& id) {
     if (id.is_number()) id = id.get<size_t>() + by;
@@ -31,15 +35,15 @@ void AddTotals(const Json& report, Json& joined) {
   for (const auto& [field, ns] : report["kernel_total"].items()) {
     AddTime(joined["kernel_total"][field], ns);
   }
+  AddFlag(joined["fixed_time"], report["fixed_time"]);
   // The coarsest test's. A null is less than any number.
   joined["resolution"] = std::max(joined["resolution"], report["resolution"]);
   for (size_t i = 0; i < report["parts"].size(); ++i) {
     const Json& part = report["parts"][i];
     Json& total = joined["parts"][i];
-    for (const char* field : {"a_ns", "b_ns"}) AddTime(total[field], part[field]);
-    AddTime(total["machine_ns"], part["machine_ns"]);
-    for (const char* flag : {"significant", "set_apart"}) {
-      if (total[flag] != true) total[flag] = part[flag];
+    for (const char* field : {"a_ns", "b_ns", "machine_ns"}) AddTime(total[field], part[field]);
+    for (const char* flag : {"significant", "set_apart", "may_hold_unreported_work"}) {
+      AddFlag(total[flag], part[flag]);
     }
   }
   for (const auto& [name, side] : report["sides"].items()) {
@@ -101,6 +105,10 @@ void AddTest(const Suite& suite, const TestResult& test, Json& joined) {
       account["test"] = test.name;
       joined[list].push_back(account);
     }
+  }
+  for (Json& caller : report["callers"]) {
+    caller["test"] = test.name;
+    joined["callers"].push_back(caller);
   }
   for (const char* field : {"schema_version", "sides", "kernels"}) report.erase(field);
   entry.update(report);

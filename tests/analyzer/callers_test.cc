@@ -383,6 +383,8 @@ TEST(Callers, OfATestThatOnlyBRanAreOnThatSide) {
       EXPECT_EQ(caller.at(side).at("launches"), 1);
       EXPECT_EQ(caller.at(side == "a" ? "b" : "a"), nullptr);
     }
+    EXPECT_EQ(test["callers"][0]["test"], test["name"]);
+    EXPECT_THAT(report["callers"], testing::Contains(test["callers"][0]));
   }
 }
 

@@ -84,6 +84,19 @@ TEST(SuiteResults, OneSmallTestIsNotLostAmongLargeOnes) {
   EXPECT_EQ(SuiteReport(a, b, {"--exclude-test", "small"})["verdict"], "faster");
 }
 
+TEST(SuiteResults, GapsMayHoldUnreportedWorkIfThoseOfOneTestMay) {
+  const auto flag = [](bool launches_from_device) {
+    MadeUpSuite suite;
+    suite.Add("first").Add(suite.Begin("nested").Run({}).Edit(Packet::kFunction, [&](Packet& p) {
+      p.mutable_function()->set_launches_from_device(launches_from_device);
+    }));
+    suite.Add("plain");
+    return PartNamed(SuiteReport(suite, suite), "gpu-idle")["may_hold_unreported_work"];
+  };
+  EXPECT_EQ(flag(true), true);
+  EXPECT_EQ(flag(false), false);
+}
+
 TEST(SuiteResults, ManyTestsRaiseTheBarUnlessTheCodeSaysWhy) {
   const auto odd_among = [](int others, const MadeUpKernel& changed) {
     return OddTests(
