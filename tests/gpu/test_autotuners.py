@@ -34,10 +34,7 @@ def losses(runs):
 @pytest.mark.parametrize("steps", STEPS)
 @pytest.mark.parametrize("launches", [1, 3, 100])
 @pytest.mark.parametrize("timer", ["clock", "events"])
-def test_the_winner_stays(request, workspace, program, timer, launches, steps):
-    if (launches, steps) == (1, STEPS[0]):
-        reason = "the margin is 4 µs, and a process's second launch takes about 7 µs longer"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=False))
+def test_the_winner_stays(workspace, program, timer, launches, steps):
     command = [program, timer, str(launches), str(steps)]
     bare, recorded = [], []
     for run in range(RUNS):
@@ -54,7 +51,12 @@ def test_the_winner_stays(request, workspace, program, timer, launches, steps):
     )
     if usual < 1.15:
         pytest.skip("the launches' fixed costs leave no margin")
-    assert losses(recorded) <= (0 if is_long else losses(bare) + CHANCE_LOSSES)
     # A delay of the recorder's own would hit the same contest in most runs.
-    assert min(map(statistics.median, zip(*recorded, strict=True))) > 1
+    first, *later = map(statistics.median, zip(*recorded, strict=True))
+    assert min(later) > 1
+    allowed = 0 if is_long else losses(bare) + CHANCE_LOSSES
+    if (launches, steps) == (1, STEPS[0]) and (first <= 1 or losses(recorded) > allowed):
+        pytest.xfail("the margin is 4 µs, which any CUPTI tracer adds to a process's second launch")
+    assert first > 1
+    assert losses(recorded) <= allowed
     assert steps == STEPS[0] or sampled > 0, "with no samples at all, the test shows nothing"
