@@ -16,18 +16,12 @@ def with_probes(*values):
 
 
 @pytest.fixture(scope="module")
-def same_code(workspace):
-    return workspace.compile("same-code", PROGRAMS / "same_code.cu", "-O2", "-cudart=shared")
-
-
-@pytest.fixture(scope="module")
-def recording(workspace, same_code):
-    """Records a sample's build or a workload of same_code, once."""
+def recording(workspace):
+    """Records a sample's build, once."""
 
     @functools.cache
-    def record(name):
-        command = [machine.sample_program(name)] if "/" in name else [same_code, name]
-        return workspace.record(name, command, CUDA_CACHE_DISABLE="1")
+    def record(build):
+        return workspace.record(build, [machine.sample_program(build)], CUDA_CACHE_DISABLE="1")
 
     return record
 
@@ -106,12 +100,11 @@ def test_figures_agree_with_the_cuda_api(recording, build):
 
 
 @pytest.mark.probes
-def test_a_single_launch_is_timed_cleanly_and_counted_by_a_second_trace(
-    workspace, same_code, recording
-):
-    once = recording("one-launch")
+def test_a_single_launch_is_timed_cleanly_and_counted_by_a_second_trace(workspace):
+    program = workspace.compile("sum_sines", PROGRAMS / "sum_sines.cu", "-O2")
+    once, often = (workspace.record(f"launches-{n}", [program, n]) for n in ("1", "10"))
     alone = kernel_named(explain(once.path), "SumSines")["a"]
-    repeated = kernel_named(analyze(recording("small-angles").path), "SumSines")["a"]
+    repeated = kernel_named(analyze(often.path), "SumSines")["a"]
     assert (alone["launches"], alone["probed_launches"]) == (1, 0)
     assert alone["instructions"]["basis"] == "static"
     assert alone["median_ns"] == pytest.approx(repeated["median_ns"], rel=0.1)
@@ -119,8 +112,7 @@ def test_a_single_launch_is_timed_cleanly_and_counted_by_a_second_trace(
     side = workspace.path("one-launch-side")
     side.mkdir()
     (side / "timed.pb").write_bytes(once.path.read_bytes())
-    command = [same_code, "one-launch"]
-    counted = workspace.record("counted", command, FPPROBE_MODE="count", CUDA_CACHE_DISABLE="1")
+    counted = workspace.record("counted", [program, "1"], FPPROBE_MODE="count")
     counted.path.rename(side / "counted.pb")
     both = kernel_named(explain(side), "SumSines")["a"]
     assert both["median_ns"] == alone["median_ns"]
