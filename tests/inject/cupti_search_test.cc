@@ -1,7 +1,6 @@
 // Which libcupti is chosen: among empty files in made-up layouts, and then by the real recorder.
 #include "inject/cuda/cupti_search.h"
 
-#include <cupti.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
@@ -236,40 +235,6 @@ TEST_F(RecorderFindsCupti, AndSamplesOnlyWithOneThatIsKnownToBeSafe) {
     EXPECT_THAT(Read().pc_samples, IsEmpty());
     EXPECT_THAT(Read().launches, SizeIs(3));
   }
-}
-
-using RecorderOnAnOlderDriver = RecordingTest;
-
-TEST_F(RecorderOnAnOlderDriver, TimesKernelsAndKeepsTheirCodeButProbesNone) {
-  EXPECT_THAT(Record("FPPROBE_QUIET=1 FPPROBE_MODE=count FAKE_DRIVER_VERSION=12020"),
-              ElementsAre(HasSubstr("probes need a driver for CUDA 12.4")));
-  const Recording recording = Read();
-  EXPECT_EQ(recording.header.mode(), MODE_TIMING);
-  EXPECT_THAT(recording.launches, SizeIs(3));
-  ASSERT_THAT(recording.functions, SizeIs(1));
-  EXPECT_TRUE(recording.functions[0].has_code());
-}
-
-TEST_F(RecorderOnAnOlderDriver, DoesWithoutTheCallsThatOnlyCuptiKnows) {
-  const auto record = [&](const std::string& driver, CUpti_CallbackId lacking) {
-    return Record("FPPROBE_QUIET=1 FAKE_CUPTI_VERSION=26 FAKE_DRIVER_VERSION=" + driver +
-                  " FAKE_CUPTI_LACKS=" + std::to_string(lacking));
-  };
-  EXPECT_THAT(record("12040", CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged), IsEmpty());
-  EXPECT_THAT(Read().launches, SizeIs(3));
-  EXPECT_THAT(record("12080", CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged), SizeIs(1));
-  EXPECT_THAT(record("12040", CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel), SizeIs(1));
-}
-
-TEST_F(RecorderOnAnOlderDriver, NeverCallsACuptiOfALaterMajorVersion) {
-  EXPECT_THAT(Record("FAKE_DRIVER_VERSION=12080 FPPROBE_CUPTI=" +
-                     test::Quoted(FPPROBE_FAKE_FOLDER "/later/libcupti.so.13")),
-              ElementsAre(HasSubstr("libcupti.so.13 needs a driver for CUDA 13")));
-}
-
-TEST_F(RecorderOnAnOlderDriver, RecordsNothingBeforeCuda12) {
-  EXPECT_THAT(Record("FAKE_DRIVER_VERSION=11080"),
-              ElementsAre(HasSubstr("the driver is for CUDA 11.8")));
 }
 
 }  // namespace

@@ -179,9 +179,7 @@ TEST_F(Evidence, AnotherNvtxToolKeepsItsPlace) {
                          Quoted(FPPROBE_FAKE_FOLDER "/libfake_nvtx_tool.so"),
                      "push theirs"),
               ElementsAre("the other tool started"));
-  const std::string linked = "env -i CUDA_INJECTION64_PATH=" + Quoted(FPPROBE_LIBRARY) +
-                             " FPPROBE_CUPTI=" + Quoted(FPPROBE_FAKE_CUDA) + " " +
-                             Quoted(FPPROBE_FAKE_FOLDER "/fake_nvtx_host");
+  const std::string linked = RecordingCommand("", Quoted(FPPROBE_FAKE_FOLDER "/fake_nvtx_host"));
   EXPECT_THAT(test::RunShell(linked, folder().path()).err, HasSubstr("the other tool started"));
 }
 

@@ -50,7 +50,7 @@ TEST_F(RecorderFailure, AnyCuptiCallFails) {
   }
   for (const std::string& function : functions) {
     const bool counts = function.starts_with("cuptiSassMetrics") ||
-                        function == "cuptiGetCubinCrc" || function == "cuptiProfilerInitialize" ||
+                        function == "cuptiProfilerInitialize" ||
                         function == "cuptiDeviceGetChipName";
     ExpectOneLine(
         "FAKE_CUPTI_FAILS=" + function +

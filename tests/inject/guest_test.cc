@@ -131,6 +131,7 @@ TEST_P(GuestInMode, RecordsLaunchesFromStaticDestructors) {
 TEST_P(GuestInMode, KeepsKernelsThatAreInFlightAtExit) {
   EXPECT_THAT(Record(Mode(), "launch Endless"), IsEmpty());
   const Recording recording = Read();
+  EXPECT_THAT(recording.launches, SizeIs(3));
   EXPECT_THAT(recording.launches,
               testing::Each(testing::Field(&Recording::Launch::duration_ns, 0)));
   EXPECT_EQ(recording.losses.at(0).name(), "untimed_launches");

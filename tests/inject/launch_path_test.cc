@@ -28,8 +28,8 @@ TEST_F(LaunchPath, NeitherLocksNorAllocatesNorWrites) {
     std::istringstream counts(
         test::OutputOf(HostCommand(settings + mode, "metered 900"), folder().path()));
     uint64_t warming_up = 0;
-    uint64_t steady = 1;
-    counts >> warming_up >> steady;
+    uint64_t steady = 0;
+    ASSERT_TRUE(counts >> warming_up >> steady) << mode;
     EXPECT_GT(warming_up, 0U) << mode;
     EXPECT_LE(steady, most) << mode;
   }

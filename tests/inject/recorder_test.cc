@@ -53,11 +53,6 @@ TEST_F(RecordedTrace, HoldsCopiesAndApiCalls) {
               ElementsAre("cuDevicePrimaryCtxRetain", "cuModuleLoadData", "cuMemcpyHtoD"));
 }
 
-TEST_F(RecordedTrace, HoldsEachLaunchsCallOnce) {
-  Record("", "threads 5000");
-  EXPECT_EQ(std::ranges::count(Read().api_calls, "cuLaunchKernel"), 4 * 5000);
-}
-
 TEST_F(RecordedTrace, HoldsTheCodeOfLaunchedKernelsOnlyAndOnce) {
   Record("", "launch Calling launch Calling");
   const Recording recording = Read();
@@ -126,7 +121,7 @@ TEST_F(RecordedTrace, IsReadByProtoc) {
   EXPECT_THAT(text, testing::Not(testing::ContainsRegex("\n *[0-9]+(:| \\{)")));
 }
 
-TEST_F(RecordedTrace, LosesNothingFromManyThreads) {
+TEST_F(RecordedTrace, HoldsEachLaunchAndItsCallOnceUnderManyThreads) {
   Record("", "threads 5000");
   const Recording recording = Read();
   std::map<std::string, int> launches;
@@ -134,6 +129,7 @@ TEST_F(RecordedTrace, LosesNothingFromManyThreads) {
   for (const Recording::Launch& launch : recording.untraced_launches) ++launches[launch.kernel];
   EXPECT_THAT(launches, ElementsAre(testing::Pair("Calling", 5000), testing::Pair("Inlining", 5000),
                                     testing::Pair("Straight", 10000)));
+  EXPECT_EQ(std::ranges::count(recording.api_calls, "cuLaunchKernel"), 4 * 5000);
   EXPECT_THAT(recording.functions, SizeIs(3));
 }
 

@@ -138,7 +138,6 @@ CUptiResult cuptiSassMetricsGetDataProperties(
   return OutcomeOf(__func__);
 }
 
-CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams* /*unused*/) { return OutcomeOf(__func__); }
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params* /*unused*/) {
   return OutcomeOf(__func__);
 }

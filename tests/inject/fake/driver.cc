@@ -1,6 +1,8 @@
 // As much of the CUDA driver as the recorder and fake_host need. It runs no kernel, but some
 // names have a meaning: "Faulty" spoils the context, "Endless" never ends, and "Waiting" ends only
 // when "Releasing" is launched. The environment changes it:
+//   FAKE_DRIVER_VERSION=N      it claims that version
+//   FAKE_DRIVER_SMS=N          the GPU has that many SMs; otherwise the driver won't say
 //   FAKE_DRIVER_STAYS_BUSY=1   after a launch, streams are busy until the host waits
 //   FAKE_DRIVER_SLOW_TWINS=1   twins take twice as long as their kernels
 #include <dlfcn.h>

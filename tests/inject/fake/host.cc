@@ -34,7 +34,7 @@ namespace {
 using Argument = const std::string&;
 
 CUmodule the_module = nullptr;
-// By Launch and LaunchQuickly.
+// By Launch, LaunchAlongZ and LaunchQuickly.
 std::atomic<uint64_t> launches_made = 0;
 
 // Enough for any of the kernels.
