@@ -51,6 +51,7 @@ function(fpprobe_add_test_cubin_set target nvcc folder architectures spread)
   fpprobe_add_test_cubins(caching default ARCHITECTURES ${spread})
   fpprobe_add_test_cubins(caching uncached FLAGS -Xptxas -dlcm=cg ARCHITECTURES ${spread})
   fpprobe_add_test_cubins(stalls default ARCHITECTURES ${spread})
+  # The others come from the oldest architecture's PTX, which has no cp.async.
   fpprobe_add_test_cubins(stalls copying ARCHITECTURES 90)
   fpprobe_add_test_cubins(values default ARCHITECTURES 90)
   fpprobe_add_test_cubins(waiting default ARCHITECTURES ${spread})

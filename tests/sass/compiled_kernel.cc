@@ -35,6 +35,10 @@ std::filesystem::path HopperCubin(const std::string& source, const std::string& 
   return TestCubinPath(source, build, 90);
 }
 
+std::filesystem::path RegisterSplitCubin() {
+  return TestCubinFolder() / "register_split-default-sm_90a.cubin";
+}
+
 CompiledKernel::CompiledKernel(const std::filesystem::path& cubin, std::string_view name) {
   const std::string bytes = test::ReadWholeFile(cubin);
   const Cubin file(bytes);

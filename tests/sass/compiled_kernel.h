@@ -20,6 +20,8 @@ std::filesystem::path TestCubinFolder();
 // One file for each architecture that `source` was compiled for in that `build`. Never empty.
 std::vector<std::filesystem::path> TestCubins(const std::string& source, const std::string& build);
 std::filesystem::path HopperCubin(const std::string& source, const std::string& build);
+// Of register_split.cu, which only sm_90a can run.
+std::filesystem::path RegisterSplitCubin();
 
 // For GoogleTest's messages.
 inline void PrintTo(Opcode opcode, std::ostream* out) { *out << NameOf(opcode); }

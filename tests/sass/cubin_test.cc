@@ -18,6 +18,7 @@ namespace {
 void ReadEverything(std::string_view bytes) {
   const Cubin cubin(bytes);
   cubin.Tools();
+  cubin.HasDebugSections();
   const LineProgram lines(cubin.elf());
   for (const uint32_t kernel : cubin.kernels()) {
     cubin.Resources(kernel);

@@ -126,8 +126,7 @@ TEST_F(DecoderAgainstNvdisasm, TestKernels) {
       census.Add(stem.substr(stem.rfind("sm_")), test::ReadWholeFile(path));
     }
   }
-  census.Add("sm_90a",
-             test::ReadWholeFile(TestCubinFolder() / "register_split-default-sm_90a.cubin"));
+  census.Add("sm_90a", test::ReadWholeFile(RegisterSplitCubin()));
   census.Check();
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
+#include <gmock/gmock.h>
 #include <re2/re2.h>
 
 #include <cstdlib>
@@ -25,6 +26,19 @@ void ToolkitTest::SetUp() {
 
 std::string DisassembleFile(const std::filesystem::path& cubin, const std::string& options) {
   return OutputOf(absl::StrCat(Quoted(FPPROBE_NVDISASM), " ", options, " ", Quoted(cubin)));
+}
+
+void ExpectNvdisasmAccepts(const std::string& cubin, const std::string& instruction) {
+  const test::ScratchFolder folder;
+  test::WriteWholeFile(folder / "made.cubin", cubin);
+  // Without --no-dataflow, nvdisasm follows every branch too.
+  const test::ShellResult result =
+      test::RunShell(Quoted(FPPROBE_NVDISASM) + " made.cubin", folder.path());
+  EXPECT_EQ(result.status, 0);
+  // It says this of any cubin from CUDA 12.
+  EXPECT_THAT(result.err, testing::MatchesRegex("([^\n]*Old format\n[^\n]*Dataflow[^\n]*\n)?"));
+  EXPECT_NE(result.out.find(instruction), std::string::npos) << instruction;
+  EXPECT_EQ(result.out.find("INVALID"), std::string::npos);
 }
 
 std::vector<std::string> DisassembleWords(const std::vector<Word>& words,

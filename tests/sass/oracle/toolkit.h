@@ -21,6 +21,9 @@ class ToolkitTest : public testing::Test {
 // nvdisasm's output for a cubin. Throws if it rejects the file.
 std::string DisassembleFile(const std::filesystem::path& cubin, const std::string& options);
 
+// Fails the test unless nvdisasm reads the cubin without complaint, and lists `instruction`.
+void ExpectNvdisasmAccepts(const std::string& cubin, const std::string& instruction);
+
 // The text of each word, as if they were laid out from address 0. `target` is like "sm_90a".
 std::vector<std::string> DisassembleWords(const std::vector<Word>& words,
                                           const std::string& target);

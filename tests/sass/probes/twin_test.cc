@@ -60,9 +60,7 @@ struct Subject {
 
 Subject Linkage(std::string_view kernel) { return {"linkage", kernel, "default"}; }
 
-Subject RegisterSplit(std::string_view kernel) {
-  return {TestCubinFolder() / "register_split-default-sm_90a.cubin", kernel};
-}
+Subject RegisterSplit(std::string_view kernel) { return {RegisterSplitCubin(), kernel}; }
 
 auto HoldsVariableAddress() {
   return testing::HasSubstr(
@@ -209,17 +207,13 @@ TEST(Twins, CheckEachAccumulatorOnceAfterTheLastWait) {
   for (const auto& [name, values] :
        {std::pair("MultipliesInALoop", 4), {"MultipliesIntoHalves", 8}}) {
     SCOPED_TRACE(name);
-    const std::string bytes =
-        test::ReadWholeFile(TestCubinFolder() / "register_split-default-sm_90a.cubin");
-    const Cubin cubin(bytes);
-    const uint32_t kernel = cubin.FindKernel(name).value();
-    const Twin twin = MakeTwin(cubin, kernel, RequestFor(name));
-    AuditTwin(cubin, kernel, twin);
+    const CompiledKernel kernel(RegisterSplitCubin(), name);
+    const Twin twin = RegisterSplit(name).MakeAndAudit();
 
     ASSERT_THAT(twin.counters.values, testing::SizeIs(1));
     const CounterMap::Values& site = twin.counters.values[0];
     EXPECT_TRUE(
-        IsWarpgroupProduct(Decode(cubin.Code(kernel)).at(site.address / kInstructionBytes).opcode));
+        IsWarpgroupProduct(kernel.instructions.at(site.address / kInstructionBytes).opcode));
     EXPECT_EQ(
         std::ranges::count(site.counters, ValueEvent::kNewNan, &CounterMap::Values::Counter::event),
         values);
@@ -237,8 +231,7 @@ TEST(Twins, CheckEachAccumulatorOnceAfterTheLastWait) {
 // cuBLAS waits for one tile's group while it has the next tile's open. No compiler does that on
 // request, so a real kernel's instructions are rearranged.
 TEST(FinishedProducts, AreNeitherStillRunningNorAboutToBeAddedTo) {
-  const CompiledKernel kernel(TestCubinFolder() / "register_split-default-sm_90a.cubin",
-                              "MultipliesIntoHalves");
+  const CompiledKernel kernel(RegisterSplitCubin(), "MultipliesIntoHalves");
   const Instruction& ending = kernel.instructions[kernel.Find(Opcode::kQgmma).at(0)];
   const Instruction& wait = *std::ranges::find_if(kernel.instructions, WaitsForAllMatrixProducts);
   const Instruction& exit = kernel.instructions[kernel.Find(Opcode::kExit).at(0)];
@@ -306,23 +299,9 @@ TEST(TwinName, LeadsBackToItsTag) {
   EXPECT_EQ(TagOfTwin("fpprobe_twin_x"), std::nullopt);
 }
 
-class TwinsAgainstNvdisasm : public ToolkitTest {
- protected:
-  // Without --no-dataflow, nvdisasm follows every branch too.
-  void ExpectAccepted(const Twin& twin) const {
-    test::WriteWholeFile(folder_ / "twin.cubin", twin.cubin);
-    const test::ShellResult result =
-        test::RunShell(test::Quoted(FPPROBE_NVDISASM) + " twin.cubin", folder_.path());
-    EXPECT_EQ(result.status, 0);
-    // It says this of any cubin from CUDA 12.
-    EXPECT_THAT(result.err, testing::MatchesRegex("([^\n]*Old format\n[^\n]*Dataflow[^\n]*\n)?"));
-    EXPECT_NE(result.out.find("REDG.E.ADD.64"), std::string::npos);
-    EXPECT_EQ(result.out.find("INVALID"), std::string::npos);
-  }
+using TwinsAgainstNvdisasm = ToolkitTest;
 
- private:
-  test::ScratchFolder folder_;
-};
+void ExpectAccepted(const Twin& twin) { ExpectNvdisasmAccepts(twin.cubin, "REDG.E.ADD.64"); }
 
 TEST_F(TwinsAgainstNvdisasm, TestKernels) {
   for (const Subject& subject :

@@ -89,6 +89,8 @@ TEST(WarpClocks, ChargeAWaitToItsLoadLessWhatTheReadingsTook) {
 
 TEST(WarpClocks, CountStartsFromTheEarliestWhenTheClockWrapsRound) {
   const EstimatedTimes times = MadeUpClocks().EndWarps(UINT32_MAX - 95, 10, 1, 1).Read().value();
+  // The tenth is the first to start after the wrap.
+  ASSERT_GE(times.lives.size(), 10U);
   for (size_t i = 0; i < times.lives.size(); ++i) ASSERT_EQ(times.lives[i].start_ns, 10 * i);
   EXPECT_THAT(times.lives, Each(Field(&EstimatedTimes::Life::duration_ns, MadeUpClocks::kLifeNs)));
 }

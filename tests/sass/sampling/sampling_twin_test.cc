@@ -33,9 +33,7 @@ std::string HopperBytes(const std::string& source, const std::string& build = "d
   return test::ReadWholeFile(HopperCubin(source, build));
 }
 
-std::string RegisterSplitBytes() {
-  return test::ReadWholeFile(TestCubinFolder() / "register_split-default-sm_90a.cubin");
-}
+std::string RegisterSplitBytes() { return test::ReadWholeFile(RegisterSplitCubin()); }
 
 void VisitSamplingTwins(
     const std::function<void(const Cubin&, uint32_t kernel, const SamplingTwin&)>& visit) {
@@ -228,24 +226,15 @@ TEST(SamplingTwinRefusal, CodeThatLeavesNothingToBorrow) {
   ExpectNoSamplingTwin(with(1, loads), "Divide", "too few uniform registers");
 }
 
-class SamplingAgainstNvdisasm : public ToolkitTest {};
+using SamplingAgainstNvdisasm = ToolkitTest;
 
-// Without --no-dataflow, nvdisasm follows every branch too.
 TEST_F(SamplingAgainstNvdisasm, AcceptsTheTwins) {
-  const test::ScratchFolder folder;
   for (const auto& [bytes, kernel] : {std::pair(HopperBytes("math"), "PromotedSine"),
                                       {HopperBytes("structure"), "Switching"},
                                       {HopperBytes("linkage"), "Asserts"},
                                       {RegisterSplitBytes(), "Trades"}}) {
     SCOPED_TRACE(kernel);
-    test::WriteWholeFile(folder / "twin.cubin", SamplingTwinOf(bytes, kernel).linked.cubin);
-    const test::ShellResult result =
-        test::RunShell(test::Quoted(FPPROBE_NVDISASM) + " twin.cubin", folder.path());
-    EXPECT_EQ(result.status, 0);
-    // It says this of any cubin from CUDA 12.
-    EXPECT_THAT(result.err, testing::MatchesRegex("([^\n]*Old format\n[^\n]*Dataflow[^\n]*\n)?"));
-    EXPECT_NE(result.out.find("STG.E.128"), std::string::npos);
-    EXPECT_EQ(result.out.find("INVALID"), std::string::npos);
+    ExpectNvdisasmAccepts(SamplingTwinOf(bytes, kernel).linked.cubin, "STG.E.128");
   }
 }
 
