@@ -228,6 +228,7 @@ TEST_P(UnknownPythonCallers, HaveNoStack) {
   Play("shapes");
   const Recording recording = Read();
   ASSERT_EQ(recording.launches.size(), 10U);
+  ASSERT_THAT(recording.call_sites, testing::Not(IsEmpty()));
   for (const auto& [id, site] : recording.call_sites) EXPECT_THAT(site.python_frame(), IsEmpty());
 }
 
