@@ -94,6 +94,26 @@ def test_no_other_cause_takes_a_hidden_slowdown(scores):
     assert scores["decoys: no other wrong cause has a large share"] == (shipped("decoys"), [])
 
 
+def test_a_decoy_alone_is_not_taken_for_something_else(scores):
+    assert scores["a decoy alone: no wrong cause has a large share"] == (shipped("decoys"), [])
+
+
+def test_without_twins_half_the_hidden_slowdowns_are_named(scores):
+    count, misses = scores["ptx: decoys: the hidden slowdown is named"]
+    assert count - len(misses) >= 14
+
+
+def test_with_replays_a_hidden_slowdown_is_still_named(scores):
+    assert unknown_misses(scores, "replay: decoys: the hidden slowdown is named")[1] == []
+
+
+def test_one_trace_shows_the_waste_and_spares_what_is_deliberate(scores):
+    assert [miss.split()[1] for miss in scores["one trace: the waste is found"][1]] == [
+        "occupancy:"
+    ]
+    assert scores["one trace: double on purpose is spared"][1] == []
+
+
 def test_shares_in_a_mixture_are_near_what_the_edits_cost(scores):
     assert scores["shares in a mixture"] == (shipped("mixtures"), [])
 
@@ -102,6 +122,7 @@ def test_no_change_raises_no_alarm(scores):
     tests = [test for title, test in scores.items() if title.startswith("no false alarm")]
     assert [miss for _, misses in tests for miss in misses] == []
     assert sum(count for count, _ in tests) == 4 * shipped("controls")
+    assert scores["no change: not inconclusive"] == (4 * shipped("controls"), [])
 
 
 def test_no_trace_names_the_machine_that_made_it():

@@ -47,6 +47,8 @@ std::optional<Claim> ClaimLoadImbalance(const KernelChange& change) {
   const Observation seen = ObserveImbalance(Both(change), tuning);
   const double ns = change.slow_ns * seen.share;
   if (!ExceedsShareOfLoss(change, ns, tuning.minor_share)) return std::nullopt;
+  // Any edit moves the tail of evenly divided work a little.
+  if (!change.SameCode() && !tuning.ClearlyMore(1, 1 - seen.share)) return std::nullopt;
   Claim claim{.diagnosis = seen.diagnosis};
   // A kernel that has more to compute meets more of the scheduler's unfairness. And an untimed one
   // may have had the same tail, in which something else has changed.
