@@ -258,13 +258,7 @@ TEST(CallerTable, DoesNotDependOnTheOrderOfRecords) {
 
 TEST(CallerTable, NeedsCallersOnBothSides) {
   const auto without_samples = [](const MadeUpScript& script) {
-    Trace trace;
-    trace.ParseFromString(script.Bytes());
-    Trace bare;
-    for (const Packet& packet : trace.packet()) {
-      if (!packet.has_origin_samples()) *bare.add_packet() = packet;
-    }
-    return bare.SerializeAsString();
+    return WithPackets(script.Bytes(), [](Packet& packet) { packet.clear_origin_samples(); });
   };
   const std::string a = without_samples(Gated(true));
   const std::string neither = InvokeOn({a, without_samples(Gated(false))}, {"--verbose"}).out;

@@ -74,14 +74,13 @@ TEST(Experiments, AreWordedForTheKernelsOwner) {
 }
 
 TEST(Experiments, ThatTheOwnerCannotGetAreNotOffered) {
-  Trace trace;
-  trace.ParseFromString(ReplayRun(
-      kDivide, {Launch(1000, {Taking(300, {kDivision, kFlush}), Taking(600, {kDivision})})}));
-  for (Packet& packet : *trace.mutable_packet()) {
+  const auto write_in_triton = [](Packet& packet) {
     if (packet.has_function())
       packet.mutable_function()->mutable_code()->mutable_line_table()->set_file(0, "made_up.py");
-  }
-  EXPECT_THAT(TextOn({trace.SerializeAsString()}),
+  };
+  const std::string side = ReplayRun(
+      kDivide, {Launch(1000, {Taking(300, {kDivision, kFlush}), Taking(600, {kDivision})})});
+  EXPECT_THAT(TextOn({WithPackets(side, write_in_triton)}),
               AllOf(StartsWith("Best edit: fast division saves 40%"), HasSubstr("tl.fdiv"),
                     HasSubstr("no setting for: fast division + flush to zero (-70%)")));
 }
@@ -226,13 +225,10 @@ TEST(Experiments, AKernelWithoutReplaysIsToldWhy) {
               HasSubstr("no PTX for this GPU; if it is yours, build it with -lineinfo"));
   EXPECT_THAT(TextOn({Both(kDivide, {})}), HasSubstr("never came to the planned launches"));
 
-  Trace graph;
-  graph.ParseFromString(MadeUpTrace(kDivide).Bytes());
-  for (Packet& packet : *graph.mutable_packet()) {
+  const std::string graph = WithPackets(MadeUpTrace(kDivide).Bytes(), [](Packet& packet) {
     if (packet.has_launch_config()) packet.mutable_launch_config()->set_in_graph(true);
-  }
-  EXPECT_THAT(TextOn({graph.SerializeAsString() + ReplayRun(kDivide, {})}),
-              HasSubstr("only from graphs"));
+  });
+  EXPECT_THAT(TextOn({graph + ReplayRun(kDivide, {})}), HasSubstr("only from graphs"));
 }
 
 TEST(Experiments, OfAnotherBuildAreLeftOut) {

@@ -81,14 +81,11 @@ TEST(Environment, ALowerClockExplainsOnlyTheSameCodeAndOnlyItsShare) {
 
 TEST(Environment, CodeThatWasNotRecordedIsTheSameOnlyInTheSameModule) {
   const auto without_code = [](const Steps& program, uint64_t module_hash) {
-    Trace trace;
-    EXPECT_TRUE(trace.ParseFromString(program.Bytes()));
-    for (Packet& packet : *trace.mutable_packet()) {
-      if (!packet.has_function()) continue;
+    return WithPackets(program.Bytes(), [&](Packet& packet) {
+      if (!packet.has_function()) return;
       packet.mutable_function()->clear_code();
       packet.mutable_function()->set_module_hash(module_hash);
-    }
-    return trace.SerializeAsString();
+    });
   };
   const auto causes = [&](uint64_t a_hash, uint64_t b_hash) {
     return Ids(ReportOn({without_code(AtClock(2000, kMilli), a_hash),

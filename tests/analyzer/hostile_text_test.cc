@@ -1,5 +1,4 @@
 // Names, labels and paths from a trace stay text in Markdown, and in the text report within it.
-#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -95,8 +94,8 @@ std::string Spoilt(const std::string& bytes, const std::string& mark) {
 }
 
 TEST(HostileText, StaysTextInEveryField) {
-  const auto recorded = [](const char* path) {
-    return test::ReadWholeFile(absl::StrCat(FPPROBE_SOURCE_DIR "/samples/traces/", path, ".pb"));
+  const auto recorded = [](const char* sample, const char* side) {
+    return test::ReadWholeFile(SamplePath(sample, side));
   };
   MadeUpTrace troubled(MadeUpKernel{}.Taking(2'000'000));
   troubled.Edit(Packet::kNotice, [](Packet& p) { p.mutable_notice()->set_text("notice"); })
@@ -104,8 +103,8 @@ TEST(HostileText, StaysTextInEveryField) {
       .Edit(Packet::kLoss, [](Packet& p) { p.mutable_loss()->set_count(1); })
       .Edit(Packet::kHeader, [](Packet& p) { p.mutable_header()->set_label("label"); });
   const std::vector<std::vector<std::string>> comparisons = {
-      {recorded("function-calls/a"), recorded("function-calls/b")},
-      {recorded("api-calls/a"), recorded("api-calls/b")},
+      {recorded("function-calls", "a"), recorded("function-calls", "b")},
+      {recorded("api-calls", "a"), recorded("api-calls", "b")},
       {MadeUpTrace(MadeUpKernel{}).Bytes(), troubled.Bytes()},
       {MadeUpSuite().Add("x").Add("y").bytes(),
        MadeUpSuite().Add("x", {.build = "debug"}).Add("z").bytes()}};

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "analyzer/profile/program.h"
@@ -223,6 +224,13 @@ MadeUpTrace& MadeUpTrace::InCountMode() {
 std::string MadeUpTrace::Bytes(bool with_end) const {
   Trace trace = trace_;
   if (with_end) trace.add_packet()->mutable_end()->set_time_ns(now_ns_);
+  return trace.SerializeAsString();
+}
+
+std::string WithPackets(const std::string& bytes, const std::function<void(Packet&)>& edit) {
+  Trace trace;
+  if (!trace.ParseFromString(bytes)) throw std::runtime_error("not a whole trace");
+  for (Packet& packet : *trace.mutable_packet()) edit(packet);
   return trace.SerializeAsString();
 }
 

@@ -71,4 +71,7 @@ class MadeUpTrace {
   uint32_t functions_ = 0;
 };
 
+// Any trace, made up or recorded, after `edit` has had each of its packets in turn.
+std::string WithPackets(const std::string& bytes, const std::function<void(Packet&)>& edit);
+
 }  // namespace fpprobe::analyzer

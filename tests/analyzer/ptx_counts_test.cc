@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <functional>
 #include <set>
 #include <string>
 
@@ -17,13 +16,6 @@ using ::testing::HasSubstr;
 
 std::string RecordedBytes(const std::string& name) {
   return test::ReadWholeFile(FPPROBE_SOURCE_DIR "/tests/analyzer/recordings/" + name + ".pb");
-}
-
-std::string WithPackets(const std::string& bytes, const std::function<void(Packet&)>& change) {
-  Trace trace;
-  trace.ParseFromString(bytes);
-  for (Packet& packet : *trace.mutable_packet()) change(packet);
-  return trace.SerializeAsString();
 }
 
 std::string WithoutOrigins(const std::string& bytes) {

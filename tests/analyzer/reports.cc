@@ -28,6 +28,10 @@ Report Checked(const test::ShellResult& result) {
 
 }  // namespace
 
+std::string SamplePath(const std::string& sample, const std::string& side) {
+  return FPPROBE_SOURCE_DIR "/samples/traces/" + sample + "/" + side + ".pb";
+}
+
 test::ShellResult Invoke(const Arguments& arguments) {
   std::ostringstream out;
   std::ostringstream err;
@@ -84,6 +88,13 @@ const Report& PartNamed(const Report& report, const std::string& name) {
     if (part["name"] == name) return part;
   }
   throw std::runtime_error("no part is named " + name);
+}
+
+const Report& KernelNamed(const Report& report, const std::string& name) {
+  for (const Report& kernel : report["kernels"]) {
+    if (kernel["name"] == name) return kernel;
+  }
+  throw std::runtime_error("no kernel is named " + name);
 }
 
 }  // namespace fpprobe::analyzer

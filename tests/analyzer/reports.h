@@ -13,6 +13,9 @@ namespace fpprobe::analyzer {
 using Report = nlohmann::json;
 using Arguments = std::vector<std::string>;
 
+// A recording in samples/traces.
+std::string SamplePath(const std::string& sample, const std::string& side);
+
 test::ShellResult Invoke(const Arguments& arguments);
 // Writes each side's bytes to a file, and passes those before `options`.
 test::ShellResult InvokeOn(const std::vector<std::string>& sides, Arguments options = {});
@@ -31,5 +34,6 @@ void ExpectMirrored(const Report& forward, const Report& backward);
 // The `id` of each element of "causes" or "findings".
 std::vector<std::string> Ids(const Report& list);
 const Report& PartNamed(const Report& report, const std::string& name);
+const Report& KernelNamed(const Report& report, const std::string& name);
 
 }  // namespace fpprobe::analyzer

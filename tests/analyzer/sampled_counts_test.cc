@@ -45,18 +45,16 @@ TEST(SampledCounts, HaveLessErrorFromMoreLaunchesUnlessTheyAreInAGraph) {
   for (const uint64_t number : {2, 4, 6, 8}) {
     kernel = Sampled({.error_percent = 4}, {.launch_number = number}, kernel);
   }
-  Trace trace;
-  ASSERT_TRUE(trace.ParseFromString(MadeUpTrace(kernel).Bytes()));
-  const auto error = [&] {
-    const Report report = ReportOn({trace.SerializeAsString()});
-    return report["kernels"][0]["a"]["instructions"]["relative_error"].get<double>();
+  const auto error = [](const std::string& trace) {
+    return ReportOn({trace})["kernels"][0]["a"]["instructions"]["relative_error"].get<double>();
   };
-  EXPECT_NEAR(error(), 0.02, 1e-4);
-  for (Packet& packet : *trace.mutable_packet()) {
-    if (!packet.has_sampled_counts()) continue;
+  const auto put_in_graph = [](Packet& packet) {
+    if (!packet.has_sampled_counts()) return;
     packet.mutable_sampled_counts()->mutable_estimate()->clear_first_launch_number();
-  }
-  EXPECT_NEAR(error(), 0.04, 1e-4);
+  };
+  const std::string trace = MadeUpTrace(kernel).Bytes();
+  EXPECT_NEAR(error(trace), 0.02, 1e-4);
+  EXPECT_NEAR(error(WithPackets(trace, put_in_graph)), 0.04, 1e-4);
 }
 
 TEST(SampledCounts, TakeTheLanesThatNoSnapshotShowsFromAnotherLaunchOrTheCode) {

@@ -25,9 +25,7 @@ void PrintTo(const SampleAnswer& sample, std::ostream* out) { *out << sample.nam
 
 class Sample : public testing::TestWithParam<SampleAnswer> {
  protected:
-  static std::string Recorded(const char* side) {
-    return FPPROBE_SOURCE_DIR "/samples/traces/" + GetParam().name + "/" + side + ".pb";
-  }
+  static std::string Recorded(const char* side) { return SamplePath(GetParam().name, side); }
 };
 
 TEST_P(Sample, GetsTheRightAnswerInBothDirections) {

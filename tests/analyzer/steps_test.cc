@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <stdexcept>
 #include <string>
 
 #include "tests/analyzer/made_up_program.h"
@@ -31,13 +30,6 @@ Report StepOf(const MadeUpProgram& program) { return ReportOn({program.Bytes()})
 
 test::ShellResult Gated(const MadeUpProgram& a, const MadeUpProgram& b) {
   return InvokeOn({a.Bytes(), b.Bytes()}, {"--fail-if-slower=5"});
-}
-
-const Report& KernelCalled(const Report& report, const std::string& name) {
-  for (const Report& kernel : report["kernels"]) {
-    if (kernel["name"] == name) return kernel;
-  }
-  throw std::runtime_error("no kernel is called " + name);
 }
 
 TEST(FindingSteps, AModelsStepIsNotOneOfItsLayers) {
@@ -91,7 +83,7 @@ TEST(Steps, MoreOfThemAreMoreWork) {
   EXPECT_EQ(report["fixed_time"], false);
   EXPECT_EQ(report["step"]["b_steps"], 216);
   EXPECT_EQ(report["causes"][0]["title"], "more steps");
-  EXPECT_EQ(KernelCalled(report, "loss")["delta_ns"], 1600 * kMicro);
+  EXPECT_EQ(KernelNamed(report, "loss")["delta_ns"], 1600 * kMicro);
 }
 
 TEST(Steps, MoreOfThemCountAlthoughTheHostsNoiseIsLarger) {
@@ -204,7 +196,7 @@ TEST(NoTimeVanishes, AKernelsRowHasItsAddedLaunches) {
     return MadeUpProgram().Repeat(20, [&](MadeUpProgram& p) { ModelStep(p, product_ns, layers); });
   };
   const Report report = Compare(program(4, 150 * kMicro), program(7, 140 * kMicro));
-  EXPECT_EQ(KernelCalled(report, "product")["delta_ns"], 20 * (7 * 140 - 4 * 150) * kMicro);
+  EXPECT_EQ(KernelNamed(report, "product")["delta_ns"], 20 * (7 * 140 - 4 * 150) * kMicro);
   int64_t sum_ns = 0;
   for (const Report& kernel : report["kernels"]) sum_ns += kernel["delta_ns"].get<int64_t>();
   EXPECT_EQ(sum_ns, report["delta_ns"]);

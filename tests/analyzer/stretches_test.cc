@@ -21,13 +21,11 @@ bool IsInStretch(int launch) { return launch < 600 || launch % 1000 < 100; }
 // Leaves the launches of kernels named "rare" traced, as the recorder would.
 std::string InStretches(const MadeUpProgram& program,
                         const std::function<bool(int)>& is_traced = IsInStretch) {
-  Trace trace;
-  EXPECT_TRUE(trace.ParseFromString(program.Bytes()));
   int64_t call_end_ns = 0;
   int number = 0;
   uint32_t rare_function = 0;
   uint32_t rare_config = 0;
-  for (Packet& packet : *trace.mutable_packet()) {
+  return WithPackets(program.Bytes(), [&](Packet& packet) {
     if (packet.function().name() == "rare") rare_function = packet.function().id();
     if (packet.has_launch_config() && packet.launch_config().function_id() == rare_function) {
       rare_config = packet.launch_config().id();
@@ -35,16 +33,15 @@ std::string InStretches(const MadeUpProgram& program,
     if (const ApiCalls& call = packet.api_calls(); packet.has_api_calls()) {
       call_end_ns = call.start_delta_ns(0) + static_cast<int64_t>(call.duration_ns(0));
     }
-    if (!packet.has_launches() || is_traced(number++)) continue;
+    if (!packet.has_launches() || is_traced(number++)) return;
     const Launches launch = packet.launches();
-    if (launch.config_id(0) == rare_config) continue;
+    if (launch.config_id(0) == rare_config) return;
     UntracedLaunches& untraced = *packet.mutable_untraced_launches();
     untraced.add_config_id(launch.config_id(0));
     untraced.add_call_end_delta_ns(call_end_ns);
     untraced.add_stream(launch.stream(0));
     untraced.add_correlation_delta(launch.correlation_delta(0));
-  }
-  return trace.SerializeAsString();
+  });
 }
 
 struct SmallSteps {
@@ -72,13 +69,6 @@ struct SmallSteps {
   }
 };
 
-const Report& KernelIn(const Report& report, const std::string& name, const char* side = "a") {
-  for (const Report& kernel : report["kernels"]) {
-    if (kernel["name"] == name) return kernel[side];
-  }
-  throw std::runtime_error("no kernel is named " + name);
-}
-
 void ExpectSameParts(const Report& report, const Report& truth) {
   for (const Report& part : truth["parts"]) {
     const double ns = part["a_ns"];
@@ -91,7 +81,7 @@ TEST(UntracedLaunches, AreCountedExactlyAndTheirTimeIsEstimated) {
   const MadeUpProgram program = SmallSteps().Program();
   const Report truth = ReportOn({program.Bytes()});
   const Report report = ReportOn({InStretches(program)});
-  const Report& layer = KernelIn(report, "layer");
+  const Report& layer = KernelNamed(report, "layer")["a"];
   EXPECT_EQ(layer["launches"], 4000);
   EXPECT_EQ(layer["timed_launches"], 800);
   EXPECT_EQ(layer["untraced_launches"], 3200);
@@ -134,8 +124,8 @@ TEST(UntracedLaunches, LeaveVerdictsAndCausesAsTheyWere) {
 TEST(UntracedLaunches, FollowAKernelThatSlowsDownLate) {
   MadeUpProgram program = SmallSteps{.steps = 999, .layer_ns = kMicro}.Program();
   SmallSteps{.layer_ns = 2 * kMicro}.AddTo(program);
-  EXPECT_NEAR(KernelIn(ReportOn({InStretches(program)}), "layer")["total_ns"].get<double>(), 24e6,
-              0.2e6);
+  EXPECT_NEAR(KernelNamed(ReportOn({InStretches(program)}), "layer")["a"]["total_ns"].get<double>(),
+              24e6, 0.2e6);
 }
 
 TEST(UntracedLaunches, WaitTheirTurnBehindTracedWork) {
@@ -188,22 +178,21 @@ TEST(UntracedLaunches, BelongToTheirTestsAndRanges) {
     step.InRange("large", [&](MadeUpProgram&) { step.Launch({.ns = 9 * kMicro}).Wait(); });
   });
   const std::string bytes = InStretches(program);
-  const Report report =
-      Report::parse(InvokeOn({bytes}, {"--range=large", "--test=second", "--format=json"}).out);
-  EXPECT_EQ(KernelIn(report, "step")["launches"], 2000);
-  EXPECT_EQ(KernelIn(report, "step")["total_ns"], 18 * kMilli);
-  const Report suite = Report::parse(InvokeOn({bytes}, {"--format=json"}).out);
+  const Report report = ReportOn({bytes}, {"--range=large", "--test=second"});
+  EXPECT_EQ(KernelNamed(report, "step")["a"]["launches"], 2000);
+  EXPECT_EQ(KernelNamed(report, "step")["a"]["total_ns"], 18 * kMilli);
+  const Report suite = ReportOn({bytes});
   EXPECT_EQ(suite["tests"].size(), 2U);
-  EXPECT_EQ(KernelIn(suite, "layer")["launches"], 800);
-  EXPECT_EQ(KernelIn(suite, "step")["launches"], 4000);
+  EXPECT_EQ(KernelNamed(suite, "layer")["a"]["launches"], 800);
+  EXPECT_EQ(KernelNamed(suite, "step")["a"]["launches"], 4000);
 }
 
 TEST(UntracedLaunches, HaveNoTimeWithoutATracedOne) {
   const std::string bytes =
       InStretches(SmallSteps{.steps = 10}.Program(), [](int) { return false; });
   const Report report = ReportOn({bytes});
-  EXPECT_EQ(KernelIn(report, "layer")["launches"], 40);
-  EXPECT_TRUE(KernelIn(report, "layer")["total_ns"].is_null());
+  EXPECT_EQ(KernelNamed(report, "layer")["a"]["launches"], 40);
+  EXPECT_TRUE(KernelNamed(report, "layer")["a"]["total_ns"].is_null());
   EXPECT_EQ(InvokeOn({bytes, bytes}, {"--fail-if-slower=5"}).status, 3);
 }
 

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/analyzer/made_up_suite.h"
@@ -20,8 +21,7 @@ using ::testing::Pair;
 using ::testing::StartsWith;
 
 Report SuiteReport(const MadeUpSuite& a, const MadeUpSuite& b, Arguments options = {}) {
-  options.emplace_back("--format=json");
-  return Report::parse(InvokeOn({a.bytes(), b.bytes()}, options).out);
+  return ReportOn({a.bytes(), b.bytes()}, std::move(options));
 }
 
 // The verdict, or the one side, of each test that isn't the same.
@@ -177,7 +177,7 @@ TEST(SuiteResults, HostTimeCountsOnlyForATestThatRanAlone) {
 TEST(SuiteResults, WhicheverTestComesFirstIsNotBlamedForTheImports) {
   constexpr int64_t kImportNs = 5'000'000'000;
   const auto odd = [](const std::string& a, const std::string& b) {
-    return OddTests(Report::parse(InvokeOn({a, b}, {"--format=json"}).out));
+    return OddTests(ReportOn({a, b}));
   };
   const std::string a = SharedProcess({{"x", kImportNs}, {"y", 0}});
   EXPECT_THAT(odd(a, SharedProcess({{"y", kImportNs}, {"x", 0}})), IsEmpty());
@@ -199,9 +199,8 @@ TEST(SuiteResults, CommandsAreTestsOnRequest) {
                .Edit(Packet::kHeader, named("small"))
                .Bytes();
   };
-  const test::ShellResult result =
-      InvokeOn({script(1'000'000), script(2'000'000)}, {"--per-process", "--format=json"});
-  EXPECT_THAT(OddTests(Report::parse(result.out)), ElementsAre(Pair("made-up small", "slower")));
+  const Report report = ReportOn({script(1'000'000), script(2'000'000)}, {"--per-process"});
+  EXPECT_THAT(OddTests(report), ElementsAre(Pair("made-up small", "slower")));
 }
 
 TEST(SuiteResults, OneSideListsItsTestsAndFindings) {

@@ -185,15 +185,14 @@ TEST(ShippedReplays, ConfirmEachSamplesCauseAndFindItsFixFromTheSlowBuildAlone) 
                                                     {"ftz", "flush"},
                                                     {"spills", "register-cap"}};
   for (const auto& [sample, fix] : fixes) {
-    const std::string folder = FPPROBE_SOURCE_DIR "/samples/traces/" + sample + "/";
-    const auto side = [&](const std::string& name) {
-      return test::ReadWholeFile(folder + name + ".pb") +
-             test::ReadWholeFile(folder + name + "-replay.pb");
+    const auto side = [](const std::string& folder, const std::string& name) {
+      return test::ReadWholeFile(SamplePath(folder, name)) +
+             test::ReadWholeFile(SamplePath(folder, name + "-replay"));
     };
-    const Report report = ReportOn({side("a"), side("b")});
+    const Report report = ReportOn({side(sample, "a"), side(sample, "b")});
     EXPECT_THAT(SharesOf(report), ElementsAre(testing::EndsWith(" 100% tested"))) << sample;
     EXPECT_EQ(report["causes"].at(0)["experiment"]["edit"], fix);
-    const Report alone = ReportOf({folder + "b-replay.pb"})["experiments"];
+    const Report alone = ReportOf({SamplePath(sample, "b-replay")})["experiments"];
     const auto found =
         std::ranges::find(alone, Report(fix), [](const Report& one) { return one["edit"]; });
     ASSERT_NE(found, alone.end()) << sample;

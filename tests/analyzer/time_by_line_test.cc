@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <string>
 
-#include "sass/elf/cubin.h"
 #include "sass/isa/instruction.h"
-#include "tests/analyzer/reports.h"
+#include "tests/analyzer/kernel_causes.h"
 
 namespace fpprobe::analyzer {
 namespace {
@@ -18,9 +17,8 @@ using testing::HasSubstr;
 using testing::Not;
 
 uint32_t AddressInPolynomial(sass::Opcode opcode) {
-  const std::string bytes = test::ReadWholeFile(FPPROBE_TEST_CUBINS "/default.cubin");
-  const sass::Cubin cubin(bytes);
-  const auto instructions = sass::Decode(cubin.Code(cubin.FindKernel("Polynomial").value()));
+  sass::KernelCode code;
+  const auto instructions = ProgramOf("Polynomial", code).instructions;
   const auto found = std::ranges::find(instructions, opcode, &sass::Instruction::opcode);
   return (found - instructions.begin()) * sass::kInstructionBytes;
 }

@@ -23,12 +23,9 @@ MadeUpProgram WaitingForChildren(int64_t children_ns) {
 }
 
 std::string LaunchingFromDevice(const MadeUpProgram& program) {
-  Trace trace;
-  EXPECT_TRUE(trace.ParseFromString(program.Bytes()));
-  for (Packet& packet : *trace.mutable_packet()) {
+  return WithPackets(program.Bytes(), [](Packet& packet) {
     if (packet.has_function()) packet.mutable_function()->set_launches_from_device(true);
-  }
-  return trace.SerializeAsString();
+  });
 }
 
 TEST(UnreportedWork, IsNeitherIdleTimeNorTheHostsFault) {

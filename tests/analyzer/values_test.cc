@@ -19,10 +19,6 @@ using ::testing::Not;
 
 constexpr const char* kFormulas = FPPROBE_SOURCE_DIR "/tests/analyzer/recordings/special-values.pb";
 
-std::string Recorded(const std::string& sample, const char* side) {
-  return FPPROBE_SOURCE_DIR "/samples/traces/" + sample + "/" + side + ".pb";
-}
-
 int GateStatusOf(Arguments arguments, const std::string& id) {
   arguments.insert(arguments.end(), {"--fail-on", id});
   return Invoke(arguments).status;
@@ -31,7 +27,7 @@ int GateStatusOf(Arguments arguments, const std::string& id) {
 class ValueSample : public testing::TestWithParam<std::string> {};
 
 TEST_P(ValueSample, HasItsFindingInBAloneWithALineAndALaunch) {
-  const Arguments sides = {Recorded(GetParam(), "a"), Recorded(GetParam(), "b")};
+  const Arguments sides = {SamplePath(GetParam(), "a"), SamplePath(GetParam(), "b")};
   const Report finding = ReportOf(sides)["findings"].at(0);
   EXPECT_EQ(finding["id"], GetParam());
   EXPECT_EQ(finding["side"], "b");
@@ -44,8 +40,8 @@ TEST_P(ValueSample, HasItsFindingInBAloneWithALineAndALaunch) {
 }
 
 TEST_P(ValueSample, TripsItsGateOnlyWhereItIsNew) {
-  const std::string a = Recorded(GetParam(), "a");
-  const std::string b = Recorded(GetParam(), "b");
+  const std::string a = SamplePath(GetParam(), "a");
+  const std::string b = SamplePath(GetParam(), "b");
   EXPECT_EQ(GateStatusOf({a}, GetParam()), 0);
   EXPECT_EQ(GateStatusOf({b}, GetParam()), 1);
   EXPECT_EQ(GateStatusOf({a, b}, GetParam()), 1);
@@ -84,9 +80,9 @@ TEST(FlushedValues, ThatTooFewSamplesMayHaveMissedGetAHint) {
   EXPECT_THAT(report("default", 5), Not(has_hint));
 }
 
-// These samples were recorded before probes looked at anything but FP32 and FP64.
+// These samples' probes checked only FP32 and FP64.
 TEST(UncheckedValues, AreNamedInEveryFormatAndPassNoGate) {
-  const std::string halves = Recorded("packed-math", "b");
+  const std::string halves = SamplePath("packed-math", "b");
   const Report kernel = ReportOf({halves})["kernels"].at(0);
   const Report& values = kernel["a"]["denormals"];
   EXPECT_THAT(values["unchecked_types"], ElementsAre("fp16"));
@@ -96,13 +92,13 @@ TEST(UncheckedValues, AreNamedInEveryFormatAndPassNoGate) {
   EXPECT_THAT(Invoke({halves, "--format=csv"}).out,
               HasSubstr("denormals_unchecked_types,,\"fp16\""));
   EXPECT_EQ(GateStatusOf({halves}, "nonfinite-values"), 3);
-  EXPECT_THAT(ReportOf({Recorded("tensor-cores", "a")})["kernels"].at(
+  EXPECT_THAT(ReportOf({SamplePath("tensor-cores", "a")})["kernels"].at(
                   0)["a"]["denormals"]["unchecked_types"],
               Contains("tensor"));
 }
 
 TEST(UncheckedValues, IncludeTheFlushesThatAnOldTraceDoesNotCount) {
-  const std::string flushing = Recorded("ftz", "a");
+  const std::string flushing = SamplePath("ftz", "a");
   EXPECT_THAT(ReportOf({flushing})["kernels"].at(0)["a"]["denormals"]["summary"].get<std::string>(),
               HasSubstr("checked: flushed results"));
   EXPECT_EQ(GateStatusOf({flushing}, "flushed-values"), 3);

@@ -17,19 +17,15 @@ using testing::IsEmpty;
 
 using CountsEdit = std::function<void(Packet&)>;
 
-Trace RecordedSample(const std::string& name, const char* side, const CountsEdit& edit = nullptr) {
-  Trace trace;
-  EXPECT_TRUE(trace.ParseFromString(
-      test::ReadWholeFile(FPPROBE_SOURCE_DIR "/samples/traces/" + name + "/" + side + ".pb")));
-  for (Packet& packet : *trace.mutable_packet()) {
+std::string RecordedSample(const std::string& name, const char* side,
+                           const CountsEdit& edit = nullptr) {
+  return WithPackets(test::ReadWholeFile(SamplePath(name, side)), [&](Packet& packet) {
     if (edit && packet.has_sampled_counts()) edit(packet);
-  }
-  return trace;
+  });
 }
 
 Report EditedSample(const std::string& name, const CountsEdit& a, const CountsEdit& b) {
-  return ReportOn({RecordedSample(name, "a", a).SerializeAsString(),
-                   RecordedSample(name, "b", b).SerializeAsString()});
+  return ReportOn({RecordedSample(name, "a", a), RecordedSample(name, "b", b)});
 }
 
 WarpClocks& ClocksOf(Packet& packet) { return *packet.mutable_sampled_counts()->mutable_clocks(); }
@@ -103,13 +99,15 @@ TEST(WaitingCauses, KeepTheirEvidenceBesideExactCounts) {
     counts.clear_access_address();
     *packet.mutable_probe_counts() = counts;
   };
+  const auto as_count_run = [](Packet& packet) {
+    if (!packet.has_header()) return;
+    packet.mutable_header()->set_run_id(packet.header().run_id() + 1);
+    packet.mutable_header()->set_mode(MODE_COUNT);
+  };
   for (const char* name : {"load-imbalance", "constant-memory"}) {
     const auto both = [&](const char* side) {
-      Trace exact = RecordedSample(name, side, make_exact);
-      Header& header = *exact.mutable_packet(1)->mutable_header();
-      header.set_run_id(header.run_id() + 1);
-      header.set_mode(MODE_COUNT);
-      return RecordedSample(name, side).SerializeAsString() + exact.SerializeAsString();
+      return RecordedSample(name, side) +
+             WithPackets(RecordedSample(name, side, make_exact), as_count_run);
     };
     const Report report = ReportOn({both("a"), both("b")});
     EXPECT_TRUE(report["kernels"][0]["b"]["instructions"].at("relative_error").is_null());
@@ -120,7 +118,7 @@ TEST(WaitingCauses, KeepTheirEvidenceBesideExactCounts) {
 TEST(WaitingCauses, AreFindingsOfOneBuildWhereTheWasteIsPlain) {
   for (const char* name : {"load-imbalance", "constant-memory"}) {
     const auto findings = [&](const char* side) {
-      return Ids(ReportOn({RecordedSample(name, side).SerializeAsString()})["findings"]);
+      return Ids(ReportOn({RecordedSample(name, side)})["findings"]);
     };
     EXPECT_THAT(findings("b"), testing::Contains(name));
     EXPECT_THAT(findings("a"), testing::Not(testing::Contains(name)));
@@ -146,7 +144,7 @@ TEST(WaitingCauses, TakeOneWarpReductionForATreesWorthOfShuffles) {
 
 TEST(WaitingCauses, HaveClocksThatAreRefusedIfDamaged) {
   const auto error = [](const CountsEdit& edit) {
-    return InvokeOn({RecordedSample("pipelining", "b", edit).SerializeAsString()}).err;
+    return InvokeOn({RecordedSample("pipelining", "b", edit)}).err;
   };
   EXPECT_THAT(error([](Packet& packet) { ClocksOf(packet).add_cycles(1); }), HasSubstr("columns"));
   EXPECT_THAT(error([](Packet& packet) { ClocksOf(packet).set_address(0, 1 << 30); }),
