@@ -88,6 +88,14 @@ TEST(LaunchShape, IsNotALargerProblem) {
               ElementsAre("extra-work"));
 }
 
+TEST(LaunchShape, ThatFillsAGreenContextsSmsIsNoFinding) {
+  MadeUpTrace trace(MadeUpKernel{.blocks = 8});
+  EXPECT_THAT(Ids(ReportOn({trace.Bytes()})["findings"]), Contains("launch-shape"));
+  trace.Edit(Packet::kLaunchConfig,
+             [](Packet& packet) { packet.mutable_launch_config()->set_sm_count(8); });
+  EXPECT_THAT(Ids(ReportOn({trace.Bytes()})["findings"]), Not(Contains("launch-shape")));
+}
+
 TEST(DebugBuild, AbsorbsItsEffectsAndIsFoundInBothBuilds) {
   const Report report = Compare({"Divide", "fast"}, Slow({"Divide", "debug"}));
   EXPECT_THAT(Ids(report["causes"]), ElementsAre("debug-build"));

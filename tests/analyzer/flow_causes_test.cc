@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "analyzer/model/call_kinds.h"
 #include "tests/analyzer/run_causes.h"
 
 namespace fpprobe::analyzer::run_causes {
@@ -36,6 +37,11 @@ TEST(Synchronization, SpinningOnAQueryIsAWait) {
     p.Repeat(20, [](Steps& q) { q.Call("cudaStreamQuery", 5 * kMicro); });
   });
   ExpectSoleCause(Compare(Loop(200, PipelinedStep), polling), "synchronization", "cudaStreamQuery");
+}
+
+TEST(Synchronization, OfAGreenContextIsAWaitAndARecaptureIsNot) {
+  EXPECT_EQ(TraitsOfCall("cudaExecutionCtxSynchronize").kind, CallKind::kWait);
+  EXPECT_EQ(TraitsOfCall("cuStreamBeginRecaptureToGraph").kind, CallKind::kOther);
 }
 
 TEST(Synchronization, LeavesAddedHostWorkToHostCode) {

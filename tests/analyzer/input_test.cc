@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tests/analyzer/made_up_program.h"
 #include "tests/analyzer/reports.h"
 
 namespace fpprobe::analyzer {
@@ -134,6 +135,20 @@ TEST(Input, AFolderMayHoldOtherFilesAndCopies) {
   EXPECT_EQ(report["sides"]["a"]["runs"], 1);
   ASSERT_EQ(report["warnings"].size(), 1);
   EXPECT_THAT(report["warnings"].dump(), HasSubstr("a copy of a run"));
+}
+
+TEST(Input, WarnsOfASiblingFromAnotherProgram) {
+  const test::ScratchFolder folder;
+  const auto warnings_beside = [&](const char* executable) {
+    MadeUpProgram program = MadeUpProgram().Launch().Wait();
+    program.header().set_executable("/bin/last");
+    test::WriteWholeFile(folder / "run.pb", program.Bytes());
+    program.header().set_executable(executable);
+    test::WriteWholeFile(folder / "run.1.pb", program.Bytes());
+    return ReportOf({folder / "run.pb"})["warnings"].dump();
+  };
+  EXPECT_THAT(warnings_beside("/bin/first"), HasSubstr("run.1.pb beside it is of /bin/first"));
+  EXPECT_THAT(warnings_beside("/bin/last"), testing::Not(HasSubstr("beside")));
 }
 
 TEST(Input, PassesOnWhatTheRecorderLostOrRefused) {

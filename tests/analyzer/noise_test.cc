@@ -204,6 +204,78 @@ TEST(CopyNoise, AGatesPercentageIsOfTheWholeStep) {
   EXPECT_EQ(ExitOfGate(a.Bytes(), b.Bytes(), "15"), 0);
 }
 
+MadeUpProgram Paced(int trips, int64_t host_ns, const MadeUpLaunch& launch = {}) {
+  return MadeUpProgram()
+      .Repeat(trips, [&](MadeUpProgram& p) { p.Compute(host_ns).Launch(launch); })
+      .Wait();
+}
+
+TEST(Noise, AHostThatRunsAThirdSlowerIsSlower) {
+  EXPECT_EQ(Compare(Paced(1000, 300 * kMicro), Paced(1000, 400 * kMicro))["verdict"], "slower");
+  // Here the same third brings the GPU from busy to waiting.
+  EXPECT_EQ(Compare(Paced(1000, 90 * kMicro), Paced(1000, 120 * kMicro))["verdict"], "slower");
+}
+
+TEST(Noise, OnePauseInTheLoopIsNoVerdictAndIsNotLost) {
+  MadeUpProgram pausing = Paced(100, 0);
+  pausing.Compute(30 * kMilli).Repeat(100, [](MadeUpProgram& p) { p.Launch(); }).Wait();
+  const Report report = Compare(Paced(200, 0), pausing);
+  EXPECT_EQ(report["verdict"], "inconclusive");
+  EXPECT_GE(PartNamed(report, "gpu-idle")["b_ns"], 30 * kMilli);
+}
+
+TEST(Noise, LoadingIsTheSameInALaunchAsInACallOfItsOwn) {
+  const Report report =
+      Compare(MadeUpProgram().Launch({.call_ns = 200 * kMilli}).Wait(),
+              MadeUpProgram().Call("cuLibraryLoadData", 200 * kMilli).Launch().Wait());
+  EXPECT_EQ(report["verdict"], "same");
+  EXPECT_EQ(PartNamed(report, "code-loading")["a_ns"], 200 * kMilli);
+}
+
+TEST(Noise, AKernelThatFillsIdleTimeIsStillSlower) {
+  const Report report = Compare(Paced(1000, 200 * kMicro, {.ns = 20 * kMicro}),
+                                Paced(1000, 200 * kMicro, {.ns = 195 * kMicro, .code = 1}));
+  EXPECT_EQ(report["delta_ns"], 175 * kMilli);
+}
+
+TEST(Noise, AnotherMachineWidensTheFloors) {
+  MadeUpProgram slower = Paced(100, 0, {.ns = 1050 * kMicro});
+  EXPECT_EQ(Compare(Paced(100, 0, {.ns = kMilli}), slower)["verdict"], "slower");
+  slower.device().set_uuid("two");
+  const Report report = Compare(Paced(100, 0, {.ns = kMilli}), slower);
+  EXPECT_EQ(report["verdict"], "same");
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("same machine"));
+}
+
+std::string RunsOf(std::initializer_list<int64_t> launch_us, int64_t first_setup_ns = 0) {
+  std::string bytes;
+  int64_t earlier_ns = 0;
+  for (const int64_t us : launch_us) {
+    MadeUpProgram program;
+    program.header().set_process_start_ns(program.Compute(earlier_ns).now_ns());
+    program.Compute(earlier_ns == 0 ? first_setup_ns : 0);
+    bytes += program.Repeat(10, [&](MadeUpProgram& p) { p.Launch({.ns = us * kMicro}); }).Bytes();
+    earlier_ns += 10'000 * kMilli;
+  }
+  return bytes;
+}
+
+TEST(Repeats, GiveAnIntervalAndSetAColdRunApart) {
+  const Report report =
+      ReportOn({RunsOf({5000, 990, 1000, 1010}, 900 * kMilli), RunsOf({1490, 1500, 1510})});
+  EXPECT_EQ(report["delta_ns"], 5 * kMilli);
+  // Three runs a side give the whole range of their differences: 4.8 to 5.2 ms.
+  EXPECT_EQ(report["interval_ns"], 200 * kMicro);
+  EXPECT_EQ(report["sides"]["a"]["runs"], 3);
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("warm-up run"));
+}
+
+TEST(Repeats, ThatScatterWidelyDoNotShowThatNothingChanged) {
+  const Report report = ReportOn({RunsOf({900, 1000, 1100}), RunsOf({880, 1000, 1150})});
+  EXPECT_EQ(report["verdict"], "inconclusive");
+  EXPECT_GT(report["runs_needed"], 3);
+}
+
 TEST(Resolution, SameSaysWhatWouldHaveBeenSeenAndThatIsSeen) {
   const auto loop = [](double ms) {
     return MadeUpProgram().Repeat(

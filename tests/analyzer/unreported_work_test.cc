@@ -1,10 +1,8 @@
-// Gaps in which the GPU may have run kernels that CUPTI doesn't report, and launches that had only
-// a part of the GPU.
+// Gaps in which the GPU may have run kernels that CUPTI doesn't report.
 #include <gmock/gmock.h>
 
 #include <string>
 
-#include "analyzer/model/call_kinds.h"
 #include "tests/analyzer/made_up_program.h"
 
 namespace fpprobe::analyzer {
@@ -53,19 +51,6 @@ TEST(UnreportedWork, MayBeInConditionalNodes) {
   loss.set_count(1);
   EXPECT_THAT(InvokeOn({program.Bytes()}).out,
               AllOf(HasSubstr("gaps or unreported work"), Not(HasSubstr("GPU idle"))));
-}
-
-TEST(GreenContext, AGridThatFillsItsSmsIsNoFinding) {
-  MadeUpTrace trace(MadeUpKernel{.blocks = 8});
-  EXPECT_THAT(Ids(ReportOn({trace.Bytes()})["findings"]), testing::Contains("launch-shape"));
-  trace.Edit(Packet::kLaunchConfig,
-             [](Packet& packet) { packet.mutable_launch_config()->set_sm_count(8); });
-  EXPECT_THAT(Ids(ReportOn({trace.Bytes()})["findings"]), Not(testing::Contains("launch-shape")));
-}
-
-TEST(GreenContext, SynchronizingItIsAWait) {
-  EXPECT_EQ(TraitsOfCall("cudaExecutionCtxSynchronize").kind, CallKind::kWait);
-  EXPECT_EQ(TraitsOfCall("cuStreamBeginRecaptureToGraph").kind, CallKind::kOther);
 }
 
 TEST(UnreportedWork, LeavesAGateOnTheGapsUnjudged) {

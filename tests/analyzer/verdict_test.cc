@@ -1,4 +1,4 @@
-// Matching, splitting the time into parts, and telling a change from noise, on made-up traces.
+// Splitting the time into parts, and telling a change from noise, on made-up traces.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -220,34 +220,6 @@ TEST(Verdict, FiltersChooseWhatIsJudged) {
   EXPECT_EQ(ReportOn(sides, {"--kernel", "steady"})["verdict"], "same");
   EXPECT_EQ(ReportOn(sides, {"--exclude-kernel", "moved"})["verdict"], "same");
   EXPECT_EQ(ReportOn(sides, {"--kernel", "neither"})["verdict"], "inconclusive");
-}
-
-TEST(Matching, VariantsUnderOneNamePairByTheirCode) {
-  const MadeUpKernel other = MadeUpKernel{.source = "Divide"}.Taking(3 * kMs);
-  const Report report = Compare(MadeUpTrace().Run({}).Run(other), MadeUpTrace().Run(other).Run({}));
-  ASSERT_EQ(report["kernels"].size(), 2);
-  for (const Report& kernel : report["kernels"]) EXPECT_EQ(kernel["identical_code"], true);
-}
-
-TEST(Matching, ARenamedKernelIsFoundButAGuessIsMarked) {
-  const auto confidence = [](const char* a, const char* b) {
-    const MadeUpKernel slow = MadeUpKernel{.source = "Promoted", .name = b}.Taking(3 * kMs);
-    return Compare(MadeUpKernel{.name = a}, slow)["causes"].at(0)["confidence"];
-  };
-  EXPECT_EQ(confidence("_Z4stepIfEvPT_", "_Z4stepIdEvPT_"), "medium");
-  EXPECT_EQ(confidence("one", "another"), "low");
-}
-
-TEST(Matching, ProcessesPairByLabel) {
-  const auto labelled = [](const char* label, uint64_t ns) {
-    const auto set = [&](Packet& packet) { packet.mutable_header()->set_label(label); };
-    return MadeUpTrace(MadeUpKernel{}.Taking(ns)).Edit(Packet::kHeader, set).Bytes();
-  };
-  const Report report =
-      ReportOn({labelled("x", kMs) + labelled("y", 5 * kMs),
-                labelled("y", 5 * kMs) + labelled("x", 2 * kMs) + labelled("z", kMs)});
-  EXPECT_EQ(report["delta_ns"], 10 * kMs);
-  EXPECT_THAT(report["warnings"].dump(), HasSubstr("'z' ran only in b"));
 }
 
 }  // namespace

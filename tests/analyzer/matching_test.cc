@@ -1,5 +1,11 @@
+// Which kernels and processes of the two sides are paired, and whose a kernel is. Every time here
+// is invented.
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
+
+#include <array>
+#include <string>
+#include <vector>
 
 #include "analyzer/match/owner.h"
 #include "tests/analyzer/made_up_program.h"
@@ -8,8 +14,81 @@ namespace fpprobe::analyzer {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::UnorderedElementsAre;
+
+TEST(Matching, NamesSurviveWhatABuildChanges) {
+  const std::vector<std::array<std::string, 2>> renamed = {
+      {"_ZN36_GLOBAL__N__1a2b3c4d_4_a_cu_0badc0de4stepEPf",
+       "_ZN36_GLOBAL__N__ffffeeee_4_a_cu_123456784stepEPf"},
+      {"_Z4eachIZ4mainEUliE_EvT_", "_Z4eachIZ4mainEUliE0_EvT_"},
+      {"_ZN3cub17CUB_200802_SM_9006reduceEv", "_ZN3cub17CUB_300001_SM_9006reduceEv"},
+      {"triton_poi_fused_add_0", "triton_poi_fused_add_3"}};
+  MadeUpProgram a;
+  MadeUpProgram b;
+  for (size_t i = 0; i < renamed.size(); ++i) {
+    // In another order, so that their places don't help.
+    const size_t j = renamed.size() - 1 - i;
+    a.Launch({.name = renamed[i][0], .blocks = static_cast<uint32_t>(i + 1)});
+    b.Launch({.name = renamed[j][1], .blocks = static_cast<uint32_t>(j + 1)});
+  }
+  const Report kernels = Compare(a, b)["kernels"];
+  ASSERT_EQ(kernels.size(), renamed.size());
+  for (const Report& kernel : kernels) {
+    EXPECT_EQ(kernel["a"]["shapes"][0]["grid"], kernel["b"]["shapes"][0]["grid"]);
+    EXPECT_EQ(kernel["swapped"], false);
+  }
+}
+
+TEST(Matching, ProcessesPairDespitePathsAndPorts) {
+  const auto process = [](std::initializer_list<const char*> command, const char* kernel,
+                          int64_t ns) {
+    MadeUpProgram program =
+        MadeUpProgram()
+            .Repeat(10, [&](MadeUpProgram& p) { p.Launch({.name = kernel, .ns = ns}); })
+            .Wait();
+    program.header().clear_command_line();
+    for (const char* word : command) program.header().add_command_line(word);
+    return program.Bytes();
+  };
+  const Report report = ReportOn({process({"/old build/fit", "--data=/old/in.bin"}, "x", kMilli) +
+                                      process({"serve", "--port", "29500"}, "x", 2 * kMilli) +
+                                      process({"./solver-v1"}, "y", 3 * kMilli),
+                                  process({"/new/bin/fit", "--data=/new/in.bin"}, "x", kMilli) +
+                                      process({"serve", "--port", "41017"}, "x", 2 * kMilli) +
+                                      process({"./solver-v2"}, "y", 4 * kMilli)});
+  EXPECT_EQ(report["kernels"].size(), 3);
+  EXPECT_EQ(report["delta_ns"], 10 * kMilli);
+}
+
+TEST(Matching, VariantsUnderOneNamePairByTheirCode) {
+  const MadeUpKernel other = MadeUpKernel{.source = "Divide"}.Taking(3 * kMilli);
+  const Report report = Compare(MadeUpTrace().Run({}).Run(other), MadeUpTrace().Run(other).Run({}));
+  ASSERT_EQ(report["kernels"].size(), 2);
+  for (const Report& kernel : report["kernels"]) EXPECT_EQ(kernel["identical_code"], true);
+}
+
+TEST(Matching, ARenamedKernelIsFoundButAGuessIsMarked) {
+  const auto confidence = [](const char* a, const char* b) {
+    const MadeUpKernel slow = MadeUpKernel{.source = "Promoted", .name = b}.Taking(3 * kMilli);
+    return Compare(MadeUpKernel{.name = a}, slow)["causes"].at(0)["confidence"];
+  };
+  EXPECT_EQ(confidence("_Z4stepIfEvPT_", "_Z4stepIdEvPT_"), "medium");
+  EXPECT_EQ(confidence("one", "another"), "low");
+}
+
+TEST(Matching, ProcessesPairByLabel) {
+  const auto labelled = [](const char* label, uint64_t ns) {
+    const auto set = [&](Packet& packet) { packet.mutable_header()->set_label(label); };
+    return MadeUpTrace(MadeUpKernel{}.Taking(ns)).Edit(Packet::kHeader, set).Bytes();
+  };
+  const Report report =
+      ReportOn({labelled("x", kMilli) + labelled("y", 5 * kMilli),
+                labelled("y", 5 * kMilli) + labelled("x", 2 * kMilli) + labelled("z", kMilli)});
+  EXPECT_EQ(report["delta_ns"], 10 * kMilli);
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("'z' ran only in b"));
+}
 
 struct KernelInTurn {
   const char* name;
