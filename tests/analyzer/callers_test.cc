@@ -81,15 +81,15 @@ TEST(Callers, XlasRangesNameTheOperation) {
   const Report caller =
       CallerOfSamples({{.stack = {"run.py 3 go"}, .range = "Thunk:#name=jit(f)/tanh,hlo_op=t.1#"}});
   EXPECT_EQ(caller["operator"], "tanh");
-  EXPECT_EQ(caller["range"], nullptr);
+  EXPECT_EQ(caller.at("range"), nullptr);
 }
 
 TEST(Callers, SamplesThatDisagreeGiveOnlyWhatTheyShare) {
   const Report lines = CallerOfSamples(
       {{{"run.py 3 go"}, "aten::mul", "", "x"}, {{"run.py 4 go"}, "aten::add", "", "y"}});
   EXPECT_EQ(Spot(lines), "go:null");
-  EXPECT_EQ(lines["operator"], nullptr);
-  EXPECT_EQ(lines["range"], nullptr);
+  EXPECT_EQ(lines.at("operator"), nullptr);
+  EXPECT_EQ(lines.at("range"), nullptr);
   EXPECT_EQ(
       Spot(CallerOfSamples({{{"run.py 3 go", "run.py 8 f"}}, {{"run.py 3 go", "run.py 9 g"}}})),
       "go:3");
@@ -264,7 +264,7 @@ TEST(CallerTable, NeedsCallersOnBothSides) {
   const std::string neither = InvokeOn({a, without_samples(Gated(false))}, {"--verbose"}).out;
   EXPECT_THAT(neither, Not(HasSubstr("Caller")));
   EXPECT_EQ(InvokeOn({a, Gated(false).Bytes()}, {"--verbose"}).out, neither);
-  EXPECT_THAT(ReportOn({a, Gated(false).Bytes()})["kernels"][0]["callers"], IsEmpty());
+  EXPECT_THAT(ReportOn({a, Gated(false).Bytes()})["kernels"][0].at("callers"), IsEmpty());
 }
 
 TEST(CallerLines, AWaitHasTheLineWhoseWaitingGrew) {

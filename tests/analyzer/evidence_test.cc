@@ -19,7 +19,7 @@ TEST(Findings, HaveAGainThatIsMarkedAsAnEstimate) {
   EXPECT_GT(finding["estimated_gain_ns"], 5'000'000);
   EXPECT_LT(finding["estimated_gain_ns"], 10'000'000);
   EXPECT_THAT(Told(finding), AllOf(HasSubstr("estimated gain"), HasSubstr("FP64 at 1/64")));
-  EXPECT_TRUE(Inspect({"Polynomial", "debug"})["findings"].at(0)["estimated_gain_ns"].is_null());
+  EXPECT_TRUE(Inspect({"Polynomial", "debug"})["findings"].at(0).at("estimated_gain_ns").is_null());
 }
 
 TEST(Evidence, OfAGainNamesItsSideOutsideTheSentence) {

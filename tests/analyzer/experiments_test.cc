@@ -40,7 +40,7 @@ TEST(Experiments, AreRankedWithTheirGainsErrorsAndRecipes) {
   EXPECT_EQ(experiments[0]["edited_ns"], 600'000);
   EXPECT_EQ(experiments[0]["values_changed"], 500);
   EXPECT_EQ(experiments[0]["max_relative_error"], 2e-6);
-  EXPECT_EQ(experiments[0]["source"], nullptr);
+  EXPECT_EQ(experiments[0].at("source"), nullptr);
   EXPECT_EQ(experiments[1]["source"]["line"], 7);
   EXPECT_EQ(experiments[3]["amount"], 16);
   EXPECT_THAT(TextOn({side}, {"--format=md"}), HasSubstr("| fast division | 600 µs | -40% |"));
@@ -64,7 +64,7 @@ TEST(Experiments, AReplayTraceAloneHasNoGainInTheStep) {
   EXPECT_THAT(TextOn({side}),
               AllOf(StartsWith("Best edit: fast division saves 40% of the kernel's time"),
                     HasSubstr("Edit time kernel changed"), Not(HasSubstr("step"))));
-  EXPECT_EQ(ReportOn({side})["experiments"].at(0)["step_gain"], nullptr);
+  EXPECT_EQ(ReportOn({side})["experiments"].at(0).at("step_gain"), nullptr);
 }
 
 TEST(Experiments, AreWordedForTheKernelsOwner) {
@@ -142,7 +142,7 @@ TEST(Experiments, RoundingAndAKernelsOwnUnsteadinessRaiseNoAlarm) {
   const auto alarm_at = [](double error, double own_error) {
     Replay replay = Launch(1000, {Moving(Taking(300, {kDivision}), error)});
     *replay.mutable_original() = Moving(Taking(1000), own_error);
-    return ReportOn({ReplayRun(kDivide, {replay})})["experiments"].at(0)["alarm"];
+    return ReportOn({ReplayRun(kDivide, {replay})})["experiments"].at(0).at("alarm");
   };
   EXPECT_EQ(alarm_at(1.0 / 128, 0), nullptr);  // The last bit of a bfloat16.
   EXPECT_EQ(alarm_at(0.3, 0.25), nullptr);

@@ -218,8 +218,8 @@ TEST(SideCauses, ThoseOfMuchSlowerStepsLeadInEveryFormat) {
   EXPECT_THAT(Ids(ReportOn(sides)["causes"]), ElementsAre("synchronization", "host-code"));
   for (const char* format : {"--format=text", "--format=markdown"}) {
     const std::string text = InvokeOn(sides, {format}).out;
-    EXPECT_THAT(text.substr(0, text.find("slower host code")), HasSubstr("waiting for the GPU"))
-        << text;
+    EXPECT_THAT(text, HasSubstr("slower host code"));
+    EXPECT_LT(text.find("waiting for the GPU"), text.find("slower host code")) << text;
   }
 }
 

@@ -211,7 +211,7 @@ TEST(FrameworkChange, UnsampledLaunchesCountWithTheRestOfTheirKernel) {
   });
   const Report report = Compare(fast, slow);
   ExpectNetCause(report, "launch-count", 9, "pass fused=True");
-  EXPECT_EQ(report["callers"][1]["function"], nullptr);
+  EXPECT_EQ(report["callers"][1].at("function"), nullptr);
 }
 
 TEST(FrameworkChange, LaunchesThatKeepTheGpuIdleHaveTheSameCause) {

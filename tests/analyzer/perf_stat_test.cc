@@ -24,7 +24,7 @@ void ExpectFiguresOfA(const std::string& printout, double wall_ns = 2.52e9) {
   EXPECT_EQ(counters["cpu_ns"], 2'489'120'000);
   EXPECT_EQ(counters["instructions"], 31'100'000'000);
   EXPECT_EQ(counters["branch_misses"], 566'000);
-  EXPECT_TRUE(counters["major_page_faults"].is_null());
+  EXPECT_TRUE(counters.at("major_page_faults").is_null());
 }
 
 TEST(PerfStat, ItIsNotThePageFaults) {

@@ -26,7 +26,7 @@ MadeUpProgram Train(MadeUpProgram program, int steps, int64_t product_ns = 150 *
   return program.Repeat(steps, [&](MadeUpProgram& p) { ModelStep(p, product_ns); }).Wait();
 }
 
-Report StepOf(const MadeUpProgram& program) { return ReportOn({program.Bytes()})["step"]; }
+Report StepOf(const MadeUpProgram& program) { return ReportOn({program.Bytes()}).at("step"); }
 
 test::ShellResult Gated(const MadeUpProgram& a, const MadeUpProgram& b) {
   return InvokeOn({a.Bytes(), b.Bytes()}, {"--fail-if-slower=5"});
@@ -37,7 +37,7 @@ TEST(FindingSteps, AModelsStepIsNotOneOfItsLayers) {
     const Report step = StepOf(Train({}, steps));
     EXPECT_EQ(step["a_steps"], steps);
     EXPECT_EQ(step["a_ns"], kMilli);
-    EXPECT_TRUE(step["b_ns"].is_null());
+    EXPECT_TRUE(step.at("b_ns").is_null());
   }
 }
 

@@ -192,7 +192,7 @@ TEST(UntracedLaunches, HaveNoTimeWithoutATracedOne) {
       InStretches(SmallSteps{.steps = 10}.Program(), [](int) { return false; });
   const Report report = ReportOn({bytes});
   EXPECT_EQ(KernelNamed(report, "layer")["a"]["launches"], 40);
-  EXPECT_TRUE(KernelNamed(report, "layer")["a"]["total_ns"].is_null());
+  EXPECT_TRUE(KernelNamed(report, "layer")["a"].at("total_ns").is_null());
   EXPECT_EQ(InvokeOn({bytes, bytes}, {"--fail-if-slower=5"}).status, 3);
 }
 

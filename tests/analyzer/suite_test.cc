@@ -211,7 +211,7 @@ TEST(SuiteResults, OneSideListsItsTestsAndFindings) {
   EXPECT_THAT(text, HasSubstr("Worth a look: "));
   const Report report = ReportOn({suite.bytes()});
   EXPECT_EQ(report["findings"][0]["test"], "y");
-  EXPECT_TRUE(report["verdict"].is_null());
+  EXPECT_TRUE(report.at("verdict").is_null());
 }
 
 }  // namespace

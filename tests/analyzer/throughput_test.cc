@@ -23,7 +23,7 @@ std::string OnGpuWithDram(const MadeUpKernel& kernel) {
 }
 
 Report ThroughputIn(const std::string& trace) {
-  return ReportOn({trace})["kernels"][0]["a"]["throughput"];
+  return ReportOn({trace})["kernels"][0]["a"].at("throughput");
 }
 
 TEST(Throughput, IsOperationsOverTimeAgainstThePeak) {
@@ -58,9 +58,9 @@ TEST(Throughput, OfASampledLaunchIsOverThatLaunchsTime) {
 TEST(Throughput, BeyondAPeakIsUnknown) {
   const Report impossible =
       ThroughputIn(OnGpuWithDram(MadeUpKernel{"Polynomial"}.Taking(100'000).Probed()));
-  EXPECT_EQ(impossible["fp32"]["per_second"], nullptr);
-  EXPECT_EQ(impossible["issue"]["share"], nullptr);
-  EXPECT_EQ(impossible["summary"], nullptr);
+  EXPECT_EQ(impossible["fp32"].at("per_second"), nullptr);
+  EXPECT_EQ(impossible["issue"].at("share"), nullptr);
+  EXPECT_EQ(impossible.at("summary"), nullptr);
 }
 
 TEST(Throughput, NamesThePeakThatIsNearOrSaysThatNoneIs) {
@@ -80,11 +80,11 @@ TEST(Throughput, ThatIsUnknownIsNotZero) {
 
   const Report without_dram = ThroughputIn(MadeUpTrace(MadeUpKernel{}.Probed()).Bytes());
   EXPECT_GT(without_dram["global_memory"]["per_second"], 0);
-  EXPECT_EQ(without_dram["global_memory"]["share"], nullptr);
-  EXPECT_EQ(without_dram["summary"], nullptr);
+  EXPECT_EQ(without_dram["global_memory"].at("share"), nullptr);
+  EXPECT_EQ(without_dram.at("summary"), nullptr);
 
   const std::string textured = OnGpuWithDram(MadeUpKernel{"Textured"}.Probed());
-  EXPECT_EQ(ThroughputIn(textured)["global_memory"]["per_second"], nullptr);
+  EXPECT_EQ(ThroughputIn(textured)["global_memory"].at("per_second"), nullptr);
   EXPECT_THAT(InvokeOn({textured}).out,
               AllOf(HasSubstr("global memory unknown"), Not(HasSubstr("far from"))));
 }

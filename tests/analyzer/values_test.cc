@@ -86,8 +86,8 @@ TEST(UncheckedValues, AreNamedInEveryFormatAndPassNoGate) {
   const Report kernel = ReportOf({halves})["kernels"].at(0);
   const Report& values = kernel["a"]["denormals"];
   EXPECT_THAT(values["unchecked_types"], ElementsAre("fp16"));
-  EXPECT_EQ(values["flushed_results"], nullptr);
-  EXPECT_EQ(values["new_nonfinite_results"], nullptr);
+  EXPECT_EQ(values.at("flushed_results"), nullptr);
+  EXPECT_EQ(values.at("new_nonfinite_results"), nullptr);
   EXPECT_THAT(Invoke({halves, "--verbose"}).out, Not(HasSubstr("No subnormals")));
   EXPECT_THAT(Invoke({halves, "--format=csv"}).out,
               HasSubstr("denormals_unchecked_types,,\"fp16\""));

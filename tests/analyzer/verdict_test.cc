@@ -34,7 +34,7 @@ TEST(Parts, EveryMomentBelongsToOne) {
   for (const auto& [name, ms] : expected_ms)
     EXPECT_EQ(PartNamed(report, name)["a_ns"], ms * kMs) << name;
   EXPECT_EQ(report["sides"]["a"]["estimated_ns"], kMs);
-  EXPECT_TRUE(report["verdict"].is_null());
+  EXPECT_TRUE(report.at("verdict").is_null());
 }
 
 TEST(Parts, AProbedLaunchCountsAsItsNeighbours) {
@@ -198,7 +198,7 @@ TEST(Verdict, MoreLaunchesAreNotBlamedOnTheCode) {
 TEST(Verdict, ACountTraceGivesCountsButNoTimes) {
   const MadeUpKernel once{.launch_ns = {kMs}};
   const std::string counted = MadeUpTrace(once.Probed({.launch_number = 1})).InCountMode().Bytes();
-  EXPECT_TRUE(ReportOn({counted})["kernels"][0]["a"]["median_ns"].is_null());
+  EXPECT_TRUE(ReportOn({counted})["kernels"][0]["a"].at("median_ns").is_null());
   EXPECT_EQ(ReportOn({counted, Repeats({kMs})})["verdict"], "inconclusive");
 
   const Report alone = Inspect(once);
