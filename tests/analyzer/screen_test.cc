@@ -23,8 +23,16 @@ using ::testing::StartsWith;
 
 size_t LinesIn(const std::string& text) { return std::ranges::count(text, '\n'); }
 
+void ExpectReportsToFit(const std::string& a, const std::string& b) {
+  for (const Arguments& sides : {Arguments{a, b}, Arguments{b, a}, Arguments{b}}) {
+    const test::ShellResult result = Invoke(sides);
+    EXPECT_EQ(result.status, 0) << result.err;
+    EXPECT_LE(LinesIn(result.out), 45) << sides[0] << "\n" << result.out;
+  }
+}
+
 TEST(Screen, HoldsTheReportOnEveryShippedPair) {
-  size_t pairs = 0;
+  size_t benchmark_pairs = 0;
   for (const char* top : {"/samples/traces", "/bench/accuracy/traces", "/bench/verdicts/traces"}) {
     for (const auto& folder :
          std::filesystem::directory_iterator(std::string(FPPROBE_SOURCE_DIR) + top)) {
@@ -35,17 +43,14 @@ TEST(Screen, HoldsTheReportOnEveryShippedPair) {
         if (file.path().extension() == ".pb" && !is_replay) traces.insert(file.path());
       }
       if (traces.empty()) continue;
-      ++pairs;
-      const std::string& a = *traces.begin();
-      const std::string& b = *traces.rbegin();
-      for (const Arguments& sides : {Arguments{a, b}, Arguments{b, a}, Arguments{b}}) {
-        const test::ShellResult result = Invoke(sides);
-        EXPECT_EQ(result.status, 0) << folder;
-        EXPECT_LE(LinesIn(result.out), 45) << result.out;
-      }
+      ExpectReportsToFit(*traces.begin(), *traces.rbegin());
+      // In the accuracy benchmark, that last trace is mostly of PTX probes or of a decoy.
+      if (!traces.contains(folder.path() / "b.auto.pb")) continue;
+      ExpectReportsToFit(folder.path() / "a.auto.pb", folder.path() / "b.auto.pb");
+      ++benchmark_pairs;
     }
   }
-  EXPECT_GT(pairs, 150);
+  EXPECT_GT(benchmark_pairs, 150);
 }
 
 // Each kernel of b is slower for a reason of its own, or for none that can be seen.
