@@ -56,7 +56,7 @@ def test_the_winner_stays(workspace, program, timer, launches, steps):
     assert min(later) > 1
     allowed = 0 if is_long else losses(bare) + CHANCE_LOSSES
     if (launches, steps) == (1, STEPS[0]) and (first <= 1 or losses(recorded) > allowed):
-        pytest.xfail("the margin is 4 µs, which any CUPTI tracer adds to a process's second launch")
+        pytest.xfail("the margin is 4 µs, and CUPTI alone adds that to a process's second launch")
     assert first > 1
     assert losses(recorded) <= allowed
     assert steps == STEPS[0] or sampled > 0, "with no samples at all, the test shows nothing"
