@@ -72,6 +72,10 @@ CallerTree::CallerTree(std::vector<CallerCell> cells) : cells_(std::move(cells))
   std::map<std::pair<bool, std::string_view>, std::vector<size_t>> without_function;
   for (size_t index = 0; index < cells_.size(); ++index) {
     const CallerCell& cell = cells_[index];
+    if (!cell.path->known()) {
+      unknown_ns_[cell.kernel][cell.side] += cell.ns;
+      all_unknown_ns_[cell.side] += cell.ns;
+    }
     const auto [known, is_new_path] = function_of.try_emplace({cell.path, cell.side}, kRoot);
     size_t& node = known->second;
     for (const CallStep* step :
@@ -93,6 +97,7 @@ CallerTree::CallerTree(std::vector<CallerCell> cells) : cells_(std::move(cells))
       nodes_[nodes_[node].parent].count[side] += nodes_[node].count[side];
       nodes_[nodes_[node].parent].ns[side] += nodes_[node].ns[side];
     }
+    AddDoubt(nodes_[node].doubtful_ns, nodes_[nodes_[node].parent].doubtful_ns);
   }
 }
 
@@ -106,6 +111,7 @@ void CallerTree::AddLeaf(size_t parent, std::vector<size_t> cells) {
   const size_t index = AddNode(parent);
   CallerNode& leaf = nodes_[index];
   leaf.cells = std::move(cells);
+  leaf.doubtful_ns = DoubtfulNs(leaf.cells);
   for (const size_t own : leaf.cells) {
     CallerCell& cell = cells_[own];
     cell.leaf = index;
@@ -159,6 +165,29 @@ std::vector<size_t> CallerTree::CellsOf(size_t kernel, size_t side) const {
     if (cell.side == side) found.push_back(&cell - cells_.data());
   }
   return found;
+}
+
+Sides<double> CallerTree::DoubtfulNs(std::span<const size_t> cells) const {
+  std::map<std::optional<size_t>, Sides<double>> own_ns;
+  for (const size_t index : cells) {
+    const CallerCell& cell = cells_[index];
+    if (cell.path->known() && unknown_ns_.contains(cell.kernel)) {
+      own_ns[cell.kernel][cell.side] += cell.ns;
+    }
+  }
+  Sides<double> doubtful = {};
+  for (const auto& [kernel, ns] : own_ns) {
+    for (size_t side = 0; side < ns.size(); ++side) {
+      doubtful[side] += std::clamp(ns[side] - ns[1 - side], 0.0, unknown_ns_.at(kernel)[1 - side]);
+    }
+  }
+  return doubtful;
+}
+
+void CallerTree::AddDoubt(const Sides<double>& more, Sides<double>& sum) const {
+  for (size_t side = 0; side < sum.size(); ++side) {
+    sum[side] = std::min(sum[side] + more[side], all_unknown_ns_[1 - side]);
+  }
 }
 
 Framework CallerTree::MainFramework() const {

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "analyzer/callers/call_path.h"
@@ -33,6 +35,7 @@ struct CallerNode {
   Sides<const CallStep*> steps = {};  // One of each side's. For a leaf, its line.
   Sides<double> count = {};
   Sides<double> ns = {};
+  Sides<double> doubtful_ns = {};  // See CallerTree::DoubtfulNs.
 
   bool is_leaf() const { return !cells.empty(); }
   bool is_shared() const { return count[0] > 0 && count[1] > 0; }
@@ -57,6 +60,11 @@ class CallerTree {
   size_t MeetingOf(size_t leaf) const;
   std::vector<size_t> CellsOf(size_t side) const;
   std::vector<size_t> CellsOf(size_t kernel, size_t side) const;
+  // How much of those cells' time on each side may have a counterpart on the other, among the
+  // launches of the same kernels whose caller is unknown.
+  Sides<double> DoubtfulNs(std::span<const size_t> cells) const;
+  // Adds two such times. Together they can't exceed all that is unknown.
+  void AddDoubt(const Sides<double>& more, Sides<double>& sum) const;
   // The framework that most of the launches went through.
   Framework MainFramework() const;
 
@@ -67,6 +75,8 @@ class CallerTree {
 
   std::vector<CallerCell> cells_;
   std::vector<CallerNode> nodes_ = std::vector<CallerNode>(1);
+  std::map<std::optional<size_t>, Sides<double>> unknown_ns_;  // By kernel.
+  Sides<double> all_unknown_ns_ = {};
 };
 
 }  // namespace fpprobe::analyzer

@@ -27,6 +27,7 @@ void AddToRow(const Sides<double>& launches, const Sides<double>& ns, CallerRow&
 // Its caller is that of the heaviest cell: of b's, and of the forward pass, if there is one.
 CallerRow RowOfCells(const CallerTree& tree, std::span<const size_t> cells) {
   CallerRow row;
+  row.doubtful_ns = tree.DoubtfulNs(cells);
   for (const size_t index : cells) {
     const CallerCell& cell = tree.cells()[index];
     row.launches[cell.side] += cell.count;
@@ -72,7 +73,7 @@ KernelSum CallerRow::Sum(const Analysis& analysis) const {
 }
 
 bool CallerRow::Changed() const {
-  return std::abs(ns[1] - ns[0]) >
+  return std::abs(ns[1] - ns[0]) - doubtful_ns[ns[1] > ns[0] ? 1 : 0] >
          kGpuWorkAllowance.For(std::ranges::min(ns), std::ranges::min(launches)).floor_ns;
 }
 
@@ -188,7 +189,10 @@ std::vector<std::vector<std::string>> CallerTotals::Table(size_t most) const {
   const size_t own = RowsFor(most);
   for (const CallerRow& row : std::span(rows_).first(own)) add(NameOfRow(row), row);
   CallerRow rest;
-  for (const CallerRow& row : std::span(rows_).subspan(own)) AddToRow(row.launches, row.ns, rest);
+  for (const CallerRow& row : std::span(rows_).subspan(own)) {
+    AddToRow(row.launches, row.ns, rest);
+    analysis_.callers.AddDoubt(row.doubtful_ns, rest.doubtful_ns);
+  }
   if (own < rows_.size()) add("[" + FormatCount(rows_.size() - own) + " other callers]", rest);
   if (unknown_.caller.path != nullptr) add(kUnknownCaller, unknown_);
   if (table.size() > 2) table.push_back(TotalsRow(analysis_, "all kernels", all.Sum(analysis_)));

@@ -16,9 +16,10 @@ struct CallerRow {
   const CallStep* module = nullptr;
   Sides<double> launches = {};
   Sides<double> ns = {};
+  Sides<double> doubtful_ns = {};  // See CallerTree::DoubtfulNs.
 
   KernelSum Sum(const Analysis& analysis) const;
-  // By more than the GPU's times vary from run to run.
+  // By more than the GPU's times vary from run to run, and than unknown callers could make up.
   bool Changed() const;
 };
 

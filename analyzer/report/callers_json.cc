@@ -58,9 +58,11 @@ Json KernelCallersJson(const Analysis& analysis, const KernelEntry& kernel) {
 
 Json CallerRowsJson(const Analysis& analysis) {
   return ArrayOf(CallerRows(analysis), [&](const CallerRow& row) {
+    const std::optional<double> delta_ns = row.Sum(analysis).delta_ns;
     return Merged(CallerRowJson(analysis, row),
                   {{"module", row.module != nullptr ? ViewOrNull(row.module->function) : Json()},
-                   {"delta_ns", Nanoseconds(row.Sum(analysis).delta_ns)}});
+                   {"delta_ns", Nanoseconds(delta_ns)},
+                   {"significant", delta_ns ? Json(row.Changed()) : Json()}});
   });
 }
 

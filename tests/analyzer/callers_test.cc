@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <map>
 #include <random>
 #include <string>
 
@@ -136,6 +137,27 @@ TEST(Callers, AnUnknownCallerIsNeverGuessed) {
   const Report report = Compare(script(100), script(900));
   ASSERT_THAT(Ids(report["causes"]), ElementsAre("launch-count"));
   EXPECT_THAT(report["causes"][0]["callers"], IsEmpty());
+}
+
+TEST(Callers, LaunchesThatOnlyLostTheirSampleAreNoChange) {
+  const auto script = [](bool is_sampled, int64_t micros) {
+    return Stepping([=](MadeUpScript& s) {
+      s.Run({{"run.py 3 go"}, "aten::mul"}, "at::native::mul", 100);
+      if (!is_sampled) s.From({});
+      s.Launch({.name = "at::native::mul", .ns = 100 * kMicro});
+      s.Run({{"run.py 4 go"}, "aten::add"}, "at::native::add", micros);
+    });
+  };
+  for (const Report& report : {Compare(script(true, 100), script(false, 150)),
+                               Compare(script(false, 150), script(true, 100))}) {
+    std::map<std::string, bool> significant;
+    for (const Report& row : report["callers"]) {
+      EXPECT_NE(row["delta_ns"], 0);
+      significant[Spot(row)] = row.at("significant");
+    }
+    EXPECT_FALSE(significant.at("go:3"));
+    EXPECT_TRUE(significant.at("go:4"));
+  }
 }
 
 TEST(Callers, AFewSampledLaunchesThatGrewAreToldAsSuch) {

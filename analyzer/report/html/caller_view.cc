@@ -39,7 +39,10 @@ class CallerViewer {
       const CallStep& step = *node.steps[node.steps[1] != nullptr ? 1 : 0];
       const std::string function = FormatFunction(step);
       Add(depth, function, std::string(function == step.FileName() ? "" : step.FileName()),
-          {.caller = {.step = step}, .launches = node.count, .ns = node.ns});
+          {.caller = {.step = step},
+           .launches = node.count,
+           .ns = node.ns,
+           .doubtful_ns = node.doubtful_ns});
       open(index, depth + 1);
     }
     return std::move(views_);
@@ -54,7 +57,7 @@ class CallerViewer {
 
   void AddLeaf(const CallerNode& leaf, size_t depth) {
     const std::vector<CallerRow> operators = RowsByOperator(analysis_, leaf.cells);
-    const CallerRow whole{operators[0].caller, nullptr, leaf.count, leaf.ns};
+    const CallerRow whole{operators[0].caller, nullptr, leaf.count, leaf.ns, leaf.doubtful_ns};
     const CallPath& path = *whole.caller.path;
     const auto line = [&](size_t side) {
       return leaf.steps[side] != nullptr ? leaf.steps[side]->line : 0;
