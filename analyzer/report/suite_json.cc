@@ -26,7 +26,7 @@ void ShiftKernelIds(Json& account, size_t by) {
   const auto shift = [&](Json& id) {
     if (id.is_number()) id = id.get<size_t>() + by;
   };
-  shift(account["kernel"]);
+  if (account.contains("kernel")) shift(account["kernel"]);
   if (account.contains("kernels")) std::ranges::for_each(account["kernels"], shift);
 }
 
@@ -99,16 +99,13 @@ void AddTest(const Suite& suite, const TestResult& test, Json& joined) {
     entry["kernels"].push_back(kernel["id"]);
     joined["kernels"].push_back(std::move(kernel));
   }
-  for (const char* list : {"causes", "findings", "differences", "claims", "experiments"}) {
+  for (const char* list :
+       {"causes", "findings", "differences", "claims", "experiments", "callers"}) {
     for (Json& account : report[list]) {
       ShiftKernelIds(account, first_kernel);
       account["test"] = test.name;
       joined[list].push_back(account);
     }
-  }
-  for (Json& caller : report["callers"]) {
-    caller["test"] = test.name;
-    joined["callers"].push_back(caller);
   }
   for (const char* field : {"schema_version", "sides", "kernels"}) report.erase(field);
   entry.update(report);
