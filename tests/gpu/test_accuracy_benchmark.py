@@ -40,9 +40,13 @@ def test_by_its_own_clock_every_pair_is_what_it_claims(scores):
     assert scores["pair is sound"] == (shipped(*GROUPS), [])
 
 
+def pair_of(miss):
+    return miss.split()[1].rstrip(":")
+
+
 def unknown_misses(scores, title):
     count, misses = scores[title]
-    return count, [miss for miss in misses if miss.split()[1].rstrip(":") not in KNOWN_MISSES]
+    return count, [miss for miss in misses if pair_of(miss) not in KNOWN_MISSES]
 
 
 @pytest.mark.parametrize("group", ONE_CAUSE)
@@ -83,7 +87,7 @@ def test_with_replays_a_decoy_gets_its_cost(scores):
     count, misses = scores["replay: decoys: its share is within 5 points of its cost"]
     assert count == len(list((BENCHMARK / "traces").glob("*/b.replay.pb")))
     # Its replay was refused.
-    assert [miss.split()[1] for miss in misses] == ["pitch:"]
+    assert [pair_of(miss) for miss in misses] == ["pitch"]
 
 
 def test_a_hidden_slowdown_is_named(scores):
@@ -108,9 +112,8 @@ def test_with_replays_a_hidden_slowdown_is_still_named(scores):
 
 
 def test_one_trace_shows_the_waste_and_spares_what_is_deliberate(scores):
-    assert [miss.split()[1] for miss in scores["one trace: the waste is found"][1]] == [
-        "occupancy:"
-    ]
+    _, misses = scores["one trace: the waste is found"]
+    assert [pair_of(miss) for miss in misses] == ["occupancy"]
     assert scores["one trace: double on purpose is spared"][1] == []
 
 
