@@ -52,8 +52,7 @@ std::shared_ptr<LoadedTwin> LoadedTwin::Load(Services& services,
   auto twin = std::make_shared<LoadedTwin>();
   twin->function_id = services.functions.Intern(kernel, module);
   const bool exact = services.settings.mode == Mode::kCount;
-  const std::string name =
-      (exact ? sass::TwinName : sass::SamplingTwinName)(kernel, twin->function_id);
+  const std::string name = sass::TwinName(kernel, twin->function_id, /*samples=*/!exact);
   const auto locate = [&](const std::string& variable) -> std::optional<uint64_t> {
     CUdeviceptr address = 0;
     if (driver.cuModuleGetGlobal(&address, nullptr, original, variable.c_str()) != CUDA_SUCCESS) {

@@ -10,17 +10,12 @@
 namespace fpprobe::sass {
 
 inline constexpr std::string_view kTwinPrefix = "fpprobe_twin_";
-
-// The kernel's own name stays in it, for whoever meets the twin in a debugger.
-inline std::string TwinName(std::string_view kernel, uint32_t tag) {
-  return std::string(kTwinPrefix).append(std::to_string(tag)).append("_").append(kernel);
-}
-
 inline constexpr std::string_view kSamplingMark = "s";
 
-inline std::string SamplingTwinName(std::string_view kernel, uint32_t tag) {
-  std::string name = TwinName(kernel, tag);
-  return name.insert(name.find('_', kTwinPrefix.size()), kSamplingMark);
+// The kernel's own name stays in it, for whoever meets the twin in a debugger.
+inline std::string TwinName(std::string_view kernel, uint32_t tag, bool samples = false) {
+  std::string name = std::string(kTwinPrefix).append(std::to_string(tag));
+  return name.append(samples ? kSamplingMark : "").append("_").append(kernel);
 }
 
 // For a twin's name.

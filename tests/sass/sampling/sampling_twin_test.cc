@@ -25,7 +25,7 @@ namespace {
 SamplingTwin SamplingTwinOf(const std::string& bytes, std::string_view kernel) {
   const Cubin cubin(bytes);
   return MakeSamplingTwin(cubin, cubin.FindKernel(kernel).value(),
-                          {.name = SamplingTwinName(kernel, 1),
+                          {.name = TwinName(kernel, 1, /*samples=*/true),
                            .locate = [](const std::string&) { return 0x7f1234560000; }});
 }
 
@@ -187,9 +187,9 @@ TEST(SamplingTwins, AddUpAPipelinesInnerLoops) {
 }
 
 TEST(SamplingTwins, HaveANameThatTellsThemFromExactOnes) {
-  EXPECT_TRUE(IsSamplingTwin(SamplingTwinName("sums", 42)));
+  EXPECT_TRUE(IsSamplingTwin(TwinName("sums", 42, /*samples=*/true)));
   EXPECT_FALSE(IsSamplingTwin(TwinName("sums", 42)));
-  EXPECT_EQ(TagOfTwin(SamplingTwinName("sums", 42)), 42U);
+  EXPECT_EQ(TagOfTwin(TwinName("sums", 42, /*samples=*/true)), 42U);
 }
 
 void ExpectNoSamplingTwin(const std::string& bytes, std::string_view kernel, const char* reason) {
