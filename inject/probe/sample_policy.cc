@@ -14,6 +14,9 @@ constexpr uint64_t kLongNs = 60'000;
 // The first of those where snapshots are small and many waves hide them, and with mbarriers.
 constexpr uint64_t kSmallSnapshotNs = 16'000;
 constexpr uint64_t kPipelineSnapshotNs = 40'000;
+// Timed warps fetch a third copy of the code. That takes about 2.5 µs more, unless waves hide it.
+constexpr uint64_t kTimedNs = 35'000;
+constexpr double kHidingWaves = 7;
 
 // A GPU starts blocks no faster than this, all its SMs together.
 constexpr double kBlockStartNs = 0.6;
@@ -89,7 +92,9 @@ uint64_t LeastNs(const LaunchShape& shape, const LengthEvidence& evidence) {
 }
 
 bool HidesTwin(const SampleFacts& launch, LengthEvidence evidence) {
-  if (evidence.watched.behind_other_work && !MayGuessLength(launch)) evidence.watched = {};
+  if (evidence.watched.behind_other_work && (!MayGuessLength(launch) || IsSlowToFetch(launch))) {
+    evidence.watched = {};
+  }
   return LeastNs(launch.shape, evidence) >= ShortestNs(launch, evidence.stream_is_busy);
 }
 
@@ -110,12 +115,13 @@ std::vector<sass::SampledLaunch> ChooseSamples(const SampleFacts& launch, uint64
   const bool is_long = least_ns >= kLongNs;
   const auto period = static_cast<uint32_t>(kPeriodCycles / sass::kTickCycles /
                                             std::pow(launch.Waves(), is_long ? 1.5 : 1));
-  const bool timed = CanTime(launch);
+  const bool timed = CanTime(launch) && (least_ns >= kTimedNs || launch.Waves() >= kHidingWaves);
   std::vector<sass::SampledLaunch> samples;
   const bool is_full = earlier_samples < kFullSamples;
   // With many, nearly every block of a pipeline would have a slow warp of each kind.
-  if (is_long && is_full && !launch.map.has_mbarriers) {
-    samples.push_back(SampleOf(launch, {ManyWarps(launch.map), period, timed}, number));
+  const uint32_t many = ManyWarps(launch.map);
+  if (is_long && is_full && !launch.map.has_mbarriers && CanFollow(launch, many)) {
+    samples.push_back(SampleOf(launch, {many, period, timed}, number));
   }
   if (const auto dose = DoseForBriefWarps(launch, least_ns, is_full ? kMostWarps : kFewWarps)) {
     samples.push_back(SampleOf(launch, *dose, number));

@@ -15,7 +15,7 @@ constexpr double kBound = 0.15;
 // reach the host.
 constexpr double kColdStartNs = 1'400;
 // Where warps hand work on through mbarriers, each kind meets its cold code in turn.
-constexpr double kPipelineStartNs = 3'300;
+constexpr double kPipelineStartNs = 4'200;
 // In a grid so small that every warp is followed, nothing hides a slow fetch or store.
 constexpr double kLoneStartNs = 12'000;
 constexpr double kConstantCopyNs = 5'000;
@@ -85,9 +85,20 @@ double ChoiceNs(const SampleFacts& launch) {
                   launch.Waves() * (1 + candidates) * kDelayNs);
 }
 
+// A followed warp waits alone for each line of its copy, the first time through. That takes longer
+// in a kernel that an SM's cache can't hold. CUTLASS's kernels run nearly all their code once.
+double FetchNs(const SampleFacts& launch) {
+  constexpr double kFetchNs = 2.5;  // Both are for an instruction.
+  constexpr double kUncachedFetchNs = 8;
+  const uint32_t instructions = launch.map.instructions;
+  return instructions * (instructions > kCachedInstructions ? kUncachedFetchNs : kFetchNs) /
+         launch.Waves();
+}
+
 double TwinStartNs(const SampleFacts& launch) {
-  if (launch.shape.Blocks() * BlockWarps(launch.shape) <= kFewWarps) return kLoneStartNs;
-  return launch.map.has_mbarriers ? kPipelineStartNs : kColdStartNs;
+  const bool follows_all = launch.shape.Blocks() * BlockWarps(launch.shape) <= kFewWarps;
+  return std::max({follows_all ? kLoneStartNs : kColdStartNs,
+                   launch.map.has_mbarriers ? kPipelineStartNs : 0, FetchNs(launch)});
 }
 
 }  // namespace
@@ -126,6 +137,15 @@ const char* WhyTooSlow(const SampleFacts& launch) {
   return nullptr;
 }
 
+bool CanFollow(const SampleFacts& launch, uint32_t warps) {
+  // The launch ends with the SM that met the most followed blocks, one after another. That is two
+  // standard deviations more than the mean.
+  const double share = std::min(1.0 * warps / static_cast<double>(launch.shape.Blocks()), 1.0);
+  const double later_ones = (launch.Waves() - 1) * share;
+  const double slow_waves = std::min(1 + later_ones + 2 * std::sqrt(later_ones), launch.Waves());
+  return Slowdown(launch, launch.map.hot_loops) * slow_waves / launch.Waves() <= kBound;
+}
+
 bool CanTime(const SampleFacts& launch) {
   // A warp jumps over each assert's code, and one in a copy of its own must fetch it all alone.
   constexpr double kJumpingSlowdown = 0.2;
@@ -151,6 +171,8 @@ uint64_t ShortestNs(const SampleFacts& launch, bool stream_is_busy) {
 }
 
 bool MayGuessLength(const SampleFacts& launch) { return ChoiceNs(launch) <= kColdStartNs; }
+
+bool IsSlowToFetch(const SampleFacts& launch) { return FetchNs(launch) > kPipelineStartNs; }
 
 bool TookTooLong(uint64_t twin_ns, uint64_t known_ns) {
   return static_cast<double>(twin_ns) > (1 + kBound) * static_cast<double>(known_ns);

@@ -33,6 +33,8 @@ sass::SampledLaunch SampleOf(const SampleFacts& launch, sass::SampleDose dose, u
 
 // Why it would be too slow, however long the launch runs, or nothing.
 const char* WhyTooSlow(const SampleFacts& launch);
+// For more than kFewWarps.
+bool CanFollow(const SampleFacts& launch, uint32_t warps);
 // Timed warps run a third copy of the code, which must fit beside the others.
 bool CanTime(const SampleFacts& launch);
 
@@ -44,6 +46,8 @@ uint64_t ShortestNs(const SampleFacts& launch, bool stream_is_busy);
 // A guess at a launch's length is only risked where choosing the warps is the lesser cost.
 // Otherwise the launch could be one of very many short warps.
 bool MayGuessLength(const SampleFacts& launch);
+// Its twin could double the time of a launch that turns out to be short.
+bool IsSlowToFetch(const SampleFacts& launch);
 
 bool TookTooLong(uint64_t twin_ns, uint64_t known_ns);
 

@@ -145,6 +145,7 @@ struct SampleMap {
   bool HasLoops() const { return longest_loop != 0; }
   uint32_t PageBytes() const { return log_page::RowOffset(rows); }
 
+  uint32_t instructions = 0;  // The kernel's own.
   std::vector<Run> runs;
   std::vector<Snapshot> snapshots;
   uint32_t rows = 1;         // Of the longest snapshot.

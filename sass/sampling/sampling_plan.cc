@@ -139,6 +139,7 @@ SamplingPlan PlanSampling(const Target& target, std::span<const Instruction> ins
   plan.free_registers = plan.state.census;
   plan.state.census.resize(plan.census.words);
   SampleMap& map = plan.map;
+  map.instructions = instructions.size();
   map.block_axes = AxesRead(instructions, ops::SpecialRegister::kThreadX);
   map.tested_axes = AxesRead(instructions, ops::SpecialRegister::kBlockX);
   // But benchmarks repeat their work along y.

@@ -90,6 +90,51 @@ TEST_F(SamplePolicy, AsksForLongerLaunchesWhereEveryWarpIsFollowed) {
   EXPECT_TRUE(HidesTwin(FactsOf(1, 512), {.known_ns = kLongLaunchNs}));
 }
 
+TEST_F(SamplePolicy, AsksForLongerLaunchesOfMuchCodeUnlessManyWavesHideIt) {
+  const LengthEvidence brief = {.known_ns = 20'000, .stream_is_busy = true};
+  map.instructions = 400;
+  EXPECT_TRUE(HidesTwin(FactsOf(kSms), brief));
+  map.instructions = 1600;
+  EXPECT_FALSE(HidesTwin(FactsOf(kSms), brief));
+  EXPECT_TRUE(HidesTwin(FactsOf(4 * 8 * kSms), brief));
+  const LengthEvidence longer = {.known_ns = 70'000, .stream_is_busy = true};
+  EXPECT_TRUE(HidesTwin(FactsOf(kSms), longer));
+  map.instructions = 2500;
+  EXPECT_FALSE(HidesTwin(FactsOf(kSms), longer));
+  EXPECT_TRUE(HidesTwin(FactsOf(kSms), {.known_ns = kLongLaunchNs}));
+}
+
+TEST_F(SamplePolicy, RisksNoLaunchOfMuchCodeBehindAQueue) {
+  const LengthEvidence queued = {.watched = {.ns = kLongLaunchNs, .behind_other_work = true},
+                                 .stream_is_busy = true};
+  EXPECT_TRUE(HidesTwin(FactsOf(kSms), queued));
+  map.instructions = 2500;
+  EXPECT_FALSE(HidesTwin(FactsOf(kSms), queued));
+  EXPECT_TRUE(HidesTwin(FactsOf(kSms), {.watched = {.ns = kLongLaunchNs}}));
+}
+
+TEST_F(SamplePolicy, FollowsFewWarpsWhereAnSmWouldMeetASlowOneInEveryWave) {
+  map.hot_loops = {
+      {.instructions = 200, .cycles = 400, .added_instructions = 20, .added_cycles = 120}};
+  const auto followed = [&](uint32_t waves) {
+    SampleFacts launch = FactsOf(waves * kSms);
+    launch.resident_blocks = 1;
+    EXPECT_EQ(WhyTooSlow(launch), nullptr);
+    return ChooseSamples(launch, kLongLaunchNs, 2, 0).front().Followed().size();
+  };
+  EXPECT_LE(followed(4), kFewWarps);
+  EXPECT_GT(followed(40), kFewWarps);
+}
+
+TEST_F(SamplePolicy, TimesNoWarpsOfAShortLaunchUnlessManyWavesHideThem) {
+  const auto times = [&](uint32_t blocks, uint64_t ns) {
+    return !ChooseSamples(FactsOf(blocks), ns, 2, 0).front().TimedPages().empty();
+  };
+  EXPECT_FALSE(times(kSms, 25'000));
+  EXPECT_TRUE(times(kSms, 50'000));
+  EXPECT_TRUE(times(20 * 8 * kSms, 25'000));
+}
+
 TEST_F(SamplePolicy, WatchesAGridOfMillionsOfWarpsUntilItsChoiceIsHidden) {
   map.tested_axes = map.grid_axes = 2;
   const SampleFacts launch = FactsOf(500'000, 256);
