@@ -11,12 +11,12 @@
 namespace fpprobe::inject {
 namespace {
 
-// A function's first samples are this much of its time apart. The gap doubles every eight samples,
-// so ten seconds in a function give about a hundred, and an hour 170.
-constexpr uint64_t kFirstSampleGapNs = 200'000;
+// A function's first samples are this much of its time apart, which is thirty times what one takes.
+// The gap doubles every eight samples, so ten seconds in a function give about 80, and an hour 150.
+constexpr uint64_t kFirstSampleGapNs = 1'000'000;
 constexpr uint32_t kSamplesPerDoubling = 8;
 // A site takes that much longer to read there.
-constexpr uint64_t kPythonGapFactor = 16;
+constexpr uint64_t kPythonGapFactor = 3;
 // Beside a call this long, taking a stack at its end is not noticed.
 constexpr uint64_t kLongCallNs = 1'000'000;
 
