@@ -10,6 +10,7 @@ pytestmark = [pytest.mark.probes, pytest.mark.alone]
 
 # On an H100 a launch takes about 20 µs, 80 µs and 400 µs.
 STEPS = [2_000, 8_000, 40_000]
+CLEAR_MARGIN = 1.15
 # In a shorter time the margin is one interrupt, and about 1% of contests are lost without fpprobe.
 LONG_MS = 1
 # The program is then run so often, and fpprobe may lose so many more of its 100 contests.
@@ -43,20 +44,26 @@ def test_the_winner_stays(workspace, program, timer, launches, steps):
         recorded.append(margins(recording.output))
         if is_long := statistics.median(map(float, recording.output.split())) > LONG_MS:
             break
-    usual = statistics.median(margin for run in bare for margin in run)
+    usual = [statistics.median(contest) for contest in zip(*bare, strict=True)]
     sampled = len(recording.trace.probed_kernels())
     print(
-        f"wins by {usual:.3f}; of {sum(map(len, bare))} contests {losses(bare)} lost without"
-        f" fpprobe and {losses(recorded)} with it; {sampled} kernels sampled"
+        f"wins by {statistics.median(usual):.3f}, the first by {usual[0]:.3f};"
+        f" of {sum(map(len, bare))} contests {losses(bare)} lost without fpprobe and"
+        f" {losses(recorded)} with it, {losses(run[:1] for run in recorded)} of them first;"
+        f" {sampled} kernels sampled"
     )
-    if usual < 1.15:
+    if statistics.median(usual) < CLEAR_MARGIN:
         pytest.skip("the launches' fixed costs leave no margin")
+    # The first finds the CPU's caches cold, which narrows its margin without fpprobe too.
+    first_is_clear = usual[0] >= CLEAR_MARGIN
+    if not first_is_clear:
+        bare, recorded = ([run[1:] for run in runs] for runs in (bare, recorded))
     # A delay of the recorder's own would hit the same contest in most runs.
-    first, *later = map(statistics.median, zip(*recorded, strict=True))
-    assert min(later) > 1
+    typical = [statistics.median(contest) for contest in zip(*recorded, strict=True)]
+    assert min(typical[first_is_clear:]) > 1
     allowed = 0 if is_long else losses(bare) + CHANCE_LOSSES
-    if (launches, steps) == (1, STEPS[0]) and (first <= 1 or losses(recorded) > allowed):
-        pytest.xfail("the margin is 4 µs, and CUPTI alone adds that to a process's second launch")
-    assert first > 1
+    if (launches, steps) == (1, STEPS[0]) and (typical[0] <= 1 or losses(recorded) > allowed):
+        pytest.xfail("the margin is 4 µs, and tracing adds more to a launch with cold caches")
+    assert typical[0] > 1
     assert losses(recorded) <= allowed
     assert steps == STEPS[0] or sampled > 0, "with no samples at all, the test shows nothing"
