@@ -47,7 +47,7 @@ void ExactProber::ContextGone(CUcontext context) {
 
 void ExactProber::BeforeLaunch(const LaunchCall& call, Kernel* kernel) {
   TwinSwap::BeginLaunch();
-  ConsiderGuarded(call, kernel);
+  Guarded([&] { Consider(call, kernel); });
   const KernelProbes* probes = kernel != nullptr ? kernel->probes.load() : nullptr;
   if (probes == nullptr || probes->may_wait) {
     waiter_calls_.BeforeLaunch(StreamKey::Of(call.context, call.stream));

@@ -27,7 +27,7 @@ class ExactProber : public TwinProber, private GraphTwins::Owner {
   void Disable() { disabled_ = true; }
 
  private:
-  void Consider(const LaunchCall& call, Kernel*& kernel) override;
+  void Consider(const LaunchCall& call, Kernel*& kernel);
   std::string Vet(const Kernel& kernel, KernelProbes& probes) const override;
   void ContextGone(CUcontext context) override;
 

@@ -68,13 +68,19 @@ void SamplingProber::ForgetContext(CUcontext context) {
   samples_.ForgetContext(context);
 }
 
+Kernel* SamplingProber::PrepareKernel(const LaunchCall& call) {
+  Kernel* kernel = nullptr;
+  Guarded([&] { Meet(call, kernel); });
+  return kernel;
+}
+
 void SamplingProber::BeforeLaunch(const LaunchCall& call, Kernel* kernel) {
   sample_on_thread = {};
-  ConsiderGuarded(call, kernel);
+  if (kernel != nullptr) Guarded([&] { Consider(call, kernel); });
   idle_.Enter(call.context, call.stream);
 }
 
-void SamplingProber::Consider(const LaunchCall& call, Kernel*& kernel) {
+void SamplingProber::Consider(const LaunchCall& call, Kernel* kernel) {
   if (!Meet(call, kernel)) return;
   const DriverApi& driver = services_.driver;
   Schedule& schedule = kernel->probes.load()->schedule;

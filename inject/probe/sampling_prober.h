@@ -16,6 +16,7 @@ class SamplingProber : public TwinProber {
  public:
   SamplingProber(Services& services, CallRouter& router);
 
+  Kernel* PrepareKernel(const LaunchCall& call) override;
   void BeforeLaunch(const LaunchCall& call, Kernel* kernel) override;
   void AfterLaunch(const LaunchCall& call, bool succeeded) override;
   void ForgetContext(CUcontext context) override;
@@ -25,7 +26,7 @@ class SamplingProber : public TwinProber {
  private:
   void ContextGone(CUcontext context) override { graphs_.ForgetContext(context); }
   void OpenLog(CUcontext context);
-  void Consider(const LaunchCall& call, Kernel*& kernel) override;
+  void Consider(const LaunchCall& call, Kernel* kernel);
   // For the cheapest of twins.
   bool MayBeLongEnough(const LaunchCall& call, const LengthEvidence& evidence) const;
   void Refuse(Kernel& kernel, const Schedule::Turn& turn, const std::string& reason);

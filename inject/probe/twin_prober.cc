@@ -1,6 +1,5 @@
 #include "inject/probe/twin_prober.h"
 
-#include "inject/host/guarded.h"
 #include "inject/trace/timed_span.h"
 
 namespace fpprobe::inject {
@@ -65,13 +64,6 @@ KernelProbes& TwinProber::Introduce(Kernel& kernel, const LaunchShape& shape) {
     cache_.LoadIfIdle(kernel, shape.ThreadsPerBlock());
   }
   return probes;
-}
-
-void TwinProber::ConsiderGuarded(const LaunchCall& call, Kernel*& kernel) {
-  RunGuarded([&] { Consider(call, kernel); },
-             [&](const std::string& error) {
-               services_.writer.Notice(error + "; a launch went unprobed");
-             });
 }
 
 bool TwinProber::Meet(const LaunchCall& call, Kernel*& kernel) {

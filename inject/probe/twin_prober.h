@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "inject/host/guarded.h"
 #include "inject/probe/count_log.h"
 #include "inject/probe/idle_watch.h"
 #include "inject/probe/probe_policy.h"
@@ -27,9 +28,13 @@ class TwinProber : public LaunchHook {
  protected:
   TwinProber(Services& services, CallRouter& router);
 
-  // If Consider throws, the launch goes ahead unprobed, with a notice.
-  void ConsiderGuarded(const LaunchCall& call, Kernel*& kernel);
-  virtual void Consider(const LaunchCall& call, Kernel*& kernel) = 0;
+  // If `work` throws, the launch goes ahead unprobed, with a notice.
+  template <typename Work>
+  void Guarded(const Work& work) {
+    RunGuarded(work, [&](const std::string& error) {
+      services_.writer.Notice(error + "; a launch went unprobed");
+    });
+  }
 
   // Finds the kernel, if it is null and can be found. Returns whether it may be probed.
   bool Meet(const LaunchCall& call, Kernel*& kernel);

@@ -92,11 +92,13 @@ void WatchLaunches(CallRouter& router, Services& services, LaunchHook* hook) {
     const LaunchCall call = ReadLaunchCall(id, data);
     if (call.function == nullptr) return;
     Kernel* kernel = services.kernels.Find(*call.function, call.context);
-    if (kernel != nullptr) services.functions.NoteLaunch(call.correlation, kernel->function_id);
-    *data.correlationData = kernel != nullptr ? 1 : 0;
-    services.stretches.BeginLaunch(call, kernel);
-    services.origins.BeginLaunch(call, /*loads_kernel=*/kernel == nullptr);
+    const bool is_first = kernel == nullptr;
+    *data.correlationData = is_first ? 0 : 1;
     ModuleRegistry::BeginCall();
+    if (is_first && hook != nullptr) kernel = hook->PrepareKernel(call);
+    if (kernel != nullptr) services.functions.NoteLaunch(call.correlation, kernel->function_id);
+    services.stretches.BeginLaunch(call, kernel);
+    services.origins.BeginLaunch(call, /*loads_kernel=*/is_first);
     if (hook != nullptr) hook->BeforeLaunch(call, kernel);
   });
   router.OnExit(calls, [&services, hook](CUpti_CallbackId id, Call data) {

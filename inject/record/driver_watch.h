@@ -14,7 +14,11 @@ class LaunchHook {
  public:
   virtual ~LaunchHook() = default;
 
-  // `kernel` is null if this is its first launch. The hook may replace `*call.function`.
+  // Comes before all else that is done for a kernel's first launch. Slow work belongs here, since
+  // it leaves the caches cold for whatever ran before it, and the program may time the next launch.
+  // Returns the kernel, if the hook has looked it up.
+  virtual Kernel* PrepareKernel(const LaunchCall& /*call*/) { return nullptr; }
+  // `kernel` is null if it has yet to be looked up. The hook may replace `*call.function`.
   virtual void BeforeLaunch(const LaunchCall& call, Kernel* kernel) = 0;
   // On the same thread. The hook must put `*call.function` back.
   virtual void AfterLaunch(const LaunchCall& call, bool succeeded) = 0;
