@@ -251,7 +251,7 @@ Json PartsJson(const Analysis& analysis) {
             {"interval_ns",
              Nanoseconds(part.difference.spread_ns(), compared && part.difference.spread_ns() > 0)},
             {"machine_ns", Nanoseconds(part.difference.machine_ns, compared)},
-            {"significant", compared ? Json(part.Counts()) : Json()},
+            {"significant", compared ? Json(part.Counts() && analysis.delta_ns != 0) : Json()},
             {"set_apart", compared ? Json(part.set_apart) : Json()},
             {"may_hold_unreported_work", analysis.parts.MayHoldUnreportedWork(kind.part)}};
   });

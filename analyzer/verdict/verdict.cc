@@ -72,6 +72,15 @@ void MarkLargerDoubts(Analysis& analysis) {
   }
 }
 
+// Nor may it give the direction if the steps went far the other way. Short of that its cause is
+// still worth telling, since a busy host moves launch-bound steps by a third.
+bool IsOutweighed(const Analysis& analysis) {
+  constexpr double kFarShare = 0.5;
+  const Reach steps = ReachOf(analysis.parts, Scope::kSteadyParts);
+  return steps.delta_ns * analysis.delta_ns < 0 &&
+         std::abs(steps.delta_ns) > kFarShare * std::ranges::min(steps.ns);
+}
+
 // Where a trace ends early, its lack of a kernel means nothing. But if each side has kernels of its
 // own, the launches that they share can't stand for the whole.
 bool EachSideHasOwnKernels(const Analysis& analysis) {
@@ -123,6 +132,11 @@ void ReachVerdict(const Comparisons& comparisons, const Rules& rules, Analysis& 
     if (!part.Counts()) continue;
     analysis.delta_ns += std::round(part.difference.ns[1]) - std::round(part.difference.ns[0]);
     analysis.spread_ns = std::hypot(analysis.spread_ns, part.difference.spread_ns());
+  }
+  if (analysis.parts.step && IsOutweighed(analysis) && IsUnsettled(Scope::kSteadyParts, analysis)) {
+    analysis.delta_ns = analysis.spread_ns = 0;
+    analysis.verdict = Verdict::kInconclusive;
+    return;
   }
   ExplainJobs(comparisons, rules, analysis);
   if (analysis.delta_ns != 0) {

@@ -131,8 +131,8 @@ TEST(HostNoise, APauseIsNeitherAVerdictNorLostUnlessItIsLargeOrRepeats) {
 }
 
 // A loop whose GPU waits for launch calls, which take `call_time` times as long as usual.
-MadeUpProgram LaunchBoundLoop(double call_time, double crowding = 1) {
-  const MadeUpLaunch launch{.ns = kMicro, .call_ns = std::llround(10 * kMicro * call_time)};
+MadeUpProgram LaunchBoundLoop(double call_time, double crowding = 1, int64_t kernel_ns = kMicro) {
+  const MadeUpLaunch launch{.ns = kernel_ns, .call_ns = std::llround(10 * kMicro * call_time)};
   return MadeUpProgram().Repeat(200, [&](MadeUpProgram& step) {
     step.Repeat(20, [&](MadeUpProgram& p) { p.Launch(launch).NotePace(1, crowding); }).Wait();
   });
@@ -160,6 +160,20 @@ TEST(LaunchNoise, ACoreCrowdedThroughoutLeavesLongerCallsInDoubt) {
   const MadeUpProgram usual = LaunchBoundLoop(1);
   EXPECT_EQ(Compare(usual, LaunchBoundLoop(1.4, /*crowding=*/1.25))["verdict"], "inconclusive");
   EXPECT_EQ(Compare(usual, LaunchBoundLoop(3, /*crowding=*/1.25))["verdict"], "slower");
+}
+
+TEST(LaunchNoise, QuickerKernelsAreNoGainInStepsThatMayBeFarLonger) {
+  const MadeUpProgram usual = LaunchBoundLoop(1, 1, /*kernel_ns=*/1200);
+  const MadeUpProgram longer = LaunchBoundLoop(1.8, /*crowding=*/1.6);
+  for (const Report& report : {Compare(usual, longer), Compare(longer, usual)}) {
+    EXPECT_EQ(report["verdict"], "inconclusive");
+    EXPECT_THAT(report["why_inconclusive"].get<std::string>(), HasSubstr("GPU idle"));
+    EXPECT_THAT(Ids(report["causes"]), testing::IsEmpty());
+  }
+  EXPECT_EQ(ExitOfGate(usual.Bytes(), longer.Bytes()), 3);
+  // A gain elsewhere still doesn't excuse slower kernels.
+  EXPECT_EQ(ExitOfGate(longer.Bytes(), usual.Bytes()), 1);
+  EXPECT_EQ(Compare(usual, LaunchBoundLoop(1.2, /*crowding=*/1.6))["verdict"], "faster");
 }
 
 TEST(LaunchNoise, OnAQuietCoreLongerCallsAreSlowerOnceBeyondTheirNoise) {
