@@ -63,6 +63,15 @@ uint64_t StartingNs(const LaunchShape& shape) {
   return static_cast<uint64_t>(static_cast<double>(shape.Blocks()) * kBlockStartNs);
 }
 
+// The work in a busy stream may end during the swap. So the whole row must be long enough to hide
+// that, if its launches are alike, as an autotuner's are.
+template <typename Twin>
+bool IsLongEnough(uint64_t least_ns, const LengthEvidence& evidence, const Twin& twin) {
+  const uint64_t row = evidence.stream_is_busy ? evidence.launches_in_row + 1 : 1;
+  return least_ns >= ShortestNs(twin, /*stream_is_busy=*/true) &&
+         row * least_ns >= ShortestNs(twin, /*stream_is_busy=*/false);
+}
+
 }  // namespace
 
 uint64_t WatchNsToSee(uint64_t needed_ns) {
@@ -95,7 +104,12 @@ bool HidesTwin(const SampleFacts& launch, LengthEvidence evidence) {
   if (evidence.watched.behind_other_work && (!MayGuessLength(launch) || IsSlowToFetch(launch))) {
     evidence.watched = {};
   }
-  return LeastNs(launch.shape, evidence) >= ShortestNs(launch, evidence.stream_is_busy);
+  return IsLongEnough(LeastNs(launch.shape, evidence), evidence, launch);
+}
+
+bool MayHideTwin(const LaunchShape& shape, const LengthEvidence& evidence) {
+  constexpr size_t kNoConstantCopies = 0;
+  return IsLongEnough(LeastNs(shape, evidence), evidence, kNoConstantCopies);
 }
 
 uint64_t GuessNodeNs(const SampleFacts& launch, bool is_one_of_few) {

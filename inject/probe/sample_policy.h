@@ -24,13 +24,16 @@ struct LengthEvidence {
   std::optional<uint64_t> known_ns;  // The least of CUPTI's times.
   Watched watched;
   bool stream_is_busy = false;
-  bool was_sampled = false;  // Any launch of the kernel.
+  uint64_t launches_in_row = 0;  // The thread's, since it last waited and before this one.
+  bool was_sampled = false;      // Any launch of the kernel.
 };
 // What the launch will take at least, by the watch alone, and as far as is known.
 uint64_t SeenNs(const LengthEvidence& evidence);
 uint64_t LeastNs(const LaunchShape& shape, const LengthEvidence& evidence);
 // Whether that is long enough for all of the twin's costs.
 bool HidesTwin(const SampleFacts& launch, LengthEvidence evidence);
+// The same for the cheapest of twins.
+bool MayHideTwin(const LaunchShape& shape, const LengthEvidence& evidence);
 // For a graph node that has yet to be timed. The whole graph's time will decide.
 uint64_t GuessNodeNs(const SampleFacts& launch, bool is_one_of_few);
 

@@ -28,7 +28,7 @@ struct SampleOnThread {
 };
 thread_local SampleOnThread sample_on_thread;
 // An event alone makes a stream busy, and hides nothing.
-thread_local bool launched_since_wait = false;
+thread_local uint64_t launches_since_wait = 0;
 
 }  // namespace
 
@@ -42,7 +42,7 @@ SamplingProber::SamplingProber(Services& services, CallRouter& router)
                 return Introduce(kernel, shape);
               }) {
   router.OnExit(kWaitingCalls,
-                [](CUpti_CallbackId, const CUpti_CallbackData&) { launched_since_wait = false; });
+                [](CUpti_CallbackId, const CUpti_CallbackData&) { launches_since_wait = 0; });
   // A program times its first launch more often than its first allocation.
   router.OnExit({"cuMemAlloc", "cuMemAllocManaged"},
                 [this](CUpti_CallbackId, const CUpti_CallbackData& call) {
@@ -90,7 +90,8 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel* kernel) {
   LengthEvidence evidence = {
       .known_ns = services_.launches.feedback().ShortestNs(kernel->function_id, call.shape),
       .watched = schedule.WatchedFor(turn, call.shape),
-      .stream_is_busy = launched_since_wait,
+      .stream_is_busy = launches_since_wait != 0,
+      .launches_in_row = launches_since_wait,
       .was_sampled = schedule.probes() != 0};
   // Only a launch that had its stream to itself shows how long it is.
   const bool length_unknown =
@@ -105,9 +106,9 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel* kernel) {
   const RelaxedCapture relaxed(driver);
   if (const char* obstacle = WhyNotThisLaunch(call)) return Refuse(*kernel, turn, obstacle);
   if (turn.first_of_shape) OpenLog(call.context);
-  const bool busy = turn.number == 1
-                        ? StaysBusy(call.stream)
-                        : (launched_since_wait || length_unknown) && IsBusy(driver, call.stream);
+  const bool busy =
+      turn.number == 1 ? StaysBusy(call.stream)
+                       : (evidence.stream_is_busy || length_unknown) && IsBusy(driver, call.stream);
   evidence.stream_is_busy &= busy;
   if (turn.due) {
     const std::string refusal =
@@ -121,9 +122,7 @@ void SamplingProber::Consider(const LaunchCall& call, Kernel* kernel) {
 }
 
 bool SamplingProber::MayBeLongEnough(const LaunchCall& call, const LengthEvidence& evidence) const {
-  return LeastNs(call.shape, evidence) >=
-             ShortestNs(/*constant_copies=*/0, evidence.stream_is_busy) ||
-         services_.settings.stress_twins;
+  return MayHideTwin(call.shape, evidence) || services_.settings.stress_twins;
 }
 
 void SamplingProber::Refuse(Kernel& kernel, const Schedule::Turn& turn, const std::string& reason) {
@@ -181,7 +180,7 @@ std::string SamplingProber::TrySwap(const LaunchCall& call, Kernel& kernel,
 void SamplingProber::AfterLaunch(const LaunchCall& call, bool succeeded) {
   const SampleOnThread sample = std::exchange(sample_on_thread, {});
   idle_.Leave();
-  launched_since_wait = true;
+  ++launches_since_wait;
   if (sample.parameters != nullptr) {
     *call.function = sample.function;
     *call.parameters = sample.pointers;

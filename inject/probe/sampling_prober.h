@@ -27,7 +27,6 @@ class SamplingProber : public TwinProber {
   void ContextGone(CUcontext context) override { graphs_.ForgetContext(context); }
   void OpenLog(CUcontext context);
   void Consider(const LaunchCall& call, Kernel* kernel);
-  // For the cheapest of twins.
   bool MayBeLongEnough(const LaunchCall& call, const LengthEvidence& evidence) const;
   void Refuse(Kernel& kernel, const Schedule::Turn& turn, const std::string& reason);
   // Gives the stream a moment to drain, so that a kernel's first launch can be watched alone.

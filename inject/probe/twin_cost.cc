@@ -19,7 +19,8 @@ constexpr double kPipelineStartNs = 4'200;
 // In a grid so small that every warp is followed, nothing hides a slow fetch or store.
 constexpr double kLoneStartNs = 12'000;
 constexpr double kConstantCopyNs = 5'000;
-constexpr double kSwapNs = 8'000;
+// On the host. It usually takes 7 µs, and twice that where other machines share the CPU's caches.
+constexpr double kSwapNs = 16'000;
 
 uint32_t BlockWarps(const LaunchShape& shape) {
   return (shape.ThreadsPerBlock() + sass::kWarpLanes - 1) / sass::kWarpLanes;

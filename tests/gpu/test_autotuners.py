@@ -8,8 +8,9 @@ from rig.workspace import PROGRAMS
 
 pytestmark = [pytest.mark.probes, pytest.mark.alone]
 
-# On an H100 a launch takes about 20 µs, 80 µs and 400 µs.
-STEPS = [2_000, 8_000, 40_000]
+# On an H100 a launch takes about 20, 80, 140 and 400 µs. The third is just long enough to be probed
+# in an idle stream.
+STEPS = [2_000, 8_000, 14_000, 40_000]
 CLEAR_MARGIN = 1.15
 # In a shorter time the margin is one interrupt, and about 1% of contests are lost without fpprobe.
 LONG_MS = 1
@@ -37,10 +38,13 @@ def losses(runs):
 @pytest.mark.parametrize("timer", ["clock", "events"])
 def test_the_winner_stays(workspace, program, timer, launches, steps):
     command = [program, timer, str(launches), str(steps)]
-    bare, recorded = [], []
+    bare, unprobed, recorded = [], [], []
     for run in range(RUNS):
         bare.append(margins(machine.run(command)))
-        recording = workspace.record(f"{timer}-{launches}-{steps}-{run}", command)
+        name = f"{timer}-{launches}-{steps}-{run}"
+        timed = workspace.record(f"{name}-timing", command, FPPROBE_MODE="timing")
+        unprobed.append(margins(timed.output))
+        recording = workspace.record(name, command)
         recorded.append(margins(recording.output))
         if is_long := statistics.median(map(float, recording.output.split())) > LONG_MS:
             break
@@ -48,9 +52,9 @@ def test_the_winner_stays(workspace, program, timer, launches, steps):
     sampled = len(recording.trace.probed_kernels())
     print(
         f"wins by {statistics.median(usual):.3f}, the first by {usual[0]:.3f};"
-        f" of {sum(map(len, bare))} contests {losses(bare)} lost without fpprobe and"
-        f" {losses(recorded)} with it, {losses(run[:1] for run in recorded)} of them first;"
-        f" {sampled} kernels sampled"
+        f" of {sum(map(len, bare))} contests {losses(bare)} lost without fpprobe,"
+        f" {losses(unprobed)} in timing mode and {losses(recorded)} in auto mode,"
+        f" {losses(run[:1] for run in recorded)} of them first; {sampled} kernels sampled"
     )
     if statistics.median(usual) < CLEAR_MARGIN:
         pytest.skip("the launches' fixed costs leave no margin")

@@ -12,6 +12,7 @@ class SamplePolicy : public testing::Test {
  protected:
   static constexpr uint32_t kLongLaunchNs = 10'000'000;
   static constexpr uint32_t kSms = 132;
+  static constexpr uint64_t kLongRow = 100;
 
   // A wave is 8 blocks on each SM.
   SampleFacts FactsOf(uint32_t blocks, uint32_t threads = 128) const {
@@ -84,20 +85,23 @@ TEST_F(SamplePolicy, HoldsAllStagesOfAPipelineAgainstTheCache) {
 }
 
 TEST_F(SamplePolicy, AsksForLongerLaunchesWhereEveryWarpIsFollowed) {
-  const LengthEvidence brief = {.known_ns = 20'000, .stream_is_busy = true};
+  const LengthEvidence brief = {
+      .known_ns = 20'000, .stream_is_busy = true, .launches_in_row = kLongRow};
   EXPECT_TRUE(HidesTwin(FactsOf(kSms, 512), brief));
   EXPECT_FALSE(HidesTwin(FactsOf(1, 512), brief));
   EXPECT_TRUE(HidesTwin(FactsOf(1, 512), {.known_ns = kLongLaunchNs}));
 }
 
 TEST_F(SamplePolicy, AsksForLongerLaunchesOfMuchCodeUnlessManyWavesHideIt) {
-  const LengthEvidence brief = {.known_ns = 20'000, .stream_is_busy = true};
+  const LengthEvidence brief = {
+      .known_ns = 20'000, .stream_is_busy = true, .launches_in_row = kLongRow};
   map.instructions = 400;
   EXPECT_TRUE(HidesTwin(FactsOf(kSms), brief));
   map.instructions = 1600;
   EXPECT_FALSE(HidesTwin(FactsOf(kSms), brief));
   EXPECT_TRUE(HidesTwin(FactsOf(4 * 8 * kSms), brief));
-  const LengthEvidence longer = {.known_ns = 70'000, .stream_is_busy = true};
+  const LengthEvidence longer = {
+      .known_ns = 70'000, .stream_is_busy = true, .launches_in_row = kLongRow};
   EXPECT_TRUE(HidesTwin(FactsOf(kSms), longer));
   map.instructions = 2500;
   EXPECT_FALSE(HidesTwin(FactsOf(kSms), longer));
@@ -106,7 +110,8 @@ TEST_F(SamplePolicy, AsksForLongerLaunchesOfMuchCodeUnlessManyWavesHideIt) {
 
 TEST_F(SamplePolicy, RisksNoLaunchOfMuchCodeBehindAQueue) {
   const LengthEvidence queued = {.watched = {.ns = kLongLaunchNs, .behind_other_work = true},
-                                 .stream_is_busy = true};
+                                 .stream_is_busy = true,
+                                 .launches_in_row = kLongRow};
   EXPECT_TRUE(HidesTwin(FactsOf(kSms), queued));
   map.instructions = 2500;
   EXPECT_FALSE(HidesTwin(FactsOf(kSms), queued));
@@ -158,6 +163,22 @@ TEST_F(SamplePolicy, AsksForLongerLaunchesWhereATwinCostsMore) {
   EXPECT_GT(ShortestNs(2, /*stream_is_busy=*/true), ShortestNs(1, /*stream_is_busy=*/true));
 }
 
+TEST_F(SamplePolicy, HidesTheSwapOnlyInARowAsLongAsALoneLaunchMustBe) {
+  const SampleFacts launch = FactsOf(kSms);
+  const uint64_t lone_ns = ShortestNs(launch, /*stream_is_busy=*/false);
+  const auto hides = [&](uint64_t ns, uint64_t launches, bool is_busy) {
+    const LengthEvidence evidence = {
+        .known_ns = ns, .stream_is_busy = is_busy, .launches_in_row = launches};
+    EXPECT_EQ(MayHideTwin(launch.shape, evidence), HidesTwin(launch, evidence));
+    return HidesTwin(launch, evidence);
+  };
+  EXPECT_TRUE(hides(lone_ns, 0, false));
+  EXPECT_FALSE(hides(lone_ns / 5, 2, true));
+  EXPECT_TRUE(hides(lone_ns / 5, 5, true));
+  EXPECT_FALSE(hides(lone_ns / 5, kLongRow, false));
+  EXPECT_FALSE(hides(2000, 10 * kLongRow, true));
+}
+
 TEST_F(SamplePolicy, WatchesLongEnoughToDecideButNotForEver) {
   EXPECT_EQ(WatchNs(FactsOf(kSms)), 0U);
   EXPECT_GT(WatchNs(FactsOf(100 * kSms)), 0U);
@@ -176,8 +197,9 @@ TEST_F(SamplePolicy, WatchesLongEnoughToDecideButNotForEver) {
 TEST_F(SamplePolicy, RefusesWarpsTooBriefForTheirChoice) {
   // Each SM has 6,000 warps, and takes so long for each.
   const auto hides = [&](uint64_t warp_ns) {
-    return HidesTwin(FactsOf(750 * kSms, 256),
-                     {.known_ns = 6000 * warp_ns, .stream_is_busy = true});
+    return HidesTwin(
+        FactsOf(750 * kSms, 256),
+        {.known_ns = 6000 * warp_ns, .stream_is_busy = true, .launches_in_row = kLongRow});
   };
   EXPECT_FALSE(hides(6));
   EXPECT_TRUE(hides(14));
@@ -188,7 +210,8 @@ TEST_F(SamplePolicy, RefusesWarpsTooBriefForTheirChoice) {
 
 TEST_F(SamplePolicy, RefusesBlocksTooBriefWhereFewAreResident) {
   SampleFacts launch = FactsOf(1000 * kSms, 32);
-  const LengthEvidence evidence = {.known_ns = 200'000, .stream_is_busy = true};
+  const LengthEvidence evidence = {
+      .known_ns = 200'000, .stream_is_busy = true, .launches_in_row = kLongRow};
   EXPECT_TRUE(HidesTwin(launch, evidence));
   launch.resident_blocks = 1;
   EXPECT_FALSE(HidesTwin(launch, evidence));
@@ -198,12 +221,16 @@ TEST_F(SamplePolicy, RisksNoLaunchOfVeryManyWarpsBehindAQueue) {
   const Watched alone = {.ns = kLongLaunchNs};
   const Watched queued = {.ns = kLongLaunchNs, .behind_other_work = true};
   const SampleFacts large = FactsOf(200 * kSms, 1024);
-  EXPECT_TRUE(HidesTwin(large, {.watched = alone, .stream_is_busy = true}));
-  EXPECT_FALSE(HidesTwin(large, {.watched = queued, .stream_is_busy = true}));
+  EXPECT_TRUE(
+      HidesTwin(large, {.watched = alone, .stream_is_busy = true, .launches_in_row = kLongRow}));
+  EXPECT_FALSE(
+      HidesTwin(large, {.watched = queued, .stream_is_busy = true, .launches_in_row = kLongRow}));
   EXPECT_LT(GuessNodeNs(large, /*is_one_of_few=*/true), ShortestNs(large, /*stream_is_busy=*/true));
-  EXPECT_TRUE(HidesTwin(FactsOf(kSms, 1024), {.watched = queued, .stream_is_busy = true}));
+  EXPECT_TRUE(HidesTwin(FactsOf(kSms, 1024),
+                        {.watched = queued, .stream_is_busy = true, .launches_in_row = kLongRow}));
   // So many small blocks take long enough just to start.
-  EXPECT_TRUE(HidesTwin(FactsOf(1000 * kSms, 128), {.stream_is_busy = true}));
+  EXPECT_TRUE(
+      HidesTwin(FactsOf(1000 * kSms, 128), {.stream_is_busy = true, .launches_in_row = kLongRow}));
 }
 
 TEST_F(SamplePolicy, TestsNoBlocksByFewerAxesThanTheGridHas) {

@@ -113,11 +113,10 @@ int main() {
   sample::DeviceArray<unsigned> words(kBlocks * kThreads);
   sample::DeviceArray<float> out(kBlocks * kThreads);
   Link<<<kBlocks, kThreads>>>(links.data());
+  // In a row, since the shortest would be too short to probe in an idle stream.
   const auto repeat = [](auto launch) {
-    for (int i = 0; i < kLaunches; ++i) {
-      launch();
-      CHECK_CUDA(cudaDeviceSynchronize());
-    }
+    for (int i = 0; i < kLaunches; ++i) launch();
+    CHECK_CUDA(cudaDeviceSynchronize());
   };
   repeat([&] { Compute<<<kBlocks, kThreads>>>(out.data(), 8192); });
   repeat([&] { Meet<<<kBlocks, kThreads>>>(out.data(), 16, 512); });
