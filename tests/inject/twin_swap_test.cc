@@ -212,6 +212,19 @@ TEST_F(SampledLaunches, AreNoneThatAreShort) {
   }
 }
 
+// Five launches of 25 µs hide the swap.
+TEST_F(SampledLaunches, AreBriefOnlyLateInARowWithoutAWait) {
+  const std::string first = "brief 1 wait - flush - ";
+  ExpectSamplesOf(Sample(kBusy, first + "brief 6"), {6});
+  for (const auto& [variables, steps] :
+       {std::pair(kBusy, Times(3, "brief 4 wait -")), std::pair("", std::string("brief 12"))}) {
+    SCOPED_TRACE(steps);
+    const Recording recording = Sample(variables, first + steps);
+    ExpectUntouched(recording, 13);
+    EXPECT_THAT(recording.refusals, testing::ElementsAre(kTooShort));
+  }
+}
+
 TEST_F(SampledLaunches, AreNoneWithoutABudget) {
   const Recording recording = Sample("FPPROBE_PROBE_BUDGET=0", Times(3, "long Straight flush -"));
   ExpectUntouched(recording, 3);

@@ -84,15 +84,23 @@ void LaunchAlongZ(Argument kernel) {
   ++launches_made;
 }
 
-// Each has a row of 1000 blocks, and so takes a millisecond.
-void LaunchLong(Argument kernel, int count, void** arguments, void** extra) {
+// A block takes a microsecond.
+void LaunchBlocks(Argument kernel, unsigned blocks, int count, void** arguments, void** extra) {
   CUfunction function = nullptr;
   cuModuleGetFunction(&function, the_module, kernel.c_str());
   for (int i = 0; i < count; ++i) {
-    Require(cuLaunchKernel(function, 1000, 1, 1, 128, 1, 1, 0, nullptr, arguments, extra) ==
+    Require(cuLaunchKernel(function, blocks, 1, 1, 128, 1, 1, 0, nullptr, arguments, extra) ==
                 CUDA_SUCCESS,
             "a launch");
   }
+}
+
+void LaunchLong(Argument kernel, int count, void** arguments, void** extra) {
+  LaunchBlocks(kernel, 1000, count, arguments, extra);
+}
+
+void LaunchBrief(Argument count) {
+  LaunchBlocks("Straight", 25, std::stoi(count), kernel_arguments.data(), nullptr);
 }
 
 // For a kernel with one parameter.
@@ -398,6 +406,7 @@ int main(int argc, char** argv) {
       {"once", [](Argument kernel) { Launch(kernel, 1); }},
       {"deep", LaunchAlongZ},
       {"long", [](Argument kernel) { LaunchLong(kernel, 1, kernel_arguments.data(), nullptr); }},
+      {"brief", LaunchBrief},
       {"long-buffer", LaunchLongWithBuffer},
       {"long-no-arguments", [](Argument kernel) { LaunchLong(kernel, 1, nullptr, nullptr); }},
       {"long-threads", LaunchLongFromThreads},
