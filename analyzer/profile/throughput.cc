@@ -30,7 +30,13 @@ std::optional<double> TensorOperations(const Workload& work, const Gpu& gpu) {
 std::optional<double> RequestedBytes(const Workload& work) {
   Accesses all = work.GlobalAccesses();
   all.Add(work[AccessKind::kGlobalAtomic]);
-  if (work.tallies.unsized_accesses > 0 || !(all.Certain() || all.Measured())) return std::nullopt;
+  constexpr double kNegligible = 0.05;
+  double unplaced_sectors = 0;
+  for (const auto& [kind, accesses] : work.unplaced) unplaced_sectors += accesses.transactions;
+  if (work.tallies.unsized_accesses > 0 || unplaced_sectors > kNegligible * all.transactions ||
+      !(all.Certain() || all.Measured())) {
+    return std::nullopt;
+  }
   return kSectorBytes * work.total.demand[Resource::kSectors];
 }
 

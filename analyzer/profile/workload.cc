@@ -217,6 +217,7 @@ Workload Workload::Times(double factor) const {
   for (size_t kind = 0; kind < kAccessKindCount; ++kind) {
     work.accesses[kind].Add(accesses[kind], factor - 1);
   }
+  for (auto& [kind, generic] : work.unplaced) generic.Add(unplaced.at(kind), factor - 1);
   for (auto& [line, swaps] : work.retried_swaps) swaps *= factor;
   Tallies& t = work.tallies;
   for (double* amount : {&work.threads,
@@ -253,6 +254,11 @@ Accesses Workload::GlobalAccesses() const {
   Accesses both = (*this)[AccessKind::kGlobalLoad];
   both.Add((*this)[AccessKind::kGlobalStore]);
   return both;
+}
+
+double Workload::UnplacedThreads(AccessKind kind) const {
+  const auto found = unplaced.find(kind);
+  return found == unplaced.end() ? 0 : found->second.threads;
 }
 
 std::vector<InstructionCounts> CountsOn(Basis basis, const Program& program, const KernelRun& run) {
@@ -322,8 +328,8 @@ Workload MeasureWorkload(const Program& program, const std::vector<Purpose>& pur
       demand[Resource::kLatency] +=
           kSharedLatency * std::exchange(demand[Resource::kRoundTrips], 0);
       demand[Resource::kSectors] = 0;
-      if (instruction.access == sass::MemoryAccess::kAtomic) {
-        work.tallies.unplaced_atomics += ran.threads;
+      if (const std::optional<AccessKind> kind = AccessKindOf(instruction)) {
+        work.unplaced[*kind].Add(AccessesOf(program, i, ran));
       }
     } else if (const std::optional<AccessKind> kind = AccessKindOf(instruction)) {
       const Accesses accesses = AccessesOf(program, i, ran);

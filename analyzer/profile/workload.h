@@ -48,7 +48,6 @@ struct Tallies {
   double fp32_operations = 0;
   double fp64_operations = 0;
   double unsized_accesses = 0;  // Bulk copies and textures, whose bytes the code doesn't tell.
-  double unplaced_atomics = 0;  // On generic addresses, which may be global or shared.
   double half_pairs = 0;        // FP16 or BF16 instructions that work on two values.
   double indexed_local_accesses = 0;  // Whose address is no fixed place in the stack frame.
   double other_steps = 0;             // Its other computation, less copies.
@@ -87,6 +86,9 @@ struct Workload {
   std::array<Spending, kPurposeCount> by_purpose;
   Spending total;
   std::array<Accesses, kAccessKindCount> accesses;
+  // On generic addresses, in a kernel that has shared memory. They are given as if they were
+  // global, and are not among `accesses`.
+  std::map<AccessKind, Accesses> unplaced;
   // By line, how many compare-and-swaps in global memory were not the first of their loop.
   LineWeights retried_swaps;
   Tallies tallies;
@@ -102,6 +104,7 @@ struct Workload {
   const Spending& operator[](Purpose of) const { return by_purpose[static_cast<size_t>(of)]; }
   const Accesses& operator[](AccessKind of) const { return accesses[static_cast<size_t>(of)]; }
   Accesses GlobalAccesses() const;  // Loads and stores.
+  double UnplacedThreads(AccessKind kind) const;
   // Whether a part of it is a real amount, as what is outside all loops is however long they run.
   bool IsAmount(const Spending& part) const;
   // Of that many launches.

@@ -267,6 +267,39 @@ KERNEL InsertTotals(const float* in, int* slots, int n) {
   const int total = BlockTotal(in, n);
   for (int slot = threadIdx.x; atomicCAS(slots + slot, 0, total) != 0;) slot = (slot + 1) & n;
 }
+
+// With kGeneric the compiler can't tell which memory the result points to.
+template <bool kGeneric, bool kShared = false>
+__device__ int* Table(int* table, int n) {
+  __shared__ int own[1024];
+  own[threadIdx.x] = table[threadIdx.x];
+  __syncthreads();
+  table[threadIdx.x] = own[threadIdx.x ^ 1];
+  return (kGeneric ? n < 7 : kShared) ? own : table;
+}
+__device__ void CountIn(int* table, int n) { REPEAT atomicAdd(table + threadIdx.x + i, i); }
+__device__ void SwapIn(int* table, int n) {
+  for (int seen = 0, old = 1; seen != old;) {
+    old = seen;
+    seen = atomicCAS(table + threadIdx.x, old, old + n);
+  }
+}
+template <int kStride>
+__device__ void SumOf(const int* table, int* sums, int n) {
+  int sum = 0;
+  REPEAT sum += table[kStride * threadIdx.x + 32 * i];
+  sums[threadIdx.x] = sum;
+}
+KERNEL CountGlobal(int* table, int n) { CountIn(Table<false>(table, n), n); }
+KERNEL CountGeneric(int* table, int n) { CountIn(Table<true>(table, n), n); }
+KERNEL SwapGlobal(int* table, int n) { SwapIn(Table<false>(table, n), n); }
+KERNEL SwapGeneric(int* table, int n) { SwapIn(Table<true>(table, n), n); }
+KERNEL RowsGlobal(int* table, int n) { SumOf<1>(Table<false>(table, n), table, n); }
+KERNEL RowsGeneric(int* table, int n) { SumOf<1>(Table<true>(table, n), table, n); }
+KERNEL ColumnsGlobal(int* table, int n) { SumOf<32>(Table<false>(table, n), table, n); }
+KERNEL ColumnsGeneric(int* table, int n) { SumOf<32>(Table<true>(table, n), table, n); }
+KERNEL ColumnsShared(int* table, int n) { SumOf<32>(Table<false, true>(table, n), table, n); }
+
 KERNEL WarpSum(const float* in, float* sum) {
   float x = in[threadIdx.x] * 3;
   for (int step = 16; step > 0; step /= 2) x += __shfl_xor_sync(~0U, x, step);

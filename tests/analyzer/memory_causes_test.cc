@@ -8,6 +8,7 @@ namespace fpprobe::analyzer {
 namespace {
 
 using testing::AllOf;
+using testing::AnyOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -163,7 +164,37 @@ TEST(Atomics, ThoseOnGenericAddressesAreNotToldAsNone) {
   };
   const Report report =
       Compare(kernel("AddTotalsAnywhere").Taking(100'000), kernel("SwapTotals").Taking(5'000'000));
-  EXPECT_THAT(Told(report["causes"].at(0)), HasSubstr("global atomics per thread: unknown → "));
+  EXPECT_THAT(Told(report["causes"].at(0)),
+              AllOf(HasSubstr("global atomics per thread: unknown → "),
+                    HasSubstr("(global or shared) per thread: 1 → 0")));
+}
+
+TEST(GenericAddresses, MakeNoCauseOfTheSameAccesses) {
+  const std::vector<std::pair<MadeUpKernel, MadeUpKernel>> pairs = {
+      {{"CountGeneric"}, {"CountGlobal"}},
+      {{"SwapGeneric"}, {"SwapGlobal"}},
+      {{"RowsGeneric"}, {"RowsGlobal"}},
+      {{"ColumnsGeneric"}, {"ColumnsGlobal"}},
+      {{"ColumnsGeneric"}, {"ColumnsShared"}}};
+  for (const auto& [generic, placed] : pairs) {
+    for (const auto& [fast, slow] : {std::pair(generic, placed), std::pair(placed, generic)}) {
+      SCOPED_TRACE(fast.source + " against " + slow.source);
+      const auto is_of_accesses =
+          AnyOf("atomics", "memory-width", "memory-pattern", "bank-conflicts");
+      EXPECT_THAT(CausesOf(fast, slow), Not(Contains(is_of_accesses)));
+      EXPECT_THAT(CausesOf(fast.Probed({.trips = 40}), slow.Probed({.trips = 40})),
+                  Not(Contains(is_of_accesses)));
+    }
+  }
+}
+
+TEST(GenericAddresses, HideNoCauseThatIsBeyondThem) {
+  const auto probed = [](const char* source, uint64_t trips) {
+    return MadeUpKernel{.source = source}.Probed({.trips = trips});
+  };
+  EXPECT_THAT(CausesOf(probed("RowsGeneric", 40), probed("ColumnsGlobal", 40)),
+              Contains("memory-pattern"));
+  EXPECT_THAT(CausesOf(probed("CountGeneric", 40), probed("SwapGlobal", 40)), Contains("atomics"));
 }
 
 TEST(Atomics, ContentionBetweenWarpsIsOnlyAGuessThatMustFitTheTime) {

@@ -89,6 +89,15 @@ TEST(Throughput, ThatIsUnknownIsNotZero) {
               AllOf(HasSubstr("global memory unknown"), Not(HasSubstr("far from"))));
 }
 
+TEST(Throughput, OfGlobalMemoryIsUnknownWhereLoadsMayBeToSharedMemory) {
+  const auto rate = [](const char* source) {
+    const std::string trace = OnGpuWithDram(MadeUpKernel{source}.Probed());
+    return ThroughputIn(trace)["global_memory"].at("per_second");
+  };
+  EXPECT_EQ(rate("RowsGeneric"), nullptr);
+  EXPECT_GT(rate("RowsGlobal").get<double>(), 0);
+}
+
 TEST(Throughput, AProductThatLoadsEachOperandIsAFindingAndAGatherIsNot) {
   const auto findings = [](const char* source) {
     return ReportOn({OnGpuWithDram(MadeUpKernel{source}.Taking(700'000).Probed())})["findings"]

@@ -2,6 +2,7 @@
 // 32-byte sectors of global memory or wavefronts of shared memory.
 #include <algorithm>
 
+#include "analyzer/causes/generic_addresses.h"
 #include "analyzer/causes/kernel_facts.h"
 
 namespace fpprobe::analyzer {
@@ -140,11 +141,11 @@ std::optional<Acquittal> AcquitPattern(const KernelChange& change) {
 
 }  // namespace
 
-const Detector kMemoryPatternDetector = {.claim = ClaimPattern<Memory::kGlobal>,
+const Detector kMemoryPatternDetector = {.claim = InEitherMemory<ClaimPattern<Memory::kGlobal>>,
                                          .inspect = InspectPattern<Memory::kGlobal>,
                                          .acquit = AcquitPattern<Memory::kGlobal>,
                                          .inspect_needs_counts = true};
-const Detector kBankConflictsDetector = {.claim = ClaimPattern<Memory::kShared>,
+const Detector kBankConflictsDetector = {.claim = InEitherMemory<ClaimPattern<Memory::kShared>>,
                                          .inspect = InspectPattern<Memory::kShared>,
                                          .acquit = AcquitPattern<Memory::kShared>,
                                          .inspect_needs_counts = true};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analyzer/causes/generic_addresses.h"
 #include "analyzer/causes/kernel_facts.h"
 #include "analyzer/profile/rates.h"
 
@@ -15,6 +16,10 @@ Accesses AllAtomics(const Workload& work) {
   Accesses all = work[AccessKind::kGlobalAtomic];
   all.Add(work[AccessKind::kSharedAtomic]);
   return all;
+}
+
+double GenericAtomics(const Workload& work) {
+  return work.UnplacedThreads(AccessKind::kGlobalAtomic);
 }
 
 double SwapShare(const Accesses& atomics) {
@@ -89,8 +94,8 @@ std::optional<Claim> ClaimAtomics(const KernelChange& change) {
       facts.push_back(RateFact(Both(change),
                                shared ? Metric::kSharedAtomics : Metric::kGlobalAtomics,
                                [&](const Workload& work) { return work[kind].threads; }));
-      if (fast.tallies.unplaced_atomics > 0) facts.back().values[0] = Value();
-      if (slow.tallies.unplaced_atomics > 0) facts.back().values[1] = Value();
+      if (GenericAtomics(fast) > 0) facts.back().values[0] = Value();
+      if (GenericAtomics(slow) > 0) facts.back().values[1] = Value();
     }
     if (fast[kind].requests > 0 && fast[kind].Measured() == slow[kind].Measured() &&
         tuning.MuchMore(Crowding(slow, kind), Crowding(fast, kind))) {
@@ -100,6 +105,9 @@ std::optional<Claim> ClaimAtomics(const KernelChange& change) {
                                [&](const Workload& work) { return Crowding(work, kind); }));
       if (!slow[kind].Measured()) facts.back().grounds = Grounds::kStatic;
     }
+  }
+  if (multiplied && GenericAtomics(fast) + GenericAtomics(slow) > 0) {
+    facts.push_back(RateFact(Both(change), Metric::kGenericAtomics, GenericAtomics));
   }
   const bool changed = swaps || multiplied || crowded;
   const bool mostly_atomics = AllAtomics(slow).requests > slow.GlobalAccesses().requests / 2;
@@ -153,6 +161,6 @@ std::optional<Observation> InspectAtomics(const Build& build, const Tuning&) {
 
 }  // namespace
 
-const Detector kAtomicsDetector = {ClaimAtomics, InspectAtomics};
+const Detector kAtomicsDetector = {InEitherMemory<ClaimAtomics>, InspectAtomics};
 
 }  // namespace fpprobe::analyzer

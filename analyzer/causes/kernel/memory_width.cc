@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analyzer/causes/data_reuse.h"
+#include "analyzer/causes/generic_addresses.h"
 #include "analyzer/causes/kernel_facts.h"
 #include "analyzer/cost/wait_change.h"
 #include "analyzer/profile/rates.h"
@@ -183,6 +184,6 @@ std::optional<Observation> InspectMemoryWidth(const Build& build, const Tuning& 
 
 }  // namespace
 
-const Detector kMemoryWidthDetector = {ClaimMemoryWidth, InspectMemoryWidth};
+const Detector kMemoryWidthDetector = {InEitherMemory<ClaimMemoryWidth>, InspectMemoryWidth};
 
 }  // namespace fpprobe::analyzer

@@ -102,6 +102,7 @@ consteval auto Metrics() {
     {kSwapAttempts, "swap_attempts", kRate, "compare-and-swap attempts"},
     {kGlobalAtomics, "global_atomics", kRate, "global atomics"},
     {kSharedAtomics, "shared_atomics", kRate, "shared atomics"},
+    {kGenericAtomics, "generic_atomics", kRate, "atomics on generic addresses (global or shared)"},
     {kLanesPerSector, "lanes_per_sector", kNumber, "lanes of a warp that meet in one sector"},
     {kLanesPerBank, "lanes_per_bank", kNumber, "lanes of a warp that meet in one bank"},
     {kSerialTime, "serial_atomics_ns", kNs, "on one address a launch's atomics would take {}; whether they share one isn't measured"},
