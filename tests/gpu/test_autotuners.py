@@ -12,13 +12,13 @@ pytestmark = [pytest.mark.probes, pytest.mark.alone]
 # in an idle stream.
 STEPS = [2_000, 8_000, 14_000, 40_000]
 CLEAR_MARGIN = 1.15
-# Up to this many steps in all, an interval is under 0.1 ms. No probe may fall in it.
-SHORT_STEPS = 8_000
 # In a shorter time the margin is one interrupt, and about 1% of contests are lost without fpprobe.
 LONG_MS = 1
 # The program is then run so often, and fpprobe may lose so many more of its 100 contests.
 RUNS = 5
 CHANCE_LOSSES = 3
+# Up to this many steps in all, an interval is under 0.1 ms. No probe may fall in it.
+SHORT_STEPS = 8_000
 
 
 @pytest.fixture(scope="module")
