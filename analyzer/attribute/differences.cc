@@ -88,7 +88,7 @@ void AddTimeChanges(const KernelChange& change, std::vector<Fact>& facts) {
   for (const SourceLine& line : HeaviestLines(added)) {
     facts.push_back({Metric::kTimeOfLine,
                      {slow.at(line) - added.at(line), slow.at(line)},
-                     TimedGrounds(change.slow),
+                     TimedGrounds(change),
                      absl::StrCat(std::string(line.WithoutFolders().file), ":", line.line)});
   }
 }
@@ -160,6 +160,7 @@ std::vector<Fact> DifferencesOf(const KernelChange& change) {
                                return build.profile->kernel().local_bytes;
                              })};
   std::erase_if(facts, [](const Fact& fact) { return fact.values[0] == fact.values[1]; });
+  if (change.fast.shape != change.slow.shape) AddIfSeveralShapes(builds, facts);
   AddContext(change, facts);
   if (change.slow.work == nullptr) return facts;
   AddInstructionChanges(change, facts);

@@ -36,12 +36,17 @@ Spending WithinCounts(const Build& slow, const Spending& part) {
 }  // namespace
 
 std::vector<Fact> InstructionFacts(const Builds& builds, Purposes purposes) {
-  const Basis basis = builds.slow.work->basis;
+  Basis basis = builds.slow.work->basis;
+  const auto sampled_launches = [](const Build& build) {
+    return build.profile->run.samples->launches;
+  };
+  if (basis == Basis::kSampled && (!sampled_launches(builds.slow) ||
+                                   (builds.fast != nullptr && !sampled_launches(*builds.fast)))) {
+    basis = Basis::kStatic;
+  }
   const auto amount = [&](const Build& build, const Spending& part) -> std::optional<double> {
     if (basis == Basis::kStatic) return part.in_code;
-    if (basis == Basis::kSampled) {
-      return part.demand[Resource::kIssue] / std::max(1.0, build.profile->run.times.timed_launches);
-    }
+    if (basis == Basis::kSampled) return part.demand[Resource::kIssue] / *sampled_launches(build);
     return build.work->threads > 0 ? std::optional(part.instructions / build.work->threads)
                                    : std::nullopt;
   };
@@ -100,6 +105,13 @@ void AddMathFacts(const Builds& builds, bool (*wanted)(const MathSite&), std::ve
     facts.push_back(
         builds.Of(Metric::kMathOperations, copies, Grounds::kStatic,
                   absl::StrCat(NameOf(operation.precision), " ", std::string(operation.name))));
+  }
+}
+
+void AddIfSeveralShapes(const Builds& builds, std::vector<Fact>& facts) {
+  const auto shapes = [](const Build& build) { return build.profile->run.shapes.size(); };
+  if (shapes(builds.slow) > 1 || (builds.fast != nullptr && shapes(*builds.fast) > 1)) {
+    facts.push_back(builds.Of(Metric::kLaunchShapes, shapes));
   }
 }
 

@@ -47,6 +47,8 @@ Fact DenormalModeFact(const Builds& builds);
 Fact FlushableFact(const Build& build);
 // The kinds of math operation that `wanted` picks, with how many of each the code has.
 void AddMathFacts(const Builds& builds, bool (*wanted)(const MathSite&), std::vector<Fact>& facts);
+// For facts about a grid or a block, which are those of one launch shape.
+void AddIfSeveralShapes(const Builds& builds, std::vector<Fact>& facts);
 void AddIfSameCode(const KernelChange& change, std::vector<Fact>& facts);
 
 // What holds the kernel's registers down, if anything is known to: "-maxrregcount=32".

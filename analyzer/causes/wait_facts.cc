@@ -5,9 +5,12 @@
 
 namespace fpprobe::analyzer {
 
-Grounds TimedGrounds(const Build& build) {
-  return build.profile->warp_time()->source == WarpTime::Source::kClocks ? Grounds::kTimed
-                                                                         : Grounds::kSampled;
+Grounds TimedGrounds(const KernelChange& change) {
+  const auto is_sampled = [](const Build& build) {
+    const WarpTime* time = build.profile->warp_time();
+    return time != nullptr && time->source == WarpTime::Source::kPcSamples;
+  };
+  return is_sampled(change.fast) || is_sampled(change.slow) ? Grounds::kSampled : Grounds::kTimed;
 }
 
 Fact WaitFact(const KernelChange& change, Wait wait) {
@@ -16,7 +19,7 @@ Fact WaitFact(const KernelChange& change, Wait wait) {
       [&](const Build& build) {
         return WaitNs(change, build, {&wait, 1});
       },
-      TimedGrounds(change.slow), NameOf(wait));
+      TimedGrounds(change), NameOf(wait));
 }
 
 Fact PerWarpFact(const KernelChange& change, Metric metric, double WaitPoints::*count,

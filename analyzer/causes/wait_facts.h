@@ -9,8 +9,8 @@
 
 namespace fpprobe::analyzer {
 
-// The build's warps must have been timed.
-Grounds TimedGrounds(const Build& build);
+// Of figures about waits: sampled if either build's are from PC samples.
+Grounds TimedGrounds(const KernelChange& change);
 Fact WaitFact(const KernelChange& change, Wait wait);
 
 Fact PerWarpFact(const KernelChange& change, Metric metric, double WaitPoints::*count,

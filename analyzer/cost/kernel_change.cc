@@ -68,8 +68,9 @@ std::optional<double> KnownUnit(const KernelChange& change) {
   const Workload& fast = *change.fast.work;
   const Workload& slow = *change.slow.work;
   if (slow.basis == Basis::kSampled) {
-    return std::max(1.0, change.slow.profile->run.times.timed_launches) /
-           std::max(1.0, change.fast.profile->run.times.timed_launches);
+    const std::optional<double> before = change.fast.profile->run.samples->launches;
+    const std::optional<double> after = change.slow.profile->run.samples->launches;
+    return before && after ? std::optional(*after / *before) : std::nullopt;
   }
   // More threads may each go round an unknown loop fewer times.
   if (fast.absolute == slow.absolute && (slow.absolute || fast.threads == slow.threads)) return 1;

@@ -42,6 +42,14 @@ void ShareSampledCounts(Run& process) {
   }
 }
 
+// A twin's PC samples are not recorded, so they are those of the timed launches.
+void CountSampledLaunches(KernelRun& run) {
+  if (!run.samples || run.times.timed_launches == 0) return;
+  Samples samples = *run.samples;
+  samples.launches = run.times.timed_launches;
+  run.samples = std::make_shared<Samples>(std::move(samples));
+}
+
 class Reducer {
  public:
   Reducer(const Recording& recording, const KernelFilter& filter)
@@ -177,6 +185,8 @@ class Reducer {
         run.counts = std::make_shared<Counts>(std::move(own->second));
       }
       if (whole || own_counts.contains(index)) NoteSampledTime(run);
+      if (whole && recording_.run.complete && !recording_.lost_pc_samples)
+        CountSampledLaunches(run);
       if (whole && run.counts) {
         run.times.launches = std::max(run.times.launches, run.counts->launches);
       }

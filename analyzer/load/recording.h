@@ -72,6 +72,7 @@ struct Recording {
   Run run;  // What the header says.
   std::shared_ptr<Platform> platform = std::make_shared<Platform>();
   std::map<uint32_t, std::string> gpu_uuids;
+  bool lost_pc_samples = false;
   std::vector<KernelRun> kernels;  // With the whole process's counts, and without times.
   std::vector<RecordedConfig> configs;
   std::vector<RecordedCall> call_names;

@@ -10,6 +10,7 @@
 
 #include "analyzer/input/invalid_trace.h"
 #include "analyzer/load/count_packets.h"
+#include "analyzer/load/lost_data.h"
 #include "analyzer/load/ptx_packets.h"
 #include "analyzer/load/replay_packets.h"
 #include "base/command_title.h"
@@ -124,6 +125,7 @@ void StreamReader::AddPacket(const Packet& packet) {
     case Packet::kLoss:
       losses_[Printable(packet.loss().name())] += packet.loss().count();
       recording_.run.has_unreported_work |= packet.loss().name() == "unreported_conditional_nodes";
+      recording_.lost_pc_samples |= IsLossOfPcSamples(packet.loss().name());
       return;
     case Packet::kNotice:
       notices_.push_back(Printable(packet.notice().text()));
@@ -144,10 +146,7 @@ std::vector<std::string> StreamReader::Complaints() const {
   std::vector<std::string> complaints;
   complaints.reserve(notices_.size() + losses_.size());
   for (const std::string& notice : notices_) complaints.push_back("the recorder said: " + notice);
-  for (const auto& [name, count] : losses_) {
-    complaints.push_back(
-        absl::StrFormat("the recorder lost or skipped data: %s = %d", name, count));
-  }
+  for (const auto& [name, count] : losses_) complaints.push_back(DescribeLoss(name, count));
   return complaints;
 }
 

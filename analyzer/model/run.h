@@ -233,6 +233,9 @@ struct Samples {
   std::map<std::string, double> by_reason;  // Such as "selected" and "long_scoreboard".
   // For each reason, by the instruction that the warps were waiting to issue.
   std::map<std::string, std::map<size_t, double>> stalled;
+  // How many launches they cover. Absent if some samples were lost, or if the run is a part of the
+  // process that they are from. They then give only proportions.
+  std::optional<double> launches;
 };
 
 struct KernelReplays;

@@ -99,8 +99,7 @@ TEST(HostileText, StaysTextInEveryField) {
   };
   MadeUpTrace troubled(MadeUpKernel{}.Taking(2'000'000));
   troubled.Edit(Packet::kNotice, [](Packet& p) { p.mutable_notice()->set_text("notice"); })
-      .Edit(Packet::kLoss, [](Packet& p) { p.mutable_loss()->set_name("loss"); })
-      .Edit(Packet::kLoss, [](Packet& p) { p.mutable_loss()->set_count(1); })
+      .Losing("loss", 1)
       .Edit(Packet::kHeader, [](Packet& p) { p.mutable_header()->set_label("label"); });
   const std::vector<std::vector<std::string>> comparisons = {
       {recorded("function-calls", "a"), recorded("function-calls", "b")},

@@ -154,10 +154,7 @@ TEST(Input, WarnsOfASiblingFromAnotherProgram) {
 TEST(Input, PassesOnWhatTheRecorderLostOrRefused) {
   MadeUpTrace trace(MadeUpKernel{});
   trace.Edit(Packet::kNotice, [](Packet& p) { p.mutable_notice()->set_text("the disk is full"); });
-  trace.Edit(Packet::kLoss, [](Packet& p) {
-    p.mutable_loss()->set_name("dropped_records");
-    p.mutable_loss()->set_count(7);
-  });
+  trace.Losing("dropped_records", 7);
   trace.Edit(Packet::kProbeRefusal, [](Packet& p) {
     p.mutable_probe_refusal()->set_function_id(1);
     p.mutable_probe_refusal()->set_reason("it is cooperative");

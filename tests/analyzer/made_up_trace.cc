@@ -216,6 +216,13 @@ MadeUpTrace& MadeUpTrace::Edit(Packet::BodyCase kind, const std::function<void(P
   return *this;
 }
 
+MadeUpTrace& MadeUpTrace::Losing(const std::string& name, uint64_t count) {
+  return Edit(Packet::kLoss, [&](Packet& packet) {
+    packet.mutable_loss()->set_name(name);
+    packet.mutable_loss()->set_count(count);
+  });
+}
+
 MadeUpTrace& MadeUpTrace::InCountMode() {
   return Edit(Packet::kHeader,
               [](Packet& packet) { packet.mutable_header()->set_mode(MODE_COUNT); });

@@ -61,6 +61,7 @@ class MadeUpTrace {
   MadeUpTrace& Copy(uint64_t ns);
   // Changes the last packet of that kind, or a new one if there is none.
   MadeUpTrace& Edit(Packet::BodyCase kind, const std::function<void(Packet&)>& edit);
+  MadeUpTrace& Losing(const std::string& name, uint64_t count);
   MadeUpTrace& InCountMode();
 
   std::string Bytes(bool with_end = true) const;

@@ -68,6 +68,7 @@ Diagnosis DiagnoseMisses(const KernelChange& change) {
   if (change.fast.shape.grid != change.slow.shape.grid) {
     diagnosis.facts = {
         builds.Of(Metric::kGrid, [](const Build& build) { return build.shape.grid; })};
+    AddIfSeveralShapes(builds, diagnosis.facts);
   }
   return diagnosis;
 }
@@ -105,7 +106,7 @@ std::optional<Claim> ClaimCacheMisses(const KernelChange& change) {
   diagnosis.facts.push_back(Both(change).Of(
       Metric::kLoadLatency,
       [](const Build& build) { return WaitCycles(build) + build.work->waits.MeanCover(); },
-      TimedGrounds(change.slow)));
+      TimedGrounds(change)));
   std::optional<Claim> claim = ClaimWaits(change, diagnosis, kLoadWaits, 0);
   if (!claim) return std::nullopt;
   // Loads that find the queue full wait to be issued, which clocks can't tell from running.

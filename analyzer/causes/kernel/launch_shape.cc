@@ -27,6 +27,7 @@ Diagnosis DiagnoseShape(const Builds& builds) {
     diagnosis.facts.push_back(
         builds.Of(Metric::kLaneFill, [](const Build& build) { return LaneFill(build.shape); }));
   }
+  AddIfSeveralShapes(builds, diagnosis.facts);
   return diagnosis;
 }
 

@@ -67,6 +67,7 @@ consteval auto Metrics() {
     {kGrid, "grid", kName, "grid"},
     {kBlock, "block", kName, "block", kAfter},
     {kCluster, "cluster", kName, "cluster", kAfter},
+    {kLaunchShapes, "launch_shapes", kNumber, "launch shapes: {}, of which one is shown"},
     {kOccupancy, "occupancy", kShare, "theoretical occupancy", kAfter},
     {kWarpsPerSm, "warps_per_sm", kNumber, "warps on each", kAfter},
     {kBusySms, "busy_sms", kNumber, "SMs in use"},
