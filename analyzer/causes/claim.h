@@ -74,6 +74,11 @@ struct Witnesses {
     if (fast != nullptr) fact.values[0] = ValueOf(measure(*fast));
     return fact;
   }
+
+  template <typename Predicate>
+  bool Any(Predicate holds) const {
+    return holds(slow) || (fast != nullptr && holds(*fast));
+  }
 };
 
 // All that is known of a cause or a finding.

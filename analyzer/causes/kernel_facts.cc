@@ -37,16 +37,13 @@ Spending WithinCounts(const Build& slow, const Spending& part) {
 
 std::vector<Fact> InstructionFacts(const Builds& builds, Purposes purposes) {
   Basis basis = builds.slow.work->basis;
-  const auto sampled_launches = [](const Build& build) {
-    return build.profile->run.samples->launches;
-  };
-  if (basis == Basis::kSampled && (!sampled_launches(builds.slow) ||
-                                   (builds.fast != nullptr && !sampled_launches(*builds.fast)))) {
-    basis = Basis::kStatic;
-  }
+  const auto is_partial = [](const Build& build) { return !build.profile->run.samples->launches; };
+  if (basis == Basis::kSampled && builds.Any(is_partial)) basis = Basis::kStatic;
   const auto amount = [&](const Build& build, const Spending& part) -> std::optional<double> {
     if (basis == Basis::kStatic) return part.in_code;
-    if (basis == Basis::kSampled) return part.demand[Resource::kIssue] / *sampled_launches(build);
+    if (basis == Basis::kSampled) {
+      return part.demand[Resource::kIssue] / *build.profile->run.samples->launches;
+    }
     return build.work->threads > 0 ? std::optional(part.instructions / build.work->threads)
                                    : std::nullopt;
   };
@@ -110,7 +107,7 @@ void AddMathFacts(const Builds& builds, bool (*wanted)(const MathSite&), std::ve
 
 void AddIfSeveralShapes(const Builds& builds, std::vector<Fact>& facts) {
   const auto shapes = [](const Build& build) { return build.profile->run.shapes.size(); };
-  if (shapes(builds.slow) > 1 || (builds.fast != nullptr && shapes(*builds.fast) > 1)) {
+  if (builds.Any([&](const Build& build) { return shapes(build) > 1; })) {
     facts.push_back(builds.Of(Metric::kLaunchShapes, shapes));
   }
 }

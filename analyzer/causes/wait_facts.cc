@@ -10,7 +10,7 @@ Grounds TimedGrounds(const KernelChange& change) {
     const WarpTime* time = build.profile->warp_time();
     return time != nullptr && time->source == WarpTime::Source::kPcSamples;
   };
-  return is_sampled(change.fast) || is_sampled(change.slow) ? Grounds::kSampled : Grounds::kTimed;
+  return Both(change).Any(is_sampled) ? Grounds::kSampled : Grounds::kTimed;
 }
 
 Fact WaitFact(const KernelChange& change, Wait wait) {
